@@ -1,0 +1,46 @@
+/* --help and --version. */
+#include "cli/options.h"
+
+#define HELP_COLUMN 26
+#define LINE_WIDTH 79
+
+static void print_wrapped(FILE *out, const char *text, int column)
+{
+	for (; *text; text += strspn(text, " ")) {
+		int length = (int)strcspn(text, " ");
+
+		if (column > HELP_COLUMN && column + 1 + length > LINE_WIDTH)
+			column = fprintf(out, "\n") - 1;
+		column += fprintf(out, "%*s%.*s", MAX(HELP_COLUMN - column, 1), "", length, text);
+		text += length;
+	}
+	fputc('\n', out);
+}
+
+void help_print(FILE *out)
+{
+	fputs("rdmatop: top for RDMA. It needs no root, and never resets a counter.\n\n"
+	      "  rdmatop [OPTION...]                the live screen; a table when piped\n"
+	      "  rdmatop --once [OPTION...]         the rates over one interval\n",
+	      out);
+	array_each (spec, option_specs) {
+		int column;
+
+		if (spec->section)
+			fprintf(out, "\n%s:\n", spec->section);
+		column = spec->letter ? fprintf(out, "  -%c, ", spec->letter)
+				      : fprintf(out, "      ");
+		column += fprintf(out, "--%s", spec->name);
+		if (spec->argument)
+			column += fprintf(out, spec->optional ? "[=%s]" : " %s", spec->argument);
+		print_wrapped(out, spec->help, column);
+	}
+	fputs("\nExit status: 0; 1 if it cannot do the job; 2 for wrong usage; 3 from --check.\n"
+	      "An unknown value is '-', null or empty, and never 0. See rdmatop(1).\n",
+	      out);
+}
+
+void help_print_version(FILE *out)
+{
+	fputs("rdmatop " RDMATOP_RELEASE "\n", out);
+}

@@ -1,0 +1,238 @@
+#include "cli/options.h"
+#include "core/capture.h"
+#include "core/text.h"
+
+#include <getopt.h>
+
+#define FIRST_LONG_CODE 256
+#define LONGEST_DURATION_NS (NS_PER_S * 86400 * 3650)
+
+static int parse_device(struct options *options, const char *text, struct error *error)
+{
+	return filter_add(&options->filter, text, false, error);
+}
+
+static int parse_exclude(struct options *options, const char *text, struct error *error)
+{
+	return filter_add(&options->filter, text, true, error);
+}
+
+static int parse_time(const char *text, int64_t most_ns, const char *most, int64_t *ns,
+		      struct error *error)
+{
+	if (units_parse_duration(text, ns) || *ns < CAPTURE_LEAST_INTERVAL_NS || *ns > most_ns)
+		return error_set(error, -EINVAL,
+				 "give a time from 100us to %s, such as 0.5, 100ms or 2s", most);
+	return 0;
+}
+
+static int parse_interval(struct options *options, const char *text, struct error *error)
+{
+	return parse_time(text, CAPTURE_MOST_INTERVAL_NS, "1h", &options->interval_ns, error);
+}
+
+static int parse_duration(struct options *options, const char *text, struct error *error)
+{
+	return parse_time(text, LONGEST_DURATION_NS, "3650d", &options->duration_ns, error);
+}
+
+static int parse_whole(const char *text, uint64_t most, uint64_t *value, struct error *error)
+{
+	const char *end = text_scan_u64(text, value);
+
+	if (!end || *end || !*value || *value > most)
+		return error_set(error, -EINVAL, "give a whole number from 1 to %s",
+				 units_integer(most).text);
+	return 0;
+}
+
+static int parse_count(struct options *options, const char *text, struct error *error)
+{
+	return parse_whole(text, UINT64_C(1000000000000), &options->count, error);
+}
+
+static int parse_expect_ports(struct options *options, const char *text, struct error *error)
+{
+	uint64_t ports = 0;
+	int err = parse_whole(text, 1000000, &ports, error);
+
+	options->expect.ports = (unsigned int)ports;
+	return err;
+}
+
+static int parse_expect_gbps(struct options *options, const char *text, struct error *error)
+{
+	const char *end = text_scan_decimal(text, &options->expect.gbps);
+
+	if (!end || *end || options->expect.gbps < 0.001 || options->expect.gbps > 1e6)
+		return error_set(error, -EINVAL,
+				 "give a speed in Gb/s from 0.001 to 1000000, such as 400");
+	return 0;
+}
+
+static int parse_format(struct options *options, const char *text, struct error *error)
+{
+	const struct format *format = format_find(*text ? text : "json");
+
+	if (options->format && options->format != format)
+		return error_set(error, -EINVAL, "the format is already %s", options->format->name);
+	options->format = format;
+	return 0;
+}
+
+static int parse_check(struct options *options, const char *text, struct error *error)
+{
+	options->check = strcmp(text, "warning") != 0 ? SEVERITY_FAULT : SEVERITY_WARNING;
+	return 0;
+}
+
+static int parse_color(struct options *options, const char *text, struct error *error)
+{
+	options->color = !strcmp(text, "always")  ? COLOR_ALWAYS
+			 : !strcmp(text, "never") ? COLOR_NEVER
+						  : COLOR_AUTO;
+	return 0;
+}
+
+/* clang-format off */
+const struct option_spec option_specs[OPTION_TOTAL] = {
+	[OPTION_DEVICE] = { .section = "What to watch", .letter = 'd', .name = "device", .argument = "LIST",
+		.parse = parse_device, .completion = COMPLETE_DEVICE,
+		.help = "Only these: mlx5_0, mlx5_0/1, mlx5_0:1, a glob or a netdev's name, with commas or repeated" },
+	[OPTION_EXCLUDE] = { .letter = 'x', .name = "exclude", .argument = "LIST",
+		.parse = parse_exclude, .completion = COMPLETE_DEVICE,
+		.help = "Not these; they get no driver call" },
+	[OPTION_SYSFS] = { .name = "sysfs", .argument = "DIR", .completion = COMPLETE_FOLDER,
+		.help = "Read only DIR/class/infiniband: a host's /sys in a container, or a saved tree" },
+	[OPTION_DEMO] = { .name = "demo", .help = "Watch a simulated node" },
+	[OPTION_INTERVAL] = { .section = "For how long", .letter = 'i', .name = "interval", .argument = "T",
+		.parse = parse_interval,
+		.help = "Time between samples, such as 0.5, 100ms or 1m; from 100us to 1h, default 1s" },
+	[OPTION_ONCE] = { .name = "once", .help = "Print the rates over one interval, then exit" },
+	[OPTION_COUNT] = { .letter = 'n', .name = "count", .argument = "N", .parse = parse_count,
+		.help = "Print N samples, then exit" },
+	[OPTION_DURATION] = { .name = "duration", .argument = "T", .parse = parse_duration,
+		.help = "Print samples for T, then exit" },
+	[OPTION_FORMAT] = { .section = "What to print", .letter = 'f', .name = "format", .argument = "F",
+		.parse = parse_format, .completion = COMPLETE_WORDS, .words = "table json csv",
+		.help = "Print table, json or csv instead of the screen" },
+	[OPTION_JSON] = { .name = "json", .parse = parse_format, .help = "Short for -f json" },
+	[OPTION_OUTPUT] = { .letter = 'o', .name = "output", .argument = "FILE", .completion = COMPLETE_FILE,
+		.help = "Write to FILE, replacing it; %h is the host's name, %p the pid and %% a percent sign" },
+	[OPTION_COUNTERS] = { .name = "counters", .help = "Add every raw counter" },
+	[OPTION_CHECK] = { .section = "Health checks", .name = "check", .argument = "LEVEL", .optional = true,
+		.parse = parse_check, .completion = COMPLETE_WORDS, .words = "warning fault",
+		.help = "Exit 3 on a finding of LEVEL or worse: warning, or fault (default). Watches for 10s unless told otherwise" },
+	[OPTION_EXPECT_PORTS] = { .name = "expect-ports", .argument = "N", .parse = parse_expect_ports,
+		.help = "Fewer than N active ports is a fault" },
+	[OPTION_EXPECT_GBPS] = { .name = "expect-gbps", .argument = "G", .parse = parse_expect_gbps,
+		.help = "An active port slower than G Gb/s is a fault" },
+	[OPTION_ASCII] = { .section = "Other", .name = "ascii", .help = "Draw with ASCII only" },
+	[OPTION_COLOR] = { .name = "color", .argument = "WHEN", .parse = parse_color,
+		.completion = COMPLETE_WORDS, .words = "auto always never",
+		.help = "Use colour: auto (default; honours NO_COLOR), always or never" },
+	[OPTION_HELP] = { .letter = 'h', .name = "help", .help = "Show this help" },
+	[OPTION_VERSION] = { .letter = 'V', .name = "version", .help = "Show the version and what was built in" },
+};
+/* clang-format on */
+
+static bool is_among(const char *word, const char *words)
+{
+	for (; *words; words += strspn(words, " ")) {
+		size_t length = strcspn(words, " ");
+
+		if (length == strlen(word) && !strncmp(words, word, length))
+			return true;
+		words += length;
+	}
+	return false;
+}
+
+static int take(struct options *options, enum option_id id, const char *text, struct error *error)
+{
+	const struct option_spec *spec = &option_specs[id];
+	struct error why = { "" };
+	int err = 0;
+
+	if (text && spec->words && !is_among(text, spec->words))
+		err = error_set(&why, -EINVAL, "give one of: %s", spec->words);
+	else if (spec->parse && (!text || *text))
+		err = spec->parse(options, text ? text : "", &why);
+	else if (text && !*text && (!spec->parse || !(err = spec->parse(options, text, &why))))
+		err = error_set(&why, -EINVAL, "the value is empty");
+	options->given[id] = text ? text : "";
+	if (err && text)
+		return error_set(error, err, "--%s '%.100s': %s", spec->name, text, why.text);
+	return err ? error_set(error, err, "--%s: %s", spec->name, why.text) : 0;
+}
+
+static void make_getopt_tables(struct option *longs, char *letters)
+{
+	/* Stop at the first word that is no option, and tell a missing argument apart. */
+	letters = stpcpy(letters, "+:");
+	for (int id = 0; id < OPTION_TOTAL; id++) {
+		const struct option_spec *spec = &option_specs[id];
+		int has = spec->optional   ? optional_argument
+			  : spec->argument ? required_argument
+					   : no_argument;
+
+		longs[id] = (struct option){ spec->name, has, NULL, FIRST_LONG_CODE + id };
+		if (spec->letter)
+			*letters++ = spec->letter;
+		if (spec->letter && spec->argument)
+			*letters++ = ':';
+	}
+}
+
+static int id_of(int code)
+{
+	for (int id = 0; id < OPTION_TOTAL; id++)
+		if (code == FIRST_LONG_CODE + id || (code && code == option_specs[id].letter))
+			return id;
+	return -1;
+}
+
+static int refuse(int code, const char *word, struct error *error)
+{
+	int id = id_of(optopt);
+
+	if (id >= 0)
+		return error_set(error, -EINVAL,
+				 code == ':' ? "--%s needs a value" : "--%s takes no value",
+				 option_specs[id].name);
+	if (optopt)
+		return error_set(error, -EINVAL, "unknown option '-%c'", optopt);
+	return error_set(error, -EINVAL, "unknown or ambiguous option '%.100s'", word);
+}
+
+int options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+	struct option longs[OPTION_TOTAL + 1] = { { 0 } };
+	char letters[2 * OPTION_TOTAL + 3] = "";
+	int code, err = 0;
+
+	*options = (struct options){ .interval_ns = NS_PER_S };
+	make_getopt_tables(longs, letters);
+	optind = opterr = 0;
+	while (!err && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1) {
+		int id = id_of(code);
+
+		err = id < 0 ? refuse(code, argv[optind - 1], error)
+			     : take(options, id, option_specs[id].argument ? optarg : NULL, error);
+	}
+	if (err || options_have(options, OPTION_HELP) || options_have(options, OPTION_VERSION))
+		return err;
+	if (optind < argc && options->check &&
+	    is_among(argv[optind], option_specs[OPTION_CHECK].words))
+		return error_set(error, -EINVAL, "write --check=%s, with an equals sign",
+				 argv[optind]);
+	if (optind < argc)
+		return error_set(error, -EINVAL, "unexpected '%.100s': a device follows -d",
+				 argv[optind]);
+	return options_check(options, error);
+}
+
+void options_free(struct options *options)
+{
+	filter_free(&options->filter);
+}

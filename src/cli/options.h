@@ -1,0 +1,102 @@
+/* The command line. One table drives parsing, --help, the man page's list and the completions. */
+#pragma once
+
+#include "core/filter.h"
+#include "core/model.h"
+#include "output/format.h"
+
+#include <stdio.h>
+
+enum status {
+	STATUS_OK = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	STATUS_FINDING = 3,
+};
+
+enum option_id {
+	OPTION_DEVICE,
+	OPTION_EXCLUDE,
+	OPTION_SYSFS,
+	OPTION_DEMO,
+	OPTION_INTERVAL,
+	OPTION_ONCE,
+	OPTION_COUNT,
+	OPTION_DURATION,
+	OPTION_FORMAT,
+	OPTION_JSON,
+	OPTION_OUTPUT,
+	OPTION_COUNTERS,
+	OPTION_CHECK,
+	OPTION_EXPECT_PORTS,
+	OPTION_EXPECT_GBPS,
+	OPTION_ASCII,
+	OPTION_COLOR,
+	OPTION_HELP,
+	OPTION_VERSION,
+	OPTION_TOTAL
+};
+
+enum color_mode { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
+
+struct options {
+	const char *given[OPTION_TOTAL]; /* each one's last argument, "" for a flag, or NULL */
+	struct filter filter;
+	int64_t interval_ns, duration_ns;
+	uint64_t count;
+	const struct format *format; /* NULL unless one was asked for */
+	enum severity check;
+	struct expectations expect;
+	enum color_mode color;
+};
+
+/* What a shell should offer for an option's argument. */
+enum completion {
+	COMPLETE_NOTHING,
+	COMPLETE_WORDS,
+	COMPLETE_DEVICE,
+	COMPLETE_FILE,
+	COMPLETE_FOLDER,
+	COMPLETE_HOST
+};
+
+struct option_spec {
+	const char *section;	     /* set on the first option of each */
+	const char *name, *argument; /* argument is NULL for a flag */
+	const char *help;
+	const char *words; /* the values that it takes, with spaces between */
+	/* Optional. Returns 0, or -EINVAL with what a valid value is in *error. */
+	int (*parse)(struct options *options, const char *text, struct error *error);
+	enum completion completion;
+	char letter;
+	bool optional; /* the argument */
+};
+
+extern const struct option_spec option_specs[OPTION_TOTAL];
+
+/* Parse and check. The strings in *options are argv's. Returns 0 or -errno; free it either way. */
+int options_parse(struct options *options, int argc, char **argv, struct error *error);
+void options_free(struct options *options);
+
+/* In options_check.c: refuse combinations that mean nothing, and apply what one option implies. */
+int options_check(struct options *options, struct error *error);
+
+static inline bool options_have(const struct options *options, enum option_id id)
+{
+	return options->given[id] != NULL;
+}
+
+/* True if the run ends by itself. */
+bool options_are_bounded(const struct options *options);
+
+/* True for a bare --check, which prints only its last sample. */
+bool options_want_last_only(const struct options *options);
+
+/* True if text is asked for, so that there is no screen even on a terminal. */
+bool options_want_text(const struct options *options);
+
+bool options_want_color(const struct options *options, bool on_terminal);
+
+/* In help.c. */
+void help_print(FILE *out);
+void help_print_version(FILE *out);

@@ -1,0 +1,17 @@
+/* Turning SIGINT, SIGTERM and SIGHUP into a request to stop. */
+#pragma once
+
+#include "core/base.h"
+
+/*
+ * Catch them, and ignore SIGPIPE and SIGXFSZ so that writes fail instead. From the first one on,
+ * blocking calls in the main thread are interrupted once a second. Returns 0 or -errno.
+ */
+int signals_catch(void);
+
+/* Readable once a stop has been requested. */
+int signals_fd(void);
+bool signals_stop_requested(void);
+
+/* True when a stop has been waiting for a second or more: give up on what is blocked. */
+bool signals_stop_overdue(void);

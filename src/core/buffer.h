@@ -1,0 +1,32 @@
+/* Text built in memory. A failed allocation is remembered, so that callers check once. */
+#pragma once
+
+#include "core/units.h"
+#include "core/vec.h"
+
+struct buffer {
+	VEC(char) bytes;
+	bool failed;
+};
+
+void buffer_add(struct buffer *buffer, const char *bytes, size_t length);
+void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+void buffer_repeat(struct buffer *buffer, char c, int times);
+
+static inline void buffer_text(struct buffer *buffer, const char *text)
+{
+	buffer_add(buffer, text, strlen(text));
+}
+
+static inline void buffer_numeral(struct buffer *buffer, struct numeral numeral)
+{
+	buffer_text(buffer, numeral.text);
+}
+
+/* The contents with a final NUL, valid until the next change; "" after a failure. */
+const char *buffer_string(struct buffer *buffer);
+
+/* Drop the first length bytes. */
+void buffer_consume(struct buffer *buffer, size_t length);
+void buffer_clear(struct buffer *buffer);
+void buffer_free(struct buffer *buffer);

@@ -1,0 +1,132 @@
+#include "core/filter.h"
+#include "core/buffer.h"
+#include "core/text.h"
+
+#include <fnmatch.h>
+
+#define MOST_LISTED 32
+
+static int add_item(struct filter *filter, const char *text, size_t length, bool exclude,
+		    struct error *error)
+{
+	struct filter_item item = { strndup(text, length), strndup(text, length), -1, exclude,
+				    false };
+	const char *end = NULL;
+	char *mark = NULL;
+	uint64_t port = 0;
+	int err = 0;
+
+	if (item.text && item.pattern) {
+		mark = strrchr(item.pattern, strchr(item.pattern, '/') ? '/' : ':');
+		end = mark ? text_scan_u64(mark + 1, &port) : NULL;
+	}
+	if (end && !*end && port <= UINT32_MAX) {
+		item.port = (int64_t)port;
+		*mark = '\0';
+	}
+	if (item.text && item.pattern && (!*item.pattern || strchr(item.pattern, '/')))
+		err = error_set(error, -EINVAL,
+				"'%s' is no device: write mlx5_0, mlx5_0/1, a glob or a netdev",
+				item.text);
+	else if (!item.text || !item.pattern || vec_push(&filter->items, item))
+		err = error_system(error, -ENOMEM, "cannot keep the device list");
+	if (err) {
+		free(item.text);
+		free(item.pattern);
+	}
+	return err;
+}
+
+int filter_add(struct filter *filter, const char *list, bool exclude, struct error *error)
+{
+	for (;; list++) {
+		size_t length, trimmed;
+		int err;
+
+		list += strspn(list, " ");
+		trimmed = length = strcspn(list, ",");
+		while (trimmed && list[trimmed - 1] == ' ')
+			trimmed--;
+		err = add_item(filter, list, trimmed, exclude, error);
+		list += length;
+		if (err || !*list)
+			return err;
+	}
+}
+
+int filter_copy(struct filter *to, const struct filter *from)
+{
+	vec_each (item, &from->items)
+		if (add_item(to, item->text, strlen(item->text), item->exclude, NULL))
+			return -ENOMEM;
+	return 0;
+}
+
+void filter_free(struct filter *filter)
+{
+	vec_each (item, &filter->items) {
+		free(item->text);
+		free(item->pattern);
+	}
+	vec_free(&filter->items);
+}
+
+static bool names(const char *pattern, const char *name)
+{
+	return !strcmp(pattern, name) || !fnmatch(pattern, name, 0);
+}
+
+static bool matches(const struct filter_item *item, const char *device, uint32_t port,
+		    const strings *netdevs)
+{
+	/* A device's own name may end in a colon and a number. */
+	if (!strcmp(item->text, device))
+		return true;
+	if (item->port >= 0 && item->port != port)
+		return false;
+	if (netdevs)
+		vec_each (netdev, netdevs)
+			if (names(item->pattern, *netdev))
+				return true;
+	return names(item->pattern, device);
+}
+
+bool filter_admits(struct filter *filter, const char *device, uint32_t port, const strings *netdevs)
+{
+	bool selective = false, included = false, excluded = false;
+
+	vec_each (item, &filter->items) {
+		bool match = matches(item, device, port, netdevs);
+
+		item->matched |= match;
+		selective |= !item->exclude;
+		included |= match && !item->exclude;
+		excluded |= match && item->exclude;
+	}
+	return (included || !selective) && !excluded;
+}
+
+int filter_check(const struct filter *filter, size_t admitted, const strings *existing,
+		 struct error *error)
+{
+	const char *unmatched = NULL;
+	struct buffer list = { 0 };
+
+	vec_each (item, &filter->items)
+		if (!unmatched && !item->exclude && !item->matched)
+			unmatched = item->text;
+	if (!unmatched && admitted)
+		return 0;
+	for (size_t i = 0; i < MIN(existing->count, MOST_LISTED); i++)
+		buffer_printf(&list, "%s%s", i ? ", " : "", existing->items[i]);
+	if (existing->count > MOST_LISTED)
+		buffer_printf(&list, " and %zu more", existing->count - MOST_LISTED);
+	if (unmatched)
+		error_set(error, 0, "no port matches '%.200s'; the devices are: %s", unmatched,
+			  buffer_string(&list));
+	else
+		error_set(error, 0, "every port is excluded; the devices are: %s",
+			  buffer_string(&list));
+	buffer_free(&list);
+	return -ENODEV;
+}

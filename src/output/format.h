@@ -1,0 +1,44 @@
+/* The text formats. Each turns samples into bytes in a buffer, and touches no file. */
+#pragma once
+
+#include "core/buffer.h"
+#include "core/sample.h"
+
+struct format_options {
+	bool counters, processes, qps;
+	bool many_hosts;
+	bool color;
+};
+
+struct writer {
+	const struct format *format;
+	struct format_options options;
+	struct buffer out; /* the caller empties it, and checks out.failed */
+	uint64_t samples;  /* written so far */
+	void *state;	   /* the format's */
+};
+
+struct format {
+	const char *name, *help;
+	unsigned int wants;
+	bool takes_baseline; /* it is given samples without an interval too */
+	void (*sample)(struct writer *writer, const struct sample *sample);
+	void (*end)(struct writer *writer); /* optional: finish the text and free the state */
+
+	/* Set if the text is the latest state and no stream: sample() only notes, and this writes.
+	 */
+	void (*snapshot)(struct writer *writer);
+};
+
+extern const struct format format_table, format_json, format_csv;
+
+/* Ends with NULL. */
+extern const struct format *const formats[];
+
+const struct format *format_find(const char *name);
+
+void writer_sample(struct writer *writer, const struct sample *sample);
+
+/* Append the format's ending. Only writer_free may follow. */
+void writer_end(struct writer *writer);
+void writer_free(struct writer *writer);

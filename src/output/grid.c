@@ -1,0 +1,106 @@
+#include "output/grid.h"
+
+/* In characters, since a table's layout must not depend on the locale. */
+static int width_of(const char *text, size_t length)
+{
+	int width = 0;
+
+	for (size_t i = 0; i < length; i++)
+		width += (text[i] & 0xc0) != 0x80;
+	return width;
+}
+
+void grid_add(struct grid *grid, const char *text, bool on_right)
+{
+	size_t column = grid->column;
+
+	if (column == GRID_MOST_COLUMNS)
+		return;
+	grid->widths[column] = MAX(grid->widths[column], width_of(text, strlen(text)));
+	grid->on_right[column] = on_right;
+	grid->column++;
+	buffer_text(&grid->cells, text);
+	buffer_text(&grid->cells, "\t");
+}
+
+void grid_add_cell(struct grid *grid, struct cell cell, enum unit unit)
+{
+	struct numeral room;
+
+	grid_add(grid, cell_show(&cell, unit, &room), unit != UNIT_TEXT);
+	grid->has_netdev_mark |= cell.kind != CELL_UNKNOWN && cell.mark == MARK_NETDEV;
+	grid->has_partial_mark |= cell.kind != CELL_UNKNOWN && cell.mark == MARK_PARTIAL;
+}
+
+void grid_end_row(struct grid *grid)
+{
+	buffer_text(&grid->cells, "\n");
+	grid->column = 0;
+}
+
+void grid_add_columns(struct grid *grid, const struct columns *columns, const void *row)
+{
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct column *column = &columns->items[i];
+
+		if (column->title)
+			grid_add_cell(grid,
+				      row ? column_get(column, row) : cell_text(column->title),
+				      column->unit);
+	}
+}
+
+void grid_print(struct grid *grid, struct buffer *out, int indent)
+{
+	int owed = indent; /* spaces, which are dropped at the end of a line */
+	size_t column = 0;
+
+	for (const char *at = buffer_string(&grid->cells); *at; at++) {
+		size_t length = strcspn(at, "\t\n");
+		int padding;
+
+		if (*at == '\n') {
+			buffer_text(out, "\n");
+			owed = indent;
+			column = 0;
+			continue;
+		}
+		padding = grid->widths[column] - width_of(at, length);
+		owed += grid->on_right[column] ? padding : 0;
+		if (length) {
+			buffer_repeat(out, ' ', owed);
+			buffer_add(out, at, length);
+			owed = 0;
+		}
+		owed += 2 + (grid->on_right[column++] ? 0 : padding);
+		at += length;
+	}
+	if (grid->has_netdev_mark)
+		buffer_printf(out, "%c the netdev's bytes, which include other traffic\n",
+			      MARK_NETDEV);
+	if (grid->has_partial_mark)
+		buffer_printf(out, "%c without the ports whose traffic is unknown\n", MARK_PARTIAL);
+	out->failed |= grid->cells.failed;
+	buffer_clear(&grid->cells);
+	*grid = (struct grid){ .cells = grid->cells };
+}
+
+void grid_free(struct grid *grid)
+{
+	buffer_free(&grid->cells);
+}
+
+void grid_print_finding(struct buffer *out, const struct finding *finding,
+			const struct port_desc *desc, bool color)
+{
+	static const char *const colors[] = { [SEVERITY_INFO] = "\033[2m",
+					      [SEVERITY_WARNING] = "\033[33m",
+					      [SEVERITY_FAULT] = "\033[1;31m" };
+
+	buffer_printf(out, "%s%s%s %s %s: %s (since %s)\n    %s\n",
+		      color ? colors[finding->severity] : "", severity_name(finding->severity),
+		      color ? "\033[0m" : "", desc ? desc->label : "node", finding_name(finding),
+		      finding_message(finding, desc).text,
+		      units_timestamp(finding->since_wall_ns, false).text,
+		      finding_hint(finding, desc));
+}

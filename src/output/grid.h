@@ -1,0 +1,32 @@
+/* Rows of text, printed with their columns aligned. */
+#pragma once
+
+#include "core/finding.h"
+#include "output/column.h"
+
+#define GRID_MOST_COLUMNS 24
+
+/* Zero it to start. It keeps its memory between tables. */
+struct grid {
+	struct buffer cells; /* each ends with a tab, and each row with a newline */
+	int widths[GRID_MOST_COLUMNS];
+	bool on_right[GRID_MOST_COLUMNS];
+	size_t column;
+	bool has_netdev_mark, has_partial_mark;
+};
+
+/* Text must be clean. A column is aligned as its last cell was. */
+void grid_add(struct grid *grid, const char *text, bool on_right);
+void grid_add_cell(struct grid *grid, struct cell cell, enum unit unit);
+void grid_end_row(struct grid *grid);
+
+/* Add the columns that have a title: the titles if row is NULL. Does not end the row. */
+void grid_add_columns(struct grid *grid, const struct columns *columns, const void *row);
+
+/* Append the table with the footnotes of its marks, and empty the grid. */
+void grid_print(struct grid *grid, struct buffer *out, int indent);
+void grid_free(struct grid *grid);
+
+/* A finding on two lines, as they stand under a table. desc is NULL for one of the host's. */
+void grid_print_finding(struct buffer *out, const struct finding *finding,
+			const struct port_desc *desc, bool color);

@@ -1,0 +1,21 @@
+/* The source that reads this machine's kernel, or a sysfs tree. */
+#pragma once
+
+#include "core/filter.h"
+#include "core/source.h"
+
+struct kernel_config {
+	const char *sysfs;	     /* NULL for netlink and /sys together */
+	const struct filter *filter; /* copied */
+	size_t spare_fds;	     /* how many counter files may be held open */
+	bool may_be_empty;	     /* wait for a device instead of failing */
+};
+
+/*
+ * List and describe the devices, within a bounded time. Returns 0; -ENXIO if there is no device;
+ * -ENODEV if the filter matches none; or another -errno.
+ */
+int kernel_open(struct source **source, const struct kernel_config *config, struct error *error);
+
+/* While nothing is reading from it: the name of a device that a reader is inside, or NULL. */
+const char *kernel_busy_device(struct source *source);

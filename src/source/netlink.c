@@ -1,0 +1,181 @@
+#include "source/netlink.h"
+
+#include <netlink/netlink.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+/* The largest chunk that the kernel makes of a dump. */
+#define BUFFER_BYTES 32768
+
+void netlink_close(struct netlink *link)
+{
+	nl_socket_free(link->socket);
+	nlmsg_free(link->request);
+	free(link->buffer);
+	*link = (struct netlink){ .protocol = link->protocol };
+}
+
+int netlink_fd(struct netlink *link)
+{
+	/* The kernel answers inside the call, so this only ends the wait for a reply it dropped. */
+	const struct timeval timeout = { .tv_sec = 1 };
+	int err = -ENOMEM;
+
+	if (link->socket)
+		return nl_socket_get_fd(link->socket);
+	link->socket = nl_socket_alloc();
+	link->request = nlmsg_alloc_size(256);
+	link->buffer = malloc(BUFFER_BYTES);
+	if (link->socket && link->request && link->buffer) {
+		errno = 0;
+		if (!nl_connect(link->socket, link->protocol)) {
+			int fd = nl_socket_get_fd(link->socket);
+
+			setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+			return fd;
+		}
+		/* libnl's own codes lose the cause. */
+		err = errno ? -errno : -EIO;
+	}
+	netlink_close(link);
+	return err;
+}
+
+int netlink_begin(struct netlink *link, int type, bool dump)
+{
+	int fd = netlink_fd(link);
+
+	if (fd < 0)
+		return fd;
+	*nlmsg_hdr(link->request) = (struct nlmsghdr){
+		.nlmsg_len = NLMSG_HDRLEN,
+		.nlmsg_type = type,
+		.nlmsg_flags = NLM_F_REQUEST | (dump ? NLM_F_DUMP : 0),
+		.nlmsg_seq = ++link->sequence,
+	};
+	return 0;
+}
+
+int netlink_dispatch(const void *datagram, size_t length, uint32_t sequence, bool dump,
+		     netlink_reply_fn *reply, void *context)
+{
+	struct nlmsghdr *message = (struct nlmsghdr *)datagram;
+	int left = (int)length, err = 0;
+
+	for (; left > 0; message = nlmsg_next(message, &left)) {
+		if (left < NLMSG_HDRLEN || message->nlmsg_len < NLMSG_HDRLEN ||
+		    message->nlmsg_len > (uint32_t)left)
+			return -EBADMSG;
+		if (message->nlmsg_seq != sequence || message->nlmsg_type == NLMSG_NOOP)
+			continue;
+		/* A dump that fails puts its errno in the closing message. */
+		if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE) {
+			if (nlmsg_datalen(message) >= (int)sizeof(err))
+				memcpy(&err, nlmsg_data(message), sizeof(err));
+			if (err < 0 && err > -4096)
+				return err;
+			return dump && !err && message->nlmsg_type == NLMSG_DONE ? 0 : -EBADMSG;
+		}
+		err = reply(message, context);
+		if (err || !dump)
+			return err;
+	}
+	return 1;
+}
+
+int netlink_exchange(struct netlink *link, netlink_reply_fn *reply, void *context)
+{
+	struct nlmsghdr *request = nlmsg_hdr(link->request);
+	bool dump = request->nlmsg_flags & NLM_F_DUMP, in_step = false;
+	int status = 1;
+
+	if (nl_sendto(link->socket, request, request->nlmsg_len) < 0)
+		status = errno ? -errno : -EIO;
+	while (status > 0) {
+		ssize_t length =
+			recv(nl_socket_get_fd(link->socket), link->buffer, BUFFER_BYTES, MSG_TRUNC);
+
+		if (length < 0 && errno == EINTR)
+			continue;
+		in_step = length > 0 && length <= BUFFER_BYTES;
+		if (in_step)
+			status = netlink_dispatch(link->buffer, length, link->sequence, dump, reply,
+						  context);
+		else
+			status = length < 0 ? -errno : -EBADMSG;
+	}
+	/* A new socket is the sure way to be rid of an unfinished dump or an overrun. */
+	if (status && (dump || !in_step))
+		netlink_close(link);
+	return status;
+}
+
+struct attrs attrs_of_message(const struct nlmsghdr *message, int header_length)
+{
+	if (nlmsg_datalen(message) < header_length)
+		return (struct attrs){ 0 };
+	return (struct attrs){ nlmsg_attrdata(message, header_length),
+			       nlmsg_attrlen(message, header_length) };
+}
+
+struct attrs attrs_of_nest(const struct nlattr *nest)
+{
+	return nest ? (struct attrs){ nla_data(nest), nla_len(nest) } : (struct attrs){ 0 };
+}
+
+const struct nlattr *attrs_next(struct attrs *attrs)
+{
+	const struct nlattr *attr = attrs->first;
+
+	if (attrs->length < NLA_HDRLEN || !nla_ok(attr, attrs->length))
+		return NULL;
+	attrs->first = nla_next(attr, &attrs->length);
+	return attr;
+}
+
+const struct nlattr *attrs_find(struct attrs attrs, int type)
+{
+	const struct nlattr *attr;
+
+	while ((attr = attrs_next(&attrs)))
+		if ((attr->nla_type & NLA_TYPE_MASK) == type)
+			break;
+	return attr;
+}
+
+bool attrs_number(struct attrs attrs, int type, uint64_t *value)
+{
+	const struct nlattr *attr = attrs_find(attrs, type);
+
+	switch (attr ? nla_len(attr) : 0) {
+	case 1:
+		*value = nla_get_u8(attr);
+		return true;
+	case 2:
+		*value = nla_get_u16(attr);
+		return true;
+	case 4:
+		*value = nla_get_u32(attr);
+		return true;
+	case 8:
+		*value = nla_get_u64(attr);
+		return true;
+	default:
+		return false;
+	}
+}
+
+int64_t attrs_optional(struct attrs attrs, int type)
+{
+	uint64_t value;
+
+	return attrs_number(attrs, type, &value) && value <= INT64_MAX ? (int64_t)value : -1;
+}
+
+const char *attrs_text(struct attrs attrs, int type)
+{
+	const struct nlattr *attr = attrs_find(attrs, type);
+
+	return attr && memchr(nla_data(attr), '\0', nla_len(attr)) ? nla_data(attr) : NULL;
+}

@@ -1,0 +1,196 @@
+#include "tui/actions.h"
+#include "core/clock.h"
+#include "tui/table.h"
+
+#include <curses.h>
+
+#define KEY_ESCAPE 27
+#define KEY_DELETE 127
+
+void action_quit(struct ui *ui, int unused)
+{
+	ui->quit = true;
+}
+
+void action_help(struct ui *ui, int unused)
+{
+	if (ui->view != VIEW_HELP)
+		ui->before_help = ui->view;
+	ui_show(ui, ui->view == VIEW_HELP ? ui->before_help : VIEW_HELP);
+}
+
+void action_show(struct ui *ui, int view)
+{
+	ui_show(ui, view);
+}
+
+void action_next_tab(struct ui *ui, int unused)
+{
+	enum view_id next = views[ui->view]->tab;
+
+	do
+		next = (next + 1) % VIEW_COUNT;
+	while (!ui_is_tab(ui, next));
+	ui_show(ui, next);
+}
+
+void action_open(struct ui *ui, int unused)
+{
+	if (views[ui->view]->open && ui_list(ui)->count)
+		views[ui->view]->open(ui);
+}
+
+void action_back(struct ui *ui, int unused)
+{
+	if (*ui_list(ui)->filter)
+		*ui_list(ui)->filter = '\0';
+	else if (ui->view == VIEW_HELP)
+		ui_show(ui, ui->before_help);
+	else if (ui->view != views[ui->view]->tab)
+		ui_show(ui, views[ui->view]->tab);
+	else
+		ui_show(ui, VIEW_PORTS);
+}
+
+static void select_row(struct list *list, long index)
+{
+	list->index = (size_t)CLAMP(index, 0, MAX((long)list->count - 1, 0));
+	list->anchored = false;
+}
+
+void action_move(struct ui *ui, int how)
+{
+	struct list *list = ui_list(ui);
+	const long steps[] = { 0, 1, MAX(list->body.height - 1, 1), (long)list->count };
+
+	select_row(list, (long)list->index + (how < 0 ? -steps[-how] : steps[how]));
+}
+
+void action_mouse(struct ui *ui, int unused)
+{
+#ifdef BUTTON5_PRESSED
+	struct list *list = ui_list(ui);
+	MEVENT event;
+
+	if (getmouse(&event) != OK)
+		return;
+	if (event.bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED))
+		action_move(ui, event.bstate & BUTTON4_PRESSED ? -1 : 1);
+	else if ((event.bstate & BUTTON1_PRESSED) && event.y >= list->body.y &&
+		 event.y < list->body.y + list->body.height)
+		select_row(list, (long)list->top + event.y - list->body.y);
+#endif
+}
+
+void action_sort(struct ui *ui, int step)
+{
+	table_step_sort(ui, step);
+}
+
+void action_reverse(struct ui *ui, int unused)
+{
+	struct list *list = ui_list(ui);
+
+	list->anchored = list->count > 0;
+	list->reversed = !list->reversed;
+}
+
+void action_filter(struct ui *ui, int unused)
+{
+	ui->typing = true;
+}
+
+void action_type(struct ui *ui, int key)
+{
+	char *filter = ui_list(ui)->filter;
+	size_t length = strlen(filter);
+
+	if (key == KEY_ESCAPE)
+		*filter = '\0';
+	if (key == KEY_ESCAPE || key == '\r' || key == '\n' || key == KEY_ENTER) {
+		ui->typing = false;
+	} else if (key == KEY_BACKSPACE || key == KEY_DELETE || key == '\b') {
+		while (length && (filter[--length] & 0xc0) == 0x80)
+			continue;
+		filter[length] = '\0';
+	} else if (key >= ' ' && key <= UINT8_MAX && length + 1 < sizeof(ui_list(ui)->filter)) {
+		filter[length] = (char)key;
+		filter[length + 1] = '\0';
+	}
+}
+
+void action_hide(struct ui *ui, int unused)
+{
+	ui->hiding = (ui->hiding + 1) % HIDING_COUNT;
+}
+
+void action_pause(struct ui *ui, int unused)
+{
+	ui->paused = !ui->paused;
+	if (ui->paused && store_copy(&ui->frozen, &ui->live)) {
+		ui_notify(ui, "Not enough memory to pause");
+		ui->paused = false;
+	}
+	if (!ui->paused)
+		store_free(&ui->frozen);
+}
+
+void action_mark(struct ui *ui, int set)
+{
+	struct store *stores[] = { &ui->live, &ui->frozen };
+	const struct store *live = &ui->live;
+	int64_t wall_ns =
+		ui->host < live->nodes.count ? live->nodes.items[ui->host].sample.end_wall_ns : 0;
+
+	array_each (store, stores)
+		if (!set || store_set_mark(*store, wall_ns ? wall_ns : clock_wall_ns()))
+			store_clear_mark(*store);
+}
+
+void action_interval(struct ui *ui, int step)
+{
+	static const double ladder_s[] = { 1e-4, 1e-3, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5,
+					   1,	 2,    5,     10,   30,	  60,	300, 3600 };
+	int64_t now_ns = ui->feed->interval_ns, chosen_ns = now_ns;
+
+	if (!ui->feed->set_interval) {
+		ui_notify(ui, "The interval of other hosts is set with -i");
+		return;
+	}
+	array_each (rung, ladder_s) {
+		int64_t rung_ns = llround(*rung * 1e9);
+
+		if (step < 0 ? rung_ns < now_ns : rung_ns > now_ns && chosen_ns == now_ns)
+			chosen_ns = rung_ns;
+	}
+	ui->feed->set_interval(ui->feed, chosen_ns);
+	ui->fed_ns = clock_now_ns();
+}
+
+void action_mean(struct ui *ui, int unused)
+{
+	ui->mean_s = ui->mean_s == ROLLING_SECONDS ? 0
+		     : ui->mean_s == 15		   ? ROLLING_SECONDS
+		     : ui->mean_s		   ? 15
+						   : 5;
+}
+
+void action_unit(struct ui *ui, int unused)
+{
+	ui->in_bytes = !ui->in_bytes;
+}
+
+void action_zoom(struct ui *ui, int step)
+{
+	int level = CLAMP(ui_zoom(ui) + step, 0, HISTORY_LEVELS - 1);
+
+	if (step > 0 || ui_node(ui)->total.levels[level].buckets)
+		ui->zoom = level;
+	ui_notify(ui, "Each point of a graph is %s",
+		  units_duration(seconds(history_bucket_ns[ui_zoom(ui)])).text);
+}
+
+void action_repaint(struct ui *ui, int unused)
+{
+	clearok(curscr, TRUE);
+}

@@ -1,0 +1,31 @@
+/* What the keys do. */
+#pragma once
+
+#include "tui/ui.h"
+
+/* action_move's arguments, beside 1 and -1. Negate them to go up. */
+#define MOVE_PAGE 2
+#define MOVE_END 3
+
+void action_quit(struct ui *ui, int unused);
+void action_help(struct ui *ui, int unused);
+void action_show(struct ui *ui, int view);
+void action_next_tab(struct ui *ui, int unused);
+void action_open(struct ui *ui, int unused);
+void action_back(struct ui *ui, int unused);
+void action_move(struct ui *ui, int how);
+void action_mouse(struct ui *ui, int unused);
+void action_sort(struct ui *ui, int step);
+void action_reverse(struct ui *ui, int unused);
+void action_filter(struct ui *ui, int unused);
+void action_hide(struct ui *ui, int unused);
+void action_pause(struct ui *ui, int unused);
+void action_mark(struct ui *ui, int set);
+void action_interval(struct ui *ui, int step);
+void action_mean(struct ui *ui, int unused);
+void action_unit(struct ui *ui, int unused);
+void action_zoom(struct ui *ui, int step);
+void action_repaint(struct ui *ui, int unused);
+
+/* A key while the filter is being typed. */
+void action_type(struct ui *ui, int key);

@@ -1,0 +1,18 @@
+/* History as pictures. */
+#pragma once
+
+#include "tui/ui.h"
+
+#define GRAPH_LEAST_HEIGHT 6
+
+/* Sent above the axis and received below it, under a heading with the current rates. */
+void graph_draw(const struct ui *ui, struct area area, const char *title,
+		const struct history *history, bool in_packets, const double now_per_s[2]);
+
+/* The port's bytes; or its packets, where the driver counts no bytes. */
+void graph_draw_port(const struct ui *ui, struct area area, const struct port_sample *port,
+		     const struct port_record *record);
+
+/* One row of the busier direction, scaled to full_per_s or, if that is unknown, to its peak. */
+void graph_draw_sparkline(const struct ui *ui, struct pen *pen, const struct history *history,
+			  double full_per_s);

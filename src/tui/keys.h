@@ -1,0 +1,29 @@
+/* The key bindings. One table drives dispatch, the footer, the help view and the man page. */
+#pragma once
+
+#include "tui/ui.h"
+
+#define BINDING_MOST_KEYS 4
+
+/* Where a binding applies, beyond its views. */
+enum binding_mode { IN_ANY_MODE, WHEN_LIVE, WHEN_REPLAYING };
+
+struct binding {
+	int keys[BINDING_MOST_KEYS];
+	const char *label; /* the keys, as people call them; NULL if a neighbour's covers them */
+	const char *help;
+	const char *footer; /* a word for the footer, or NULL */
+	void (*run)(struct ui *ui, int argument);
+	int argument;
+	unsigned int views; /* bits of enum view_id; 0 means all */
+	enum binding_mode mode;
+};
+
+extern const struct binding bindings[];
+extern const size_t binding_count;
+
+bool binding_fits_mode(const struct binding *binding, const struct ui *ui);
+bool binding_applies(const struct binding *binding, const struct ui *ui);
+
+/* Act on one key from getch. */
+void keys_handle(struct ui *ui, int key);

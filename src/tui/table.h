@@ -1,0 +1,39 @@
+/* The table that every view lists its rows in: filtered, sorted, scrolled and fitted. */
+#pragma once
+
+#include "tui/ui.h"
+
+#define TABLE_MOST_FIELDS 24
+
+/* A column as the screen shows it. */
+struct field {
+	const struct column *column;
+	int priority;	 /* as in layout.h */
+	int least, most; /* widths. Without most, a field is as wide as its contents. */
+	/* These are optional. A field that draws itself cannot be sorted by. */
+	bool (*shown)(const struct ui *ui);
+	enum style (*style)(const void *row, int argument);
+	void (*draw)(const struct ui *ui, struct pen *pen, const void *row, int argument);
+};
+
+struct table {
+	const struct field *fields;
+	size_t count;
+};
+
+#define TABLE_OF(fields)                                                                           \
+	{                                                                                          \
+		fields, ARRAY_SIZE(fields)                                                         \
+	}
+
+/* Filter and sort ui->rows, and settle the view's selection. Returns the selected row or NULL. */
+const struct row *table_prepare(struct ui *ui, const struct table *table);
+
+/* Draw the titles and as many rows as fit. empty says why there are none. */
+void table_draw(struct ui *ui, struct area area, const char *empty);
+
+/* Draw the first of ui->rows as they are, in a table that has no selection. */
+void table_draw_plain(struct ui *ui, const struct table *table, struct area area);
+
+/* Sort the view by its next or previous field; past the last comes its own order again. */
+void table_step_sort(struct ui *ui, int step);

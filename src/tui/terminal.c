@@ -1,0 +1,113 @@
+#include "tui/terminal.h"
+#include "core/clock.h"
+#include "core/text.h"
+
+#include <curses.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ESCAPE_DELAY_MS 25
+
+static const int fatal_signals[] = { SIGQUIT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT };
+
+/* Not safe in a handler by the letter, but the process is lost and the terminal need not be. */
+static void restore_and_die(int number)
+{
+	endwin(); /* NOLINT(bugprone-signal-handler) */
+	raise(number);
+}
+
+static void handle_fatal_signals(void (*handler)(int))
+{
+	struct sigaction action = { .sa_handler = handler, .sa_flags = (int)SA_RESETHAND };
+
+	array_each (number, fatal_signals)
+		sigaction(*number, &action, NULL);
+}
+
+static void open_keyboard(struct terminal *terminal)
+{
+	/* stdin may be a recording, or nothing. */
+	terminal->input = isatty(STDIN_FILENO) ? stdin : fopen("/dev/tty", "re");
+	terminal->has_keyboard = terminal->input != NULL;
+	if (!terminal->input)
+		terminal->input = fopen("/dev/null", "re");
+}
+
+int terminal_open(struct terminal *terminal, struct error *error)
+{
+	const char *name = getenv("TERM");
+	sigset_t deferred;
+
+	*terminal = (struct terminal){ 0 };
+	name = name ? name : "";
+	setlocale(LC_CTYPE, "");
+	terminal->ascii = strcmp(nl_langinfo(CODESET), "UTF-8") != 0 || text_after(name, "linux") ||
+			  (text_after(name, "vt") && !text_after(name, "vte"));
+
+	/* Curses' handlers run only while we wait, and so never in the middle of drawing. */
+	sigemptyset(&deferred);
+	sigaddset(&deferred, SIGWINCH);
+	sigaddset(&deferred, SIGTSTP);
+	pthread_sigmask(SIG_BLOCK, &deferred, &terminal->mask);
+	open_keyboard(terminal);
+	if (terminal->input && *name)
+		terminal->screen = newterm(name, stdout, terminal->input);
+	if (!terminal->screen || !tigetstr("cup")) {
+		terminal_close(terminal);
+		return error_set(error, -ENOTTY,
+				 "cannot draw on a terminal of type '%.60s': set TERM, to xterm "
+				 "for example, or use --once",
+				 name);
+	}
+	handle_fatal_signals(restore_and_die);
+	cbreak();
+	noecho();
+	nonl();
+	curs_set(0);
+	keypad(stdscr, TRUE);
+	nodelay(stdscr, TRUE);
+	set_escdelay(ESCAPE_DELAY_MS);
+	typeahead(-1);
+	mouseinterval(0);
+#ifdef BUTTON5_PRESSED
+	mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
+#endif
+	return 0;
+}
+
+void terminal_close(struct terminal *terminal)
+{
+	if (terminal->screen) {
+		handle_fatal_signals(SIG_DFL);
+		endwin();
+		delscreen(terminal->screen);
+		signal(SIGTSTP, SIG_DFL);
+	}
+	if (terminal->input && terminal->input != stdin)
+		fclose(terminal->input);
+	pthread_sigmask(SIG_SETMASK, &terminal->mask, NULL);
+}
+
+enum terminal_wakeup terminal_wait(struct terminal *terminal, int stop_fd, int feed_fd,
+				   int64_t deadline_ns)
+{
+	struct pollfd fds[] = { { terminal->has_keyboard ? fileno(terminal->input) : -1, POLLIN,
+				  0 },
+				{ STDOUT_FILENO, 0, 0 },
+				{ stop_fd, POLLIN, 0 },
+				{ feed_fd, POLLIN, 0 } };
+	int64_t left_ns = MAX(deadline_ns - clock_now_ns(), 0);
+	struct timespec timeout = { left_ns / NS_PER_S, left_ns % NS_PER_S };
+
+	if (ppoll(fds, ARRAY_SIZE(fds), deadline_ns == NEVER ? NULL : &timeout, &terminal->mask) <
+	    0)
+		return WOKEN_BY_KEY; /* a resize or a resume, which curses reports as a key */
+	if (fds[2].revents || ((fds[0].revents | fds[1].revents) & (POLLHUP | POLLERR | POLLNVAL)))
+		return WOKEN_TO_STOP;
+	return fds[0].revents ? WOKEN_BY_KEY : WOKEN;
+}

@@ -1,0 +1,25 @@
+/* Taking over the terminal, and giving it back on every way out. */
+#pragma once
+
+#include "core/base.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+struct terminal {
+	void *screen;
+	FILE *input;
+	bool has_keyboard;
+	bool ascii;    /* the locale or the terminal has no box or Braille characters */
+	sigset_t mask; /* the one to wait under: it lets curses' signals in */
+};
+
+/* Returns 0 or -errno. */
+int terminal_open(struct terminal *terminal, struct error *error);
+void terminal_close(struct terminal *terminal);
+
+enum terminal_wakeup { WOKEN, WOKEN_BY_KEY, WOKEN_TO_STOP };
+
+/* Wait for a key, a resize, either descriptor or deadline_ns. A lost terminal means stop. */
+enum terminal_wakeup terminal_wait(struct terminal *terminal, int stop_fd, int feed_fd,
+				   int64_t deadline_ns);

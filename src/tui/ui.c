@@ -1,0 +1,106 @@
+#include "tui/ui.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+const struct view *const views[VIEW_COUNT] = {
+	[VIEW_PORTS] = &view_ports,   [VIEW_HEALTH] = &view_health, [VIEW_DETAIL] = &view_detail,
+	[VIEW_EVENTS] = &view_events, [VIEW_HELP] = &view_help,
+};
+
+const struct store *ui_store(const struct ui *ui)
+{
+	return ui->paused ? &ui->frozen : &ui->live;
+}
+
+const struct node *ui_node(const struct ui *ui)
+{
+	static const struct node unseen = { .sample.baseline = true };
+	const struct store *store = ui_store(ui);
+
+	return ui->host < store->nodes.count ? &store->nodes.items[ui->host] : &unseen;
+}
+
+struct list *ui_list(struct ui *ui)
+{
+	return &ui->lists[ui->view];
+}
+
+void ui_show(struct ui *ui, enum view_id view)
+{
+	ui->view = view;
+	if (ui->feed->set_wants)
+		ui->feed->set_wants(ui->feed, TUI_WANTS | views[view]->wants);
+}
+
+void ui_notify(struct ui *ui, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(ui->notice, sizeof(ui->notice), format, args);
+	va_end(args);
+}
+
+int64_t ui_interval_ns(const struct ui *ui)
+{
+	const struct sample *sample = &ui_node(ui)->sample;
+
+	return ui->feed->interval_ns ? ui->feed->interval_ns : sample->end_ns - sample->start_ns;
+}
+
+int ui_zoom(const struct ui *ui)
+{
+	int level = 1;
+
+	if (ui->zoom >= 0)
+		return ui->zoom;
+	while (level < HISTORY_LEVELS - 1 && history_bucket_ns[level] * 3 < ui_interval_ns(ui))
+		level++;
+	return level;
+}
+
+int64_t ui_stale_ns(const struct ui *ui)
+{
+	return ui->feed->recorded ? NEVER : ui->fed_ns + 2 * ui_interval_ns(ui) + 2 * NS_PER_S;
+}
+
+double ui_rate(const struct ui *ui, double bytes_per_s)
+{
+	return ui->in_bytes ? bytes_per_s / 1e9 : gbps(bytes_per_s);
+}
+
+const char *ui_unit(const struct ui *ui)
+{
+	return ui->in_bytes ? "GB/s" : "Gb/s";
+}
+
+void *ui_begin_rows(struct ui *ui, size_t count, size_t size)
+{
+	ui->rows.count = 0;
+	if (!count || vec_reserve(&ui->rows, count) || vec_reserve(&ui->scratch, count * size))
+		return NULL;
+	return ui->scratch.items;
+}
+
+void ui_add_row(struct ui *ui, uint64_t key, const void *data, enum severity severity)
+{
+	struct row row = {
+		.key = key, .data = data, .severity = severity, .place = ui->rows.count
+	};
+
+	(void)vec_push(&ui->rows, row);
+}
+
+void ui_draw_empty(struct ui *ui, struct area area, const char *why)
+{
+	area.x += 2;
+	area.width -= 2;
+	area_take_top(&area, area.height > 3);
+	draw_paragraph(&ui->theme, area, STYLE_DIM, why);
+}
+
+bool ui_is_tab(const struct ui *ui, enum view_id view)
+{
+	return views[view]->tab == view && view != VIEW_HELP;
+}

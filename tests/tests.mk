@@ -1,0 +1,68 @@
+# The tests' and linters' targets. docs/testing.md describes the layers.
+
+UNIT_TESTS := $(patsubst %.c,%,$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
+export THREAD_TESTS := $(filter capture ring pool library,$(UNIT_TESTS:tests/unit/test_%=%))
+export PYTHON
+
+ASAN := BUILD=build/asan PROGRAM=build/asan/rdmatop \
+	FLAVOUR_FLAGS='-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+TSAN := BUILD=build/tsan FLAVOUR_FLAGS='-O1 -fsanitize=thread'
+JOBS = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
+REMAKE = $(MAKE) -s --no-print-directory $(JOBS)
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT:%.c=$(BUILD)/%.o) $(INTERNALS)
+	$(LINK) -o $@ $^ $(PKG_LIBS) -lcmocka -lm $(LDLIBS)
+
+# Programs that the lab's tests run in the guest.
+$(BUILD)/tests/kernel/%: tests/kernel/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) -o $@ $< -libverbs
+
+test-deps:
+	@tools/install-packages test
+
+build-release: check-deps
+	+@$(REMAKE) all
+build-asan: check-deps
+	+@$(REMAKE) $(ASAN) build/asan/rdmatop
+build-unit: build-asan
+	+@$(REMAKE) $(ASAN) $(UNIT_TESTS:%=build/asan/%)
+build-threads: check-deps
+	+@$(REMAKE) $(TSAN) $(THREAD_TESTS:%=build/tsan/tests/unit/test_%)
+build-lab: build-release build-asan
+	+@! tests/lab/lab ready || $(REMAKE) all $(patsubst %.c,$(BUILD)/%,$(wildcard tests/kernel/*.c))
+
+test: build-unit build-threads build-lab
+	@tests/run unit threads cli screen lab-6.12 lab-6.1
+test-unit: build-unit
+	@tests/run unit
+test-threads: build-threads
+	@tests/run threads
+test-cli test-screen: test-%: build-release build-asan
+	@tests/run $*
+test-lab: build-lab
+	@tests/run lab-6.12 lab-6.1
+
+C_FILES = $(wildcard src/*/*.[ch] include/*.h tools/*.c examples/*.c bench/*.c \
+	tests/unit/*.[ch] tests/fuzz/*.[ch] tests/kernel/*.c tests/cli/*.c)
+SHELL_FILES = $(shell grep -rlI -m1 '^\#!/usr/bin/env bash' .ci tools tests $(wildcard bench))
+PYTHON_SOURCES = $(wildcard tools/*.py examples/*.py bench/*.py)
+
+format:
+	clang-format -i $(C_FILES)
+
+lint: check-deps
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck $(SHELL_FILES)
+	shellcheck -s dash tests/lab/init
+	$(PYTHON) -m flake8 tests $(PYTHON_SOURCES)
+	$(if $(PYTHON_SOURCES),$(PYTHON) -m mypy --strict --cache-dir build/mypy $(PYTHON_SOURCES))
+	+$(REMAKE) BUILD=build/gcc PROGRAM=build/gcc/rdmatop CC=gcc FLAVOUR_FLAGS=-Werror all
+	+$(REMAKE) BUILD=build/clang PROGRAM=build/clang/rdmatop CC=clang FLAVOUR_FLAGS=-Werror all
+	@echo clang-tidy
+	@printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(BASE_FLAGS) -fno-caret-diagnostics
+
+.PHONY: test-deps build-release build-asan build-unit build-threads build-lab test test-unit \
+	test-threads test-cli test-screen test-lab format lint
