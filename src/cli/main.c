@@ -23,6 +23,7 @@ static int run_screen(struct session *session, struct error *error)
 	const struct options *options = session->options;
 	struct tui_config config = { .feed = session->feed,
 				     .stop_fd = signals_fd(),
+				     .wants = options_wants(options),
 				     .ascii = options_have(options, OPTION_ASCII),
 				     .color = options_want_color(options, true) };
 	int err = session_start(session, error);
@@ -52,8 +53,9 @@ static struct outcome monitor(const struct options *options)
 	if (err)
 		error_system(&error, err, "cannot start");
 	else
-		err = session_open(&session, options, screen ? TUI_WANTS : print_wants(options),
-				   &error);
+		err = session_open(
+			&session, options,
+			screen ? TUI_WANTS | options_wants(options) : print_wants(options), &error);
 	/* With no port at all, the expected ones are certainly missing. */
 	if ((err == -ENXIO || err == -ENODEV) && options->check && options->expect.ports) {
 		fprintf(stderr, "rdmatop: check failed: fault on the node: ports_missing\n");

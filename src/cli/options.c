@@ -51,6 +51,11 @@ static int parse_count(struct options *options, const char *text, struct error *
 	return parse_whole(text, UINT64_C(1000000000000), &options->count, error);
 }
 
+static int parse_qp_rate(struct options *options, const char *text, struct error *error)
+{
+	return parse_whole(text, 10000000, &options->qps_per_s, error);
+}
+
 static int parse_expect_ports(struct options *options, const char *text, struct error *error)
 {
 	uint64_t ports = 0;
@@ -120,6 +125,11 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 	[OPTION_OUTPUT] = { .letter = 'o', .name = "output", .argument = "FILE", .completion = COMPLETE_FILE,
 		.help = "Write to FILE, replacing it; %h is the host's name, %p the pid and %% a percent sign" },
 	[OPTION_COUNTERS] = { .name = "counters", .help = "Add every raw counter" },
+	[OPTION_PROCESSES] = { .name = "processes",
+		.help = "Add the processes and their packet rates. A read counts as the reader's send, though its data flows the other way" },
+	[OPTION_QPS] = { .name = "qps", .help = "Add the processes with their queue pairs" },
+	[OPTION_QP_RATE] = { .name = "qp-rate", .argument = "N", .parse = parse_qp_rate,
+		.help = "Read at most N queue pairs a second on each device; default 2000" },
 	[OPTION_CHECK] = { .section = "Health checks", .name = "check", .argument = "LEVEL", .optional = true,
 		.parse = parse_check, .completion = COMPLETE_WORDS, .words = "warning fault",
 		.help = "Exit 3 on a finding of LEVEL or worse: warning, or fault (default). Watches for 10s unless told otherwise" },

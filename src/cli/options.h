@@ -27,6 +27,9 @@ enum option_id {
 	OPTION_JSON,
 	OPTION_OUTPUT,
 	OPTION_COUNTERS,
+	OPTION_PROCESSES,
+	OPTION_QPS,
+	OPTION_QP_RATE,
 	OPTION_CHECK,
 	OPTION_EXPECT_PORTS,
 	OPTION_EXPECT_GBPS,
@@ -44,6 +47,7 @@ struct options {
 	struct filter filter;
 	int64_t interval_ns, duration_ns;
 	uint64_t count;
+	uint64_t qps_per_s;
 	const struct format *format; /* NULL unless one was asked for */
 	enum severity check;
 	struct expectations expect;
@@ -94,6 +98,9 @@ bool options_want_last_only(const struct options *options);
 
 /* True if text is asked for, so that there is no screen even on a terminal. */
 bool options_want_text(const struct options *options);
+
+/* What they ask to have in each sample, as a set of enum want. */
+unsigned int options_wants(const struct options *options);
 
 bool options_want_color(const struct options *options, bool on_terminal);
 

@@ -6,8 +6,8 @@
 static const struct {
 	enum option_id one, other;
 } conflicts[] = {
-	{ OPTION_DEMO, OPTION_SYSFS },
-	{ OPTION_ONCE, OPTION_COUNT },
+	{ OPTION_DEMO, OPTION_SYSFS },	  { OPTION_SYSFS, OPTION_PROCESSES },
+	{ OPTION_SYSFS, OPTION_QPS },	  { OPTION_ONCE, OPTION_COUNT },
 	{ OPTION_ONCE, OPTION_DURATION },
 };
 
@@ -19,9 +19,9 @@ static bool have_limit(const struct options *options)
 
 static int check_format(const struct options *options, struct error *error)
 {
-	if (options->format == &format_csv && options_have(options, OPTION_COUNTERS))
+	if (options->format == &format_csv && options_wants(options))
 		return error_set(error, -EINVAL,
-				 "CSV has fixed columns: use --json with --counters");
+				 "CSV has fixed columns: use --json for counters and processes");
 	return 0;
 }
 
@@ -53,6 +53,15 @@ bool options_want_text(const struct options *options)
 {
 	return options->format || options_have(options, OPTION_OUTPUT) || options->check ||
 	       have_limit(options);
+}
+
+unsigned int options_wants(const struct options *options)
+{
+	bool processes =
+		options_have(options, OPTION_PROCESSES) || options_have(options, OPTION_QPS);
+
+	return (options_have(options, OPTION_COUNTERS) ? WANT_COUNTERS | WANT_ALL_COUNTERS : 0) |
+	       (processes ? WANT_PROCESSES : 0);
 }
 
 bool options_want_color(const struct options *options, bool on_terminal)

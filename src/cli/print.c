@@ -22,8 +22,7 @@ static const struct format *format_of(const struct options *options)
 
 unsigned int print_wants(const struct options *options)
 {
-	return format_of(options)->wants |
-	       (options_have(options, OPTION_COUNTERS) ? WANT_COUNTERS | WANT_ALL_COUNTERS : 0);
+	return format_of(options)->wants | options_wants(options);
 }
 
 static int flush(struct printer *printer, struct error *error)
@@ -82,6 +81,8 @@ int print_run(struct session *session, struct verdict *verdict, struct error *er
 
 	printer.writer.options = (struct format_options){
 		.counters = options_have(options, OPTION_COUNTERS),
+		.processes = options_wants(options) & WANT_PROCESSES,
+		.qps = options_have(options, OPTION_QPS),
 		.color = options_want_color(options, isatty(printer.destination.fd)),
 	};
 	if (!err)

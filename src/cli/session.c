@@ -56,7 +56,9 @@ static size_t spare_fds(void)
 static int open_source(struct session *session, struct error *error)
 {
 	const struct options *options = session->options;
-	struct kernel_config config = { options->given[OPTION_SYSFS], &options->filter, 0, false };
+	struct kernel_config config = { .sysfs = options->given[OPTION_SYSFS],
+					.filter = &options->filter,
+					.qps_per_s = (unsigned int)options->qps_per_s };
 
 	if (options_have(options, OPTION_DEMO))
 		return demo_open(&session->source, &options->filter, error);

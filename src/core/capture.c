@@ -61,6 +61,7 @@ static enum order wait_for_pass(struct capture *capture, struct pass *pass)
 			capture->nudged = false;
 			pthread_mutex_unlock(&capture->lock);
 			pass->wants = ring_wants(capture->config.ring);
+			pass->due_ns = deadline_ns;
 			tend_ns = source->tend(source, pass);
 			pthread_mutex_lock(&capture->lock);
 			continue;

@@ -87,6 +87,7 @@ enum trait {
 	TRAIT_ECHO = 1 << 10,	    /* and this is not the first of them */
 	TRAIT_LOSSY = 1 << 11,	    /* retransmission is part of normal operation */
 	TRAIT_MLX4 = 1 << 12,
+	TRAIT_LIVE_PSN = 1 << 13, /* a QP's reported PSNs follow its traffic */
 };
 
 struct counter_def {

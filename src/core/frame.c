@@ -6,6 +6,7 @@ void frame_clear(struct frame *frame)
 		port_desc_unref(port->desc);
 	frame->ports.count = 0;
 	frame->readings.count = 0;
+	censuses_clear(&frame->censuses);
 	frame->last = false;
 }
 
@@ -14,6 +15,7 @@ void frame_free(struct frame *frame)
 	frame_clear(frame);
 	vec_free(&frame->ports);
 	vec_free(&frame->readings);
+	vec_free(&frame->censuses);
 }
 
 int frame_add_port(struct frame *frame, struct port_desc *desc, bool stale)
@@ -37,7 +39,8 @@ int frame_add_readings(struct frame *frame, const struct reading *items, size_t 
 int frame_copy(struct frame *to, const struct frame *from)
 {
 	frame_clear(to);
-	if (vec_assign(&to->readings, &from->readings) || vec_assign(&to->ports, &from->ports))
+	if (censuses_copy(&to->censuses, &from->censuses) ||
+	    vec_assign(&to->readings, &from->readings) || vec_assign(&to->ports, &from->ports))
 		return -ENOMEM;
 	vec_each (port, &to->ports)
 		port_desc_ref(port->desc);

@@ -1,6 +1,7 @@
 /* A frame is one tick's raw readings for one host, and the model's only input. */
 #pragma once
 
+#include "core/census.h"
 #include "core/port.h"
 
 #define HOST_NAME_SIZE 256
@@ -40,6 +41,7 @@ struct frame {
 	bool last;		      /* the capture ends with it */
 	VEC(struct frame_port) ports; /* in the order in which they are shown */
 	readings readings;
+	censuses censuses; /* only while a consumer wants processes */
 };
 
 /* Empty it, keeping its host and its memory. */

@@ -286,7 +286,8 @@ int model_step(struct model *model, const struct frame *frame, unsigned int want
 	model->started = true;
 	model->time_ns = frame->time_ns;
 	model->wall_ns = frame->wall_ns;
-	if (step.failed || emit(model, sample, wants))
+	if (step.failed || emit(model, sample, wants) ||
+	    censuses_copy(&sample->censuses, &frame->censuses))
 		return -ENOMEM;
 	return wants & WANT_FRAME ? frame_copy(&sample->frame, frame) : 0;
 }

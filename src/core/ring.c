@@ -25,6 +25,7 @@ struct ring {
 	struct cell *cells;
 	size_t capacity;
 	uint64_t position, serial;
+	uint64_t released; /* the samples before this hold no census any more */
 	struct ring_counts counts;
 	VEC(struct ring_reader *) readers;
 	int end; /* 0 until it has ended */
@@ -99,6 +100,22 @@ static bool is_full(const struct ring *ring)
 	return false;
 }
 
+/* A census can be megabytes, so one that every reader has had is let go at once. */
+static void release_censuses(struct ring *ring)
+{
+	uint64_t read_by_all = ring->position;
+
+	vec_each (reader, &ring->readers)
+		read_by_all = MIN(read_by_all, (*reader)->position);
+	for (ring->released = MAX(ring->released, oldest_position(ring));
+	     ring->released < read_by_all; ring->released++) {
+		struct sample *sample = &ring->cells[ring->released % ring->capacity].sample;
+
+		censuses_clear(&sample->censuses);
+		censuses_clear(&sample->frame.censuses);
+	}
+}
+
 int ring_push(struct ring *ring, const struct sample *sample)
 {
 	struct cell *cell;
@@ -108,6 +125,7 @@ int ring_push(struct ring *ring, const struct sample *sample)
 	pthread_mutex_lock(&ring->lock);
 	cell = &ring->cells[ring->position % ring->capacity];
 	full = is_full(ring);
+	release_censuses(ring);
 	if (!full || ring->policy == RING_OVERWRITE)
 		err = sample_copy(&cell->sample, sample, ~0U);
 	if (err) {

@@ -8,6 +8,7 @@ void sample_clear(struct sample *sample)
 	sample->findings.count = sample->first_host_finding = 0;
 	sample->events.count = 0;
 	sample->counters.count = 0;
+	censuses_clear(&sample->censuses);
 	frame_clear(&sample->frame);
 }
 
@@ -18,6 +19,7 @@ void sample_free(struct sample *sample)
 	vec_free(&sample->findings);
 	vec_free(&sample->events);
 	vec_free(&sample->counters);
+	vec_free(&sample->censuses);
 	frame_free(&sample->frame);
 }
 
@@ -29,6 +31,7 @@ int sample_copy(struct sample *to, const struct sample *from, unsigned int wants
 	vec_each (port, &to->ports)
 		port_desc_ref(port->desc);
 	if (vec_assign(&to->findings, &from->findings) || vec_assign(&to->events, &from->events) ||
+	    censuses_copy(&to->censuses, &from->censuses) ||
 	    ((wants & WANT_COUNTERS) && vec_assign(&to->counters, &from->counters)) ||
 	    ((wants & WANT_FRAME) && frame_copy(&to->frame, &from->frame))) {
 		sample_clear(to);

@@ -9,6 +9,7 @@ enum want {
 	WANT_FRAME = 1 << 0,	    /* the raw readings */
 	WANT_COUNTERS = 1 << 1,	    /* each counter's value */
 	WANT_ALL_COUNTERS = 1 << 2, /* and read those that no rate or finding needs */
+	WANT_PROCESSES = 1 << 3,
 };
 
 enum bytes_source { BYTES_NONE, BYTES_RDMA, BYTES_NETDEV };
@@ -60,6 +61,7 @@ struct sample {
 	uint32_t first_host_finding;
 	VEC(struct event) events;	    /* at end_wall_ns */
 	VEC(struct counter_value) counters; /* empty without WANT_COUNTERS */
+	censuses censuses;		    /* empty unless some consumer has WANT_PROCESSES */
 	struct frame frame;		    /* empty without WANT_FRAME */
 };
 

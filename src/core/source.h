@@ -7,6 +7,7 @@ struct pass {
 	int64_t now_ns, interval_ns;
 	unsigned int wants; /* a set of enum want */
 	bool everything;    /* a first or last frame: read all that is wanted, due or not */
+	int64_t due_ns;	    /* for tend(): when the next pass is */
 };
 
 struct source {

@@ -13,15 +13,17 @@ static const struct family {
 	{ "erdma", "tx_bytes_cnt", "erdma", TRAIT_WIDE_EVENTS },
 	{ "erdma", "hw_tx_bytes_cnt", NULL, TRAIT_WIDE_EVENTS },
 	{ "ionic", "tx_rdma_ucast_bytes", "ionic", TRAIT_WIDE_EVENTS },
-	{ "hns", "rx_rc_pkt", "hns3", TRAIT_WIDE_EVENTS },
-	{ "hfi1", "TxWords", "hfi1", TRAIT_OPA | TRAIT_WIDE_EVENTS },
-	{ "rxe", "sent_pkts", "rxe", TRAIT_VIA_NETDEV | TRAIT_WIDE_EVENTS },
+	{ "hns", "rx_rc_pkt", "hns3", TRAIT_WIDE_EVENTS | TRAIT_LIVE_PSN },
+	{ "hfi1", "TxWords", "hfi1", TRAIT_OPA | TRAIT_WIDE_EVENTS | TRAIT_LIVE_PSN },
+	{ "rxe", "sent_pkts", "rxe", TRAIT_VIA_NETDEV | TRAIT_WIDE_EVENTS | TRAIT_LIVE_PSN },
 	{ "siw", NULL, "siw", TRAIT_VIA_NETDEV },
 	{ "cxgb4", "ip4OutSegs", "cxgb4", TRAIT_VIA_NETDEV | TRAIT_WIDE_EVENTS },
 	{ "ocrdma", NULL, "be2net", TRAIT_OCRDMA },
 	{ "qedr", NULL, "qede", TRAIT_NO_PMA | TRAIT_NO_PMA_ERRORS },
-	{ "mlx4", "sq_num_tree", "mlx4_core", TRAIT_MLX4 },
-	{ "mlx5", "rx_write_requests", "mlx5_core", 0 },
+	{ "mlx4", "sq_num_tree", "mlx4_core", TRAIT_MLX4 | TRAIT_LIVE_PSN },
+	{ "mlx5", "rx_write_requests", "mlx5_core", TRAIT_LIVE_PSN },
+	{ "mthca", NULL, "ib_mthca", TRAIT_LIVE_PSN },
+	{ "qib", NULL, "ib_qib", TRAIT_LIVE_PSN },
 };
 
 static bool has(const struct port_desc *desc, enum origin origin, const char *name)

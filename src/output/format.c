@@ -30,4 +30,5 @@ void writer_free(struct writer *writer)
 {
 	writer_end(writer);
 	buffer_free(&writer->out);
+	vec_free(&writer->processes);
 }

@@ -1,8 +1,7 @@
 /* The text formats. Each turns samples into bytes in a buffer, and touches no file. */
 #pragma once
 
-#include "core/buffer.h"
-#include "core/sample.h"
+#include "output/process_columns.h"
 
 struct format_options {
 	bool counters, processes, qps;
@@ -13,9 +12,10 @@ struct format_options {
 struct writer {
 	const struct format *format;
 	struct format_options options;
-	struct buffer out; /* the caller empties it, and checks out.failed */
-	uint64_t samples;  /* written so far */
-	void *state;	   /* the format's */
+	struct buffer out;	/* the caller empties it, and checks out.failed */
+	uint64_t samples;	/* written so far */
+	process_rows processes; /* room that is kept between samples */
+	void *state;		/* the format's */
 };
 
 struct format {

@@ -2,6 +2,7 @@
 #include "output/format.h"
 #include "output/json_parts.h"
 #include "output/port_columns.h"
+#include "output/process_columns.h"
 
 static void put_findings(struct buffer *out, const struct sample *sample, size_t first, size_t end,
 			 const struct port_desc *desc)
@@ -30,6 +31,40 @@ static void put_counters(struct buffer *out, const struct sample *sample,
 	json_close(out, '}');
 }
 
+static void put_scans(struct buffer *out, const struct sample *sample,
+		      const struct port_sample *port)
+{
+	const struct census *census = census_of(sample, port->desc);
+
+	json_put_number(out, "unexplained_share", port_unexplained(sample, port));
+	json_put_number(out, "qps_listed", census ? (double)census->qps.count : UNKNOWN);
+	json_put_number(out, "qps_total", census ? (double)census->qp_total : UNKNOWN);
+	json_put_number(out, "qp_refresh_s", census ? seconds(census->refresh_ns) : UNKNOWN);
+}
+
+static void put_processes(struct writer *writer, const struct sample *sample)
+{
+	struct buffer *out = &writer->out;
+
+	out->failed |= process_rows_of(sample, &writer->processes) != 0;
+	json_open(out, "processes", '[');
+	vec_each (row, &writer->processes) {
+		json_open(out, NULL, '{');
+		json_put_columns(out, &process_columns, row);
+		if (writer->options.qps) {
+			json_open(out, "qps", '[');
+			for (size_t i = 0; i < row->process->qp_count; i++) {
+				json_open(out, NULL, '{');
+				json_put_columns(out, &qp_columns, &row->process->qps[i]);
+				json_close(out, '}');
+			}
+			json_close(out, ']');
+		}
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
 static void write_sample(struct writer *writer, const struct sample *sample)
 {
 	struct buffer *out = &writer->out;
@@ -48,9 +83,13 @@ static void write_sample(struct writer *writer, const struct sample *sample)
 			     port->first_finding + port->finding_count, port->desc);
 		if (writer->options.counters)
 			put_counters(out, sample, port);
+		if (writer->options.processes)
+			put_scans(out, sample, port);
 		json_close(out, '}');
 	}
 	json_close(out, ']');
+	if (writer->options.processes)
+		put_processes(writer, sample);
 	buffer_text(out, "}\n");
 }
 

@@ -79,6 +79,39 @@ static void put_counters(struct buffer *out, struct grid *grid, const struct sam
 	grid_print(grid, out, 2);
 }
 
+static void put_qps(struct buffer *out, struct grid *grid, const struct process_row *row)
+{
+	struct cell pid = column_get(&process_column[PROCESS_PID], row);
+	struct numeral room;
+
+	buffer_printf(out, "\n%s  pid %s  %s\n",
+		      column_get(&process_column[PROCESS_LABEL], row).text,
+		      cell_show(&pid, UNIT_PLAIN, &room), row->process->owner->text[OWNER_COMMAND]);
+	for (size_t i = 0; i <= row->process->qp_count; i++) {
+		grid_add_columns(grid, &qp_columns, i ? &row->process->qps[i - 1] : NULL);
+		grid_end_row(grid);
+	}
+	grid_print(grid, out, 2);
+}
+
+static void put_processes(struct writer *writer, struct grid *grid, const struct sample *sample)
+{
+	struct buffer *out = &writer->out;
+
+	out->failed |= process_rows_of(sample, &writer->processes) != 0;
+	buffer_text(out, "\n");
+	for (size_t i = 0; i <= writer->processes.count; i++) {
+		grid_add_columns(grid, &process_columns,
+				 i ? &writer->processes.items[i - 1] : NULL);
+		grid_end_row(grid);
+	}
+	grid_print(grid, out, 0);
+	process_notes(sample, out);
+	vec_each (row, &writer->processes)
+		if (writer->options.qps && row->process->qp_count)
+			put_qps(out, grid, row);
+}
+
 static void write_sample(struct writer *writer, const struct sample *sample)
 {
 	struct grid *grid = writer->state ? writer->state : calloc(1, sizeof(*grid));
@@ -91,6 +124,8 @@ static void write_sample(struct writer *writer, const struct sample *sample)
 	put_heading(writer, sample);
 	put_ports(&writer->out, grid, sample);
 	put_findings(writer, sample);
+	if (writer->options.processes)
+		put_processes(writer, grid, sample);
 	if (writer->options.counters)
 		vec_each (port, &sample->ports)
 			put_counters(&writer->out, grid, sample, port);

@@ -79,7 +79,7 @@ void grid_print(struct grid *grid, struct buffer *out, int indent)
 		buffer_printf(out, "%c the netdev's bytes, which include other traffic\n",
 			      MARK_NETDEV);
 	if (grid->has_partial_mark)
-		buffer_printf(out, "%c without the ports whose traffic is unknown\n", MARK_PARTIAL);
+		buffer_printf(out, "%c at least this much: a part is unknown\n", MARK_PARTIAL);
 	out->failed |= grid->cells.failed;
 	buffer_clear(&grid->cells);
 	*grid = (struct grid){ .cells = grid->cells };

@@ -1,5 +1,7 @@
 #include "source/demo.h"
+#include "core/sample.h"
 #include "core/text.h"
+#include "source/demo_processes.h"
 #include "source/demo_story.h"
 
 #include <stdio.h>
@@ -52,6 +54,9 @@ static const struct demo_counter {
 struct demo_port {
 	struct port_desc *desc; /* NULL if the filter leaves it out */
 	double totals[DEMO_RATE_COUNT];
+	struct census *census; /* NULL unless processes are wanted */
+	double counted[2];     /* the bytes at the last census */
+	int64_t counted_ns;
 };
 
 struct demo {
@@ -157,6 +162,31 @@ static int add_counters(struct frame *frame, const struct demo_port *port, unsig
 	return 0;
 }
 
+static int add_census(struct frame *frame, struct demo_port *port, unsigned int index,
+		      const struct pass *pass, bool due)
+{
+	bool first = !port->census;
+	double packets[2];
+
+	if (due || !(pass->wants & WANT_PROCESSES)) {
+		census_unref(port->census);
+		port->census = NULL;
+	}
+	if (!(pass->wants & WANT_PROCESSES))
+		return 0;
+	if (!port->census) {
+		for (int i = 0; i < 2; i++) {
+			packets[i] =
+				(port->totals[DEMO_TX_BYTES + i] - port->counted[i]) / PACKET_BYTES;
+			port->counted[i] = port->totals[DEMO_TX_BYTES + i];
+		}
+		port->census = demo_census(index, port->desc->device_id, packets,
+					   first ? 0 : pass->now_ns - port->counted_ns);
+		port->counted_ns = pass->now_ns;
+	}
+	return port->census ? censuses_add(&frame->censuses, port->census) : -ENOMEM;
+}
+
 static int demo_read(struct source *source, const struct pass *pass, struct frame *frame,
 		     struct error *error)
 {
@@ -177,7 +207,8 @@ static int demo_read(struct source *source, const struct pass *pass, struct fram
 			continue;
 		advance(port, i, seconds(demo->read_ns - demo->start_ns), at_s);
 		err = frame_add_port(frame, port->desc, false) ||
-		      (all && add_attrs(frame, i, at_s)) || add_counters(frame, port, i, all);
+		      (all && add_attrs(frame, i, at_s)) || add_counters(frame, port, i, all) ||
+		      add_census(frame, port, i, pass, all);
 	}
 	err = err || frame_add_port(frame, demo->netdev, false) ||
 	      add(frame, ATTR_COUNT, (uint64_t)(at_s * 2.5e6)) ||
@@ -192,8 +223,10 @@ static void demo_close(struct source *source)
 {
 	struct demo *demo = container_of(source, struct demo, source);
 
-	array_each (port, demo->ports)
+	array_each (port, demo->ports) {
 		port_desc_unref(port->desc);
+		census_unref(port->census);
+	}
 	port_desc_unref(demo->netdev);
 	free(demo);
 }

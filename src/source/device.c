@@ -78,8 +78,9 @@ int device_port_ethtool(struct visit *visit, struct device_port *port, bool with
 static void read_port(struct visit *visit, struct device_port *port)
 {
 	const struct pass *pass = visit->pass;
-	bool with_slow = pass->everything || pass->wants != port->wants ||
-			 port->slow_due_ns <= pass->now_ns + pass->interval_ns / 2;
+	bool with_slow = !visit->device->traffic_only &&
+			 (pass->everything || pass->wants != port->wants ||
+			  port->slow_due_ns <= pass->now_ns + pass->interval_ns / 2);
 
 	port->wants = pass->wants;
 	if (with_slow)
@@ -172,4 +173,23 @@ int device_add_port(struct device *device, uint32_t number, double phase)
 		return 0;
 	port_desc_unref(port.shown);
 	return -ENOMEM;
+}
+
+struct device *device_twin(const struct device *device)
+{
+	struct device *twin = device_new(&device->listing, device->id, "");
+	int err;
+
+	if (!twin)
+		return NULL;
+	free(twin->path);
+	twin->path = strdup(device->path);
+	twin->inode = device->inode;
+	err = twin->path ? 0 : -ENOMEM;
+	for (size_t i = 0; !err && i < device->ports.count; i++)
+		err = device_add_port(twin, device->ports.items[i].number, 0);
+	if (!err)
+		return twin;
+	free_device(&twin->job);
+	return NULL;
 }

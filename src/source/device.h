@@ -57,10 +57,11 @@ struct device {
 	/* Fixed when it is made. */
 	struct listing listing;
 	uint32_t id;
-	char *path;		       /* its folder in sysfs */
-	uint64_t inode;		       /* of that folder in a live sysfs, or 0 */
-	bool is_netdev;		       /* a physical netdev, as a device with one port */
-	bool in_own_namespace;	       /* so that its netdevs can be asked */
+	char *path;	       /* its folder in sysfs */
+	uint64_t inode;	       /* of that folder in a live sysfs, or 0 */
+	bool is_netdev;	       /* a physical netdev, as a device with one port */
+	bool in_own_namespace; /* so that its netdevs can be asked */
+	bool traffic_only;
 	VEC(struct device_port) ports; /* those that the filter admits */
 	size_t fd_allowance;
 
@@ -86,6 +87,9 @@ struct visit {
 
 /* A device without ports, or NULL without memory. Freed through its job. */
 struct device *device_new(const struct listing *listing, uint32_t id, const char *class_path);
+
+/* Another job on the same device and ports, which holds no files open; or NULL. */
+struct device *device_twin(const struct device *device);
 
 /* Returns 0 or -ENOMEM. */
 int device_add_port(struct device *device, uint32_t number, double phase);

@@ -1,7 +1,7 @@
 #include "source/kernel.h"
 #include "core/clock.h"
 #include "core/text.h"
-#include "source/inventory.h"
+#include "source/canvassers.h"
 
 #include <stdio.h>
 #include <sys/utsname.h>
@@ -20,6 +20,7 @@
 struct kernel {
 	struct source source;
 	struct inventory inventory;
+	struct canvassers canvassers;
 	struct host host;
 	int64_t scan_due_ns;
 };
@@ -129,18 +130,29 @@ static int kernel_read(struct source *source, const struct pass *pass, struct fr
 	vec_each (device, &kernel->inventory.devices)
 		if (add_device(frame, *device))
 			return error_system(error, -ENOMEM, "cannot make a frame");
+	if (canvassers_read(&kernel->canvassers, &kernel->inventory, pass, frame))
+		return error_system(error, -ENOMEM, "cannot list the processes");
 	return 0;
+}
+
+static int64_t kernel_tend(struct source *source, const struct pass *pass)
+{
+	struct kernel *kernel = kernel_of(source);
+
+	return canvassers_tend(&kernel->canvassers, &kernel->inventory, pass);
 }
 
 static void kernel_interrupt(struct source *source)
 {
 	pool_interrupt(kernel_of(source)->inventory.pool);
+	pool_interrupt(kernel_of(source)->canvassers.pool);
 }
 
 static void kernel_close(struct source *source)
 {
 	struct kernel *kernel = kernel_of(source);
 
+	canvassers_close(&kernel->canvassers);
 	inventory_free(&kernel->inventory);
 	pool_close(kernel->inventory.pool);
 	free(kernel);
@@ -153,7 +165,7 @@ const char *kernel_busy_device(struct source *source)
 	vec_each (device, &kernel_of(source)->inventory.devices)
 		if (job_is_busy(&(*device)->job))
 			return (*device)->ports.items[0].shown->text[PORT_DEVICE];
-	return NULL;
+	return canvassers_busy_device(&kernel_of(source)->canvassers);
 }
 
 static int check_devices(struct kernel *kernel, const struct kernel_config *config,
@@ -207,6 +219,7 @@ int kernel_open(struct source **source, const struct kernel_config *config, stru
 	if (!kernel)
 		return error_system(error, -ENOMEM, "cannot start");
 	kernel->source = (struct source){ .read = kernel_read,
+					  .tend = kernel_tend,
 					  .interrupt = kernel_interrupt,
 					  .close = kernel_close };
 	text_copy(kernel->host.name, sizeof(kernel->host.name),
@@ -216,10 +229,13 @@ int kernel_open(struct source **source, const struct kernel_config *config, stru
 	inventory->own_kernel = !config->sysfs;
 	inventory->spare_fds = config->spare_fds;
 	inventory->pool = pool_new();
+	kernel->canvassers.pool = pool_new();
+	kernel->canvassers.qps_per_s =
+		config->qps_per_s ? config->qps_per_s : CANVASS_DEFAULT_QPS_PER_S;
 	if (asprintf(&inventory->class_path, "%s/class/infiniband",
 		     config->sysfs ? config->sysfs : "/sys") < 0)
 		inventory->class_path = NULL;
-	if (!inventory->pool || !inventory->class_path ||
+	if (!inventory->pool || !kernel->canvassers.pool || !inventory->class_path ||
 	    filter_copy(&inventory->filter, config->filter))
 		err = error_system(error, -ENOMEM, "cannot start");
 	else

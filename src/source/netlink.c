@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 /* The largest chunk that the kernel makes of a dump. */
 #define BUFFER_BYTES 32768
@@ -84,30 +85,44 @@ int netlink_dispatch(const void *datagram, size_t length, uint32_t sequence, boo
 	return 1;
 }
 
-int netlink_exchange(struct netlink *link, netlink_reply_fn *reply, void *context)
+int netlink_send(struct netlink *link)
 {
 	struct nlmsghdr *request = nlmsg_hdr(link->request);
-	bool dump = request->nlmsg_flags & NLM_F_DUMP, in_step = false;
-	int status = 1;
+	int err;
 
-	if (nl_sendto(link->socket, request, request->nlmsg_len) < 0)
-		status = errno ? -errno : -EIO;
-	while (status > 0) {
-		ssize_t length =
-			recv(nl_socket_get_fd(link->socket), link->buffer, BUFFER_BYTES, MSG_TRUNC);
+	if (nl_sendto(link->socket, request, request->nlmsg_len) >= 0)
+		return 0;
+	err = errno ? -errno : -EIO;
+	netlink_close(link);
+	return err;
+}
 
-		if (length < 0 && errno == EINTR)
-			continue;
-		in_step = length > 0 && length <= BUFFER_BYTES;
-		if (in_step)
-			status = netlink_dispatch(link->buffer, length, link->sequence, dump, reply,
-						  context);
-		else
-			status = length < 0 ? -errno : -EBADMSG;
-	}
+int netlink_receive(struct netlink *link, netlink_reply_fn *reply, void *context)
+{
+	bool dump = nlmsg_hdr(link->request)->nlmsg_flags & NLM_F_DUMP;
+	ssize_t length = TEMP_FAILURE_RETRY(
+		recv(nl_socket_get_fd(link->socket), link->buffer, BUFFER_BYTES, MSG_TRUNC));
+	bool whole = length > 0 && length <= BUFFER_BYTES;
+	int status = length < 0 ? -errno : -EBADMSG;
+
+	if (whole)
+		status = netlink_dispatch(link->buffer, length, link->sequence, dump, reply,
+					  context);
 	/* A new socket is the sure way to be rid of an unfinished dump or an overrun. */
-	if (status && (dump || !in_step))
+	if (status < 0 && (dump || !whole))
 		netlink_close(link);
+	return status;
+}
+
+int netlink_exchange(struct netlink *link, netlink_reply_fn *reply, void *context)
+{
+	int status = netlink_send(link);
+
+	if (status)
+		return status;
+	do
+		status = netlink_receive(link, reply, context);
+	while (status > 0);
 	return status;
 }
 

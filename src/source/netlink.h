@@ -29,6 +29,10 @@ int netlink_begin(struct netlink *link, int type, bool dump);
  */
 int netlink_exchange(struct netlink *link, netlink_reply_fn *reply, void *context);
 
+/* The same in steps. netlink_receive takes one datagram, and returns 1 if more will follow. */
+int netlink_send(struct netlink *link);
+int netlink_receive(struct netlink *link, netlink_reply_fn *reply, void *context);
+
 /* Handle one datagram of an exchange. Returns 1 if more will follow, 0 at the end, or -errno. */
 int netlink_dispatch(const void *datagram, size_t length, uint32_t sequence, bool dump,
 		     netlink_reply_fn *reply, void *context);

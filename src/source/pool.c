@@ -188,6 +188,16 @@ int pool_run(struct pool *pool, int64_t interval_ns, int64_t grace_ns)
 	return err;
 }
 
+void pool_await(struct pool *pool, struct job *job, int64_t deadline_ns)
+{
+	pthread_mutex_lock(&pool->lock);
+	job->batch = ++pool->batch;
+	pool->awaited = 1;
+	while (job_is_busy(job) && !pool->interrupted && clock_now_ns() < deadline_ns)
+		clock_wait(&pool->progress, &pool->lock, deadline_ns);
+	pthread_mutex_unlock(&pool->lock);
+}
+
 void pool_interrupt(struct pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);

@@ -60,6 +60,9 @@ void pool_add(struct pool *pool, struct job *job, bool awaited);
  */
 int pool_run(struct pool *pool, int64_t interval_ns, int64_t grace_ns);
 
+/* Wait for one job that no pool_run is waiting for, until deadline_ns at most. */
+void pool_await(struct pool *pool, struct job *job, int64_t deadline_ns);
+
 /* Make this pool_run and all later ones return without waiting. */
 void pool_interrupt(struct pool *pool);
 

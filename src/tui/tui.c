@@ -78,7 +78,11 @@ static void loop(struct ui *ui, struct terminal *terminal, int stop_fd)
 
 int tui_run(const struct tui_config *config, struct error *error)
 {
-	struct ui ui = { .feed = config->feed, .zoom = -1, .fed_ns = clock_now_ns() };
+	struct ui ui = { .feed = config->feed,
+			 .wants = config->wants,
+			 .view = config->wants & WANT_PROCESSES ? VIEW_PROCESSES : VIEW_PORTS,
+			 .zoom = -1,
+			 .fed_ns = clock_now_ns() };
 	struct terminal terminal;
 	int err = terminal_open(&terminal, error);
 
@@ -91,6 +95,7 @@ int tui_run(const struct tui_config *config, struct error *error)
 	store_free(&ui.frozen);
 	sample_free(&ui.incoming);
 	vec_free(&ui.rows);
+	vec_free(&ui.processes);
 	vec_free(&ui.scratch);
 	if (!ui.failure || ui.failure == -ENODATA)
 		return 0;

@@ -8,7 +8,8 @@
 
 struct tui_config {
 	struct feed *feed;
-	int stop_fd; /* readable when it is time to leave */
+	int stop_fd;	    /* readable when it is time to leave */
+	unsigned int wants; /* in every view; with WANT_PROCESSES it opens on that one */
 	bool ascii, color;
 };
 

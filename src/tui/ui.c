@@ -4,8 +4,10 @@
 #include <stdio.h>
 
 const struct view *const views[VIEW_COUNT] = {
-	[VIEW_PORTS] = &view_ports,   [VIEW_HEALTH] = &view_health, [VIEW_DETAIL] = &view_detail,
-	[VIEW_EVENTS] = &view_events, [VIEW_HELP] = &view_help,
+	[VIEW_PORTS] = &view_ports,   [VIEW_HEALTH] = &view_health,
+	[VIEW_DETAIL] = &view_detail, [VIEW_EVENTS] = &view_events,
+	[VIEW_HELP] = &view_help,     [VIEW_PROCESSES] = &view_processes,
+	[VIEW_QPS] = &view_qps,
 };
 
 const struct store *ui_store(const struct ui *ui)
@@ -29,8 +31,9 @@ struct list *ui_list(struct ui *ui)
 void ui_show(struct ui *ui, enum view_id view)
 {
 	ui->view = view;
-	if (ui->feed->set_wants)
-		ui->feed->set_wants(ui->feed, TUI_WANTS | views[view]->wants);
+	/* A look at the help does not cost the view behind it its baselines. */
+	if (ui->feed->set_wants && view != VIEW_HELP)
+		ui->feed->set_wants(ui->feed, TUI_WANTS | ui->wants | views[view]->wants);
 }
 
 void ui_notify(struct ui *ui, const char *format, ...)

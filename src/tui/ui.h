@@ -1,7 +1,7 @@
 /* The state of the screen, and what its parts ask of each other. */
 #pragma once
 
-#include "output/column.h"
+#include "output/process_columns.h"
 #include "tui/draw.h"
 #include "tui/store.h"
 #include "tui/tui.h"
@@ -9,7 +9,16 @@
 #define UI_LEAST_WIDTH 40
 #define UI_LEAST_HEIGHT 8
 
-enum view_id { VIEW_PORTS, VIEW_HEALTH, VIEW_DETAIL, VIEW_EVENTS, VIEW_HELP, VIEW_COUNT };
+enum view_id {
+	VIEW_PORTS,
+	VIEW_PROCESSES,
+	VIEW_HEALTH,
+	VIEW_DETAIL,
+	VIEW_QPS,
+	VIEW_EVENTS,
+	VIEW_HELP,
+	VIEW_COUNT
+};
 
 enum hiding { HIDE_NOTHING, HIDE_DOWN, HIDE_IDLE, HIDING_COUNT };
 
@@ -36,6 +45,7 @@ struct list {
 struct ui {
 	struct theme theme;
 	struct feed *feed;
+	unsigned int wants;
 	struct store live, frozen;
 	struct sample incoming;
 	int64_t fed_ns; /* when the last sample came */
@@ -46,6 +56,8 @@ struct ui {
 	struct list lists[VIEW_COUNT];
 	uint32_t host;	      /* whose ports are shown */
 	uint64_t port_key;    /* the detail's */
+	uint64_t process_key; /* whose QPs are shown */
+	process_rows processes;
 	VEC(struct row) rows; /* of the table being drawn */
 	VEC(char) scratch;    /* what they point to */
 
@@ -64,7 +76,8 @@ struct view {
 	void (*open)(struct ui *ui); /* optional: Enter on the selected row */
 };
 
-extern const struct view view_ports, view_health, view_detail, view_events, view_help;
+extern const struct view view_ports, view_processes, view_qps, view_health, view_detail,
+	view_events, view_help;
 extern const struct view *const views[VIEW_COUNT];
 
 /* In ui.c. */

@@ -2,6 +2,7 @@
 #include "core/text.h"
 #include "tui/findings.h"
 #include "tui/graph.h"
+#include "tui/processes.h"
 
 #include <stdio.h>
 
@@ -238,6 +239,7 @@ static void draw(struct ui *ui, struct area area)
 		area_take_top(&notes, rows);
 		area_take_top(&area, rows);
 	}
+	processes_draw_of_port(ui, &area, port, area.height / 4);
 	side = area;
 	if (area.width >= SIDE_BY_SIDE_WIDTH && area.height >= GRAPH_LEAST_HEIGHT) {
 		area.width = MAX(area.width * 2 / 5, 84);
@@ -250,4 +252,5 @@ static void draw(struct ui *ui, struct area area)
 	draw_counters(ui, area, &node->sample, port, record);
 }
 
-const struct view view_detail = { "Port", VIEW_PORTS, WANT_ALL_COUNTERS, draw, NULL };
+const struct view view_detail = { "Port", VIEW_PORTS, WANT_ALL_COUNTERS | WANT_PROCESSES, draw,
+				  NULL };

@@ -12,6 +12,7 @@ static const struct {
 	{ "ERR/s", "Drops, retransmits, link errors and application errors" },
 	{ "320.0*", "The netdev's bytes, which include other traffic" },
 	{ "320.0+", "At least this: a port is unknown, or a counter saturated" },
+	{ "SEND pps", "Requests made: a read counts here, though its data comes in" },
 	{ "Graphs", "Sent above, received below; faint is the peak, shaded a gap" },
 };
 

@@ -1,0 +1,23 @@
+/* The capture thread's side of finding processes: one canvass a device, on readers of their own. */
+#pragma once
+
+#include "source/canvass.h"
+#include "source/inventory.h"
+
+struct canvassers {
+	struct pool *pool;
+	unsigned int qps_per_s;
+	VEC(struct canvass *) all; /* empty unless a consumer wants processes */
+};
+
+/* With each pass: add each device's latest census to the frame. Returns 0 or -ENOMEM. */
+int canvassers_read(struct canvassers *canvassers, const struct inventory *inventory,
+		    const struct pass *pass, struct frame *frame);
+
+/* Between passes: start the rounds that are due, and say when more will be. */
+int64_t canvassers_tend(struct canvassers *canvassers, const struct inventory *inventory,
+			const struct pass *pass);
+
+/* The name of a device whose canvass is in a reader, or NULL. */
+const char *canvassers_busy_device(const struct canvassers *canvassers);
+void canvassers_close(struct canvassers *canvassers);
