@@ -2,7 +2,6 @@
 #include "cli/signals.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -31,6 +30,20 @@ static void expand(struct buffer *path, const char *pattern)
 			buffer_text(path, "%");
 		}
 	}
+}
+
+bool destination_is_file_of(const char *pattern, int fd)
+{
+	struct buffer path = { 0 };
+	struct stat named, open;
+	bool same;
+
+	expand(&path, pattern);
+	same = fd >= 0 && !fstat(fd, &open) && S_ISREG(open.st_mode) &&
+	       !stat(buffer_string(&path), &named) && named.st_dev == open.st_dev &&
+	       named.st_ino == open.st_ino;
+	buffer_free(&path);
+	return same;
 }
 
 int destination_open(struct destination *destination, const char *pattern, int default_fd,
@@ -68,23 +81,6 @@ int destination_open(struct destination *destination, const char *pattern, int d
 	return error_system(error, -errno, "cannot open %s", path);
 }
 
-static int write_all(int fd, const char *bytes, size_t length)
-{
-	while (length) {
-		ssize_t written = write(fd, bytes, length);
-
-		if (written < 0 && errno != EINTR && errno != EAGAIN)
-			return -errno;
-		if (written < 0 && errno == EAGAIN)
-			poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 1000);
-		if (written <= 0 && signals_stop_overdue())
-			return -EPIPE;
-		bytes += MAX(written, 0);
-		length -= MAX(written, 0);
-	}
-	return 0;
-}
-
 /* The temporary name does not end in .prom, so a collector never reads it. */
 static int replace(const char *path, const struct buffer *text)
 {
@@ -96,7 +92,7 @@ static int replace(const char *path, const struct buffer *text)
 	fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	if (fd < 0)
 		return -errno;
-	err = write_all(fd, text->bytes.items, text->bytes.count);
+	err = buffer_write(text, fd, NULL);
 	if (close(fd) && !err)
 		err = -errno;
 	if (!err && rename(temporary, path))
@@ -109,12 +105,9 @@ static int replace(const char *path, const struct buffer *text)
 int destination_write(struct destination *destination, struct buffer *text, struct error *error)
 {
 	const char *name = buffer_string(&destination->name);
-	int err = -ENOMEM;
+	int err = destination->fd < 0 ? replace(name, text)
+				      : buffer_write(text, destination->fd, signals_stop_overdue);
 
-	if (!text->failed && destination->fd < 0)
-		err = replace(name, text);
-	else if (!text->failed)
-		err = write_all(destination->fd, text->bytes.items, text->bytes.count);
 	buffer_clear(text);
 	return err ? error_system(error, err, "cannot write to %s", name) : 0;
 }

@@ -26,5 +26,8 @@ int destination_open(struct destination *destination, const char *pattern, int d
 int destination_write(struct destination *destination, struct buffer *text, struct error *error);
 int destination_close(struct destination *destination, struct error *error);
 
+/* True if pattern names the regular file that fd has open. */
+bool destination_is_file_of(const char *pattern, int fd);
+
 /* What %p stands for: the process that the user started, and not its worker. */
 void destination_remember_pid(void);

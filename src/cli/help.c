@@ -1,5 +1,13 @@
 /* --help and --version. */
+#include "cli/exporter.h"
 #include "cli/options.h"
+#include "record/line.h"
+
+#ifdef RDMATOP_STATIC
+#define LINKING "static, with descriptions of common terminals"
+#else
+#define LINKING "dynamically linked"
+#endif
 
 #define HELP_COLUMN 26
 #define LINE_WIDTH 79
@@ -21,7 +29,8 @@ void help_print(FILE *out)
 {
 	fputs("rdmatop: top for RDMA. It needs no root, and never resets a counter.\n\n"
 	      "  rdmatop [OPTION...]                the live screen; a table when piped\n"
-	      "  rdmatop --once [OPTION...]         the rates over one interval\n",
+	      "  rdmatop --once [OPTION...]         the rates over one interval\n"
+	      "  rdmatop [OPTION...] -- COMMAND...  run it, then report what the ports did\n",
 	      out);
 	array_each (spec, option_specs) {
 		int column;
@@ -42,5 +51,6 @@ void help_print(FILE *out)
 
 void help_print_version(FILE *out)
 {
-	fputs("rdmatop " RDMATOP_RELEASE "\n", out);
+	fprintf(out, "rdmatop " RDMATOP_RELEASE "\nrecording format %d; %s --listen; %s\n",
+		RECORDING_VERSION, exporter_is_built_in() ? "with" : "without", LINKING);
 }

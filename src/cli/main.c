@@ -1,21 +1,29 @@
 /* Picks a source and a consumer, and alone decides the exit status. */
+#include "cli/batch.h"
+#include "cli/command.h"
 #include "cli/destination.h"
-#include "cli/print.h"
+#include "cli/measure.h"
 #include "cli/signals.h"
-#include "cli/worker.h"
 #include "tui/tui.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-struct outcome {
-	int status;
-	char stuck[80]; /* the device that a reader is stuck in */
-};
-
 static bool wants_screen(const struct options *options)
 {
-	return !options_want_text(options) && isatty(STDOUT_FILENO);
+	return options_allow_screen(options) && isatty(STDOUT_FILENO);
+}
+
+static unsigned int wants_of(const struct options *options)
+{
+	unsigned int wants =
+		options_wants(options) | (options->format ? options->format->wants : 0);
+
+	if (options->command || options_have(options, OPTION_LISTEN))
+		wants |= WANT_COUNTERS;
+	if (options->command)
+		wants |= WANT_ALL_COUNTERS;
+	return wants_screen(options) ? wants | TUI_WANTS : wants;
 }
 
 static int run_screen(struct session *session, struct error *error)
@@ -31,6 +39,15 @@ static int run_screen(struct session *session, struct error *error)
 	return err ? err : tui_run(&config, error);
 }
 
+static int consume(struct session *session, struct worker *worker, struct verdict *verdict,
+		   struct error *error)
+{
+	if (session->options->command)
+		return measure_run(session, worker, error);
+	return wants_screen(session->options) ? run_screen(session, error)
+					      : batch_run(session, verdict, error);
+}
+
 static void complain(int err, const struct error *error)
 {
 	fprintf(stderr, "rdmatop: %s\n", error->text);
@@ -40,58 +57,61 @@ static void complain(int err, const struct error *error)
 		      stderr);
 }
 
-static struct outcome monitor(const struct options *options)
+/* worker is NULL where this process is the one that the user waits for. */
+static int monitor(const struct options *options, struct worker *worker)
 {
 	static struct verdict verdict;
-	bool screen = wants_screen(options);
-	struct outcome outcome = { STATUS_OK, "" };
-	struct session session = { 0 };
+	static struct session session;
 	struct error error;
-	int err = signals_catch();
+	int err = error_system(&error, options->command ? signals_ignore() : signals_catch(),
+			       "cannot start");
+	int late, status;
 
 	verdict.threshold = options->check;
-	if (err)
-		error_system(&error, err, "cannot start");
-	else
-		err = session_open(
-			&session, options,
-			screen ? TUI_WANTS | options_wants(options) : print_wants(options), &error);
+	verdict.name_hosts = options->hosts.count || options_have(options, OPTION_REPLAY);
+	err = err ? err : session_open(&session, options, wants_of(options), &error);
 	/* With no port at all, the expected ones are certainly missing. */
 	if ((err == -ENXIO || err == -ENODEV) && options->check && options->expect.ports) {
-		fprintf(stderr, "rdmatop: check failed: fault on the node: ports_missing\n");
+		fputs("rdmatop: check failed: fault on the node: ports_missing\n", stderr);
 		verdict.failed = true;
 	}
-	if (!err)
-		err = screen ? run_screen(&session, &error) : print_run(&session, &verdict, &error);
-	session_close(&session, outcome.stuck, sizeof(outcome.stuck));
-	if (err)
+	err = err ? err : consume(&session, worker, &verdict, &error);
+	late = session_close(&session, err ? NULL : &error);
+	if (err || late)
 		complain(err, &error);
 	verdict_print(&verdict, stderr);
-	outcome.status = verdict.failed ? STATUS_FINDING : err ? STATUS_FAILED : STATUS_OK;
-	return outcome;
+	status = verdict.failed ? STATUS_FINDING : err || late ? STATUS_FAILED : STATUS_OK;
+	if (worker) {
+		worker_report(worker, status, *session.stuck);
+	} else if (*session.stuck) {
+		fprintf(stderr, "rdmatop: waiting for the driver of %s to return\n", session.stuck);
+		worker_let_go(-1);
+		_exit(status);
+	}
+	return status;
 }
 
 static int run(const struct options *options)
 {
+	bool reads_drivers = !options_have(options, OPTION_DEMO) &&
+			     !options_have(options, OPTION_REPLAY) && !options->hosts.count;
 	struct worker worker;
-	struct outcome outcome;
+	int err;
 
-	/* If there can be no worker, the run is only slower to end behind a stuck driver. */
-	if (options_are_bounded(options) && !options_have(options, OPTION_DEMO) &&
-	    !worker_start(&worker)) {
-		if (worker.pid)
-			return worker_wait(&worker);
-		outcome = monitor(options);
-		worker_report(&worker, outcome.status, *outcome.stuck);
-		return outcome.status;
+	if (!options->command && !(reads_drivers && options_are_bounded(options)))
+		return monitor(options, NULL);
+	err = worker_start(&worker);
+	if (err && options->command) {
+		fprintf(stderr, "rdmatop: cannot start: %s\n", strerror(-err));
+		return STATUS_OUR_FAILURE;
 	}
-	outcome = monitor(options);
-	if (*outcome.stuck) {
-		fprintf(stderr, "rdmatop: waiting for the driver of %s to return\n", outcome.stuck);
-		worker_let_go(-1);
-		_exit(outcome.status);
-	}
-	return outcome.status;
+	/* Without a worker, a run is only slower to end behind a stuck driver. */
+	if (err || !worker.pid)
+		return monitor(options, err ? NULL : &worker);
+	if (options->command)
+		return command_run(options->command, &worker);
+	worker_forward_signals(&worker);
+	return worker_collect(&worker, worker_receive(&worker));
 }
 
 static int print_and_check(void (*print)(FILE *out))

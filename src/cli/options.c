@@ -1,6 +1,9 @@
 #include "cli/options.h"
+#include "cli/exporter.h"
 #include "core/capture.h"
 #include "core/text.h"
+#include "remote/hostlist.h"
+#include "remote/ssh.h"
 
 #include <getopt.h>
 
@@ -15,6 +18,24 @@ static int parse_device(struct options *options, const char *text, struct error 
 static int parse_exclude(struct options *options, const char *text, struct error *error)
 {
 	return filter_add(&options->filter, text, true, error);
+}
+
+static int parse_hosts(struct options *options, const char *text, struct error *error)
+{
+	return hostlist_add(&options->hosts, text, error);
+}
+
+static int parse_ssh(struct options *options, const char *text, struct error *error)
+{
+	strings_free(&options->ssh);
+	return ssh_split(text, &options->ssh, error);
+}
+
+static int parse_listen(struct options *options, const char *text, struct error *error)
+{
+	union endpoint endpoint;
+
+	return exporter_parse_endpoint(text, &endpoint, error);
 }
 
 static int parse_time(const char *text, int64_t most_ns, const char *most, int64_t *ns,
@@ -110,6 +131,14 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 	[OPTION_SYSFS] = { .name = "sysfs", .argument = "DIR", .completion = COMPLETE_FOLDER,
 		.help = "Read only DIR/class/infiniband: a host's /sys in a container, or a saved tree" },
 	[OPTION_DEMO] = { .name = "demo", .help = "Watch a simulated node" },
+	[OPTION_REPLAY] = { .name = "replay", .argument = "FILE", .completion = COMPLETE_FILE,
+		.help = "Play a recording; - is stdin" },
+	[OPTION_HOSTS] = { .name = "hosts", .argument = "LIST", .parse = parse_hosts, .completion = COMPLETE_HOST,
+		.help = "Watch these hosts through ssh: gpu[001-256], user@host or @FILE, with commas; at most 4096" },
+	[OPTION_SSH] = { .name = "ssh", .argument = "COMMAND", .parse = parse_ssh, .completion = COMPLETE_FILE,
+		.help = "Reach the hosts with COMMAND instead of ssh" },
+	[OPTION_REMOTE_PATH] = { .name = "remote-path", .argument = "PATH", .completion = COMPLETE_FILE,
+		.help = "Where rdmatop is on the hosts" },
 	[OPTION_INTERVAL] = { .section = "For how long", .letter = 'i', .name = "interval", .argument = "T",
 		.parse = parse_interval,
 		.help = "Time between samples, such as 0.5, 100ms or 1m; from 100us to 1h, default 1s" },
@@ -118,12 +147,16 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Print N samples, then exit" },
 	[OPTION_DURATION] = { .name = "duration", .argument = "T", .parse = parse_duration,
 		.help = "Print samples for T, then exit" },
-	[OPTION_FORMAT] = { .section = "What to print", .letter = 'f', .name = "format", .argument = "F",
-		.parse = parse_format, .completion = COMPLETE_WORDS, .words = "table json csv",
-		.help = "Print table, json or csv instead of the screen" },
+	[OPTION_FORMAT] = { .section = "What to write", .letter = 'f', .name = "format", .argument = "F",
+		.parse = parse_format, .completion = COMPLETE_WORDS, .words = "table json csv prometheus perfetto",
+		.help = "Print table, json, csv, prometheus or perfetto instead of the screen" },
 	[OPTION_JSON] = { .name = "json", .parse = parse_format, .help = "Short for -f json" },
 	[OPTION_OUTPUT] = { .letter = 'o', .name = "output", .argument = "FILE", .completion = COMPLETE_FILE,
 		.help = "Write to FILE, replacing it; %h is the host's name, %p the pid and %% a percent sign" },
+	[OPTION_RECORD] = { .name = "record", .argument = "FILE", .completion = COMPLETE_FILE,
+		.help = "Write the raw counters to a new FILE, for --replay; - is stdout" },
+	[OPTION_LISTEN] = { .name = "listen", .argument = "[ADDRESS:]PORT", .parse = parse_listen,
+		.help = "Serve /metrics for Prometheus; the address is 127.0.0.1 unless given" },
 	[OPTION_COUNTERS] = { .name = "counters", .help = "Add every raw counter" },
 	[OPTION_PROCESSES] = { .name = "processes",
 		.help = "Add the processes and their packet rates. A read counts as the reader's send, though its data flows the other way" },
@@ -166,9 +199,9 @@ static int take(struct options *options, enum option_id id, const char *text, st
 
 	if (text && spec->words && !is_among(text, spec->words))
 		err = error_set(&why, -EINVAL, "give one of: %s", spec->words);
-	else if (spec->parse && (!text || *text))
+	else if (spec->parse)
 		err = spec->parse(options, text ? text : "", &why);
-	else if (text && !*text && (!spec->parse || !(err = spec->parse(options, text, &why))))
+	else if (text && !*text)
 		err = error_set(&why, -EINVAL, "the value is empty");
 	options->given[id] = text ? text : "";
 	if (err && text)
@@ -219,6 +252,7 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 {
 	struct option longs[OPTION_TOTAL + 1] = { { 0 } };
 	char letters[2 * OPTION_TOTAL + 3] = "";
+	const char *last_value = NULL;
 	int code, err = 0;
 
 	*options = (struct options){ .interval_ns = NS_PER_S };
@@ -227,22 +261,33 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	while (!err && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1) {
 		int id = id_of(code);
 
+		last_value = optarg;
+
 		err = id < 0 ? refuse(code, argv[optind - 1], error)
 			     : take(options, id, option_specs[id].argument ? optarg : NULL, error);
 	}
 	if (err || options_have(options, OPTION_HELP) || options_have(options, OPTION_VERSION))
 		return err;
+	if (optind > 1 && !strcmp(argv[optind - 1], "--") && argv[optind - 1] != last_value) {
+		options->command = argv + optind;
+		return optind < argc ? options_check(options, error)
+				     : error_set(error, -EINVAL, "a command must follow --");
+	}
 	if (optind < argc && options->check &&
 	    is_among(argv[optind], option_specs[OPTION_CHECK].words))
 		return error_set(error, -EINVAL, "write --check=%s, with an equals sign",
 				 argv[optind]);
 	if (optind < argc)
-		return error_set(error, -EINVAL, "unexpected '%.100s': a device follows -d",
-				 argv[optind]);
+		return error_set(
+			error, -EINVAL,
+			"unexpected '%.100s': a device follows -d, and a command follows --",
+			argv[optind]);
 	return options_check(options, error);
 }
 
 void options_free(struct options *options)
 {
 	filter_free(&options->filter);
+	strings_free(&options->hosts);
+	strings_free(&options->ssh);
 }

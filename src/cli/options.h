@@ -19,6 +19,10 @@ enum option_id {
 	OPTION_EXCLUDE,
 	OPTION_SYSFS,
 	OPTION_DEMO,
+	OPTION_REPLAY,
+	OPTION_HOSTS,
+	OPTION_SSH,
+	OPTION_REMOTE_PATH,
 	OPTION_INTERVAL,
 	OPTION_ONCE,
 	OPTION_COUNT,
@@ -26,6 +30,8 @@ enum option_id {
 	OPTION_FORMAT,
 	OPTION_JSON,
 	OPTION_OUTPUT,
+	OPTION_RECORD,
+	OPTION_LISTEN,
 	OPTION_COUNTERS,
 	OPTION_PROCESSES,
 	OPTION_QPS,
@@ -45,6 +51,8 @@ enum color_mode { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 struct options {
 	const char *given[OPTION_TOTAL]; /* each one's last argument, "" for a flag, or NULL */
 	struct filter filter;
+	strings hosts, ssh;
+	char *const *command; /* or NULL */
 	int64_t interval_ns, duration_ns;
 	uint64_t count;
 	uint64_t qps_per_s;
@@ -96,8 +104,11 @@ bool options_are_bounded(const struct options *options);
 /* True for a bare --check, which prints only its last sample. */
 bool options_want_last_only(const struct options *options);
 
-/* True if text is asked for, so that there is no screen even on a terminal. */
+/* False for --record and --listen without a format, which print nothing. */
 bool options_want_text(const struct options *options);
+
+/* True if nothing is asked for that takes the place of the screen. */
+bool options_allow_screen(const struct options *options);
 
 /* What they ask to have in each sample, as a set of enum want. */
 unsigned int options_wants(const struct options *options);

@@ -1,42 +1,105 @@
 /* What the options mean together. */
 #include "cli/options.h"
+#include "core/text.h"
 
 #define CHECK_WATCH_NS (10 * NS_PER_S)
+#define COMMAND_INTERVAL_NS (100 * NS_PER_MS)
+
+#define BIT(name) (UINT64_C(1) << OPTION_##name)
+#define LIMITS (BIT(ONCE) | BIT(COUNT) | BIT(DURATION))
 
 static const struct {
-	enum option_id one, other;
-} conflicts[] = {
-	{ OPTION_DEMO, OPTION_SYSFS },	  { OPTION_SYSFS, OPTION_PROCESSES },
-	{ OPTION_SYSFS, OPTION_QPS },	  { OPTION_ONCE, OPTION_COUNT },
-	{ OPTION_ONCE, OPTION_DURATION },
+	enum option_id option;
+	uint64_t excludes, needs; /* sets of options; one of needs is enough */
+} relations[] = {
+	{ OPTION_SYSFS, .excludes = BIT(DEMO) | BIT(PROCESSES) | BIT(QPS) },
+	{ OPTION_ONCE, .excludes = BIT(COUNT) | BIT(DURATION) },
+	{ OPTION_REPLAY, .excludes = BIT(DEMO) | BIT(SYSFS) | BIT(HOSTS) | BIT(RECORD) |
+				     BIT(LISTEN) | BIT(INTERVAL) | BIT(QP_RATE) },
+	{ OPTION_LISTEN, .excludes = BIT(ONCE) | BIT(CHECK) },
+	{ OPTION_SSH, .needs = BIT(HOSTS) },
+	{ OPTION_REMOTE_PATH, .needs = BIT(HOSTS) },
 };
 
-static bool have_limit(const struct options *options)
+static const uint64_t command_excludes =
+	LIMITS | BIT(REPLAY) | BIT(HOSTS) | BIT(LISTEN) | BIT(CHECK);
+
+static uint64_t given_among(const struct options *options, uint64_t set)
 {
-	return options_have(options, OPTION_ONCE) || options_have(options, OPTION_COUNT) ||
-	       options_have(options, OPTION_DURATION);
+	uint64_t given = 0;
+
+	for (enum option_id id = 0; id < OPTION_TOTAL; id++)
+		given |= (uint64_t)options_have(options, id) << id;
+	return given & set;
 }
 
-static int check_format(const struct options *options, struct error *error)
+static const char *first_name(uint64_t set)
 {
-	if (options->format == &format_csv && options_wants(options))
+	return option_specs[__builtin_ctzll(set)].name;
+}
+
+static int check_relations(const struct options *options, struct error *error)
+{
+	array_each (relation, relations) {
+		const char *name = option_specs[relation->option].name;
+		uint64_t clashes = given_among(options, relation->excludes);
+
+		if (options_have(options, relation->option) && clashes)
+			return error_set(error, -EINVAL, "--%s and --%s do not go together", name,
+					 first_name(clashes));
+		if (options_have(options, relation->option) && relation->needs &&
+		    !given_among(options, relation->needs))
+			return error_set(error, -EINVAL, "--%s means nothing without --%s", name,
+					 first_name(relation->needs));
+	}
+	if (options->command && given_among(options, command_excludes))
+		return error_set(error, -EINVAL, "--%s does not go with a command",
+				 first_name(given_among(options, command_excludes)));
+	return 0;
+}
+
+static int check_outputs(const struct options *options, struct error *error)
+{
+	const struct format *format = options->format;
+	const char *output = options->given[OPTION_OUTPUT];
+	uint64_t unshown = 0;
+
+	if (format == &format_csv || format == &format_perfetto)
+		unshown = BIT(COUNTERS);
+	if (unshown || format == &format_prometheus || options->command ||
+	    (!format && options_have(options, OPTION_LISTEN)))
+		unshown |= BIT(PROCESSES) | BIT(QPS);
+	if (given_among(options, unshown) && !options_have(options, OPTION_RECORD))
 		return error_set(error, -EINVAL,
-				 "CSV has fixed columns: use --json for counters and processes");
+				 "this output has no place for --%s: use --json or --record",
+				 first_name(given_among(options, unshown)));
+	if (options->command && (format == &format_csv || format == &format_prometheus ||
+				 (format == &format_perfetto && !output)))
+		return error_set(error, -EINVAL,
+				 "with a command, -f takes table, json, or perfetto with -o");
+	if (text_same(options->given[OPTION_RECORD], "-") &&
+	    (options->command || text_same(output, "-") || (format && !output)))
+		return error_set(error, -EINVAL,
+				 "--record - takes stdout, which is in use: record to a file");
 	return 0;
 }
 
 int options_check(struct options *options, struct error *error)
 {
-	array_each (conflict, conflicts)
-		if (options_have(options, conflict->one) && options_have(options, conflict->other))
-			return error_set(error, -EINVAL, "--%s and --%s do not go together",
-					 option_specs[conflict->one].name,
-					 option_specs[conflict->other].name);
-	if (options_have(options, OPTION_ONCE))
+	bool one_snapshot = options->format && options->format->snapshot &&
+			    !options_have(options, OPTION_OUTPUT);
+	int err = check_relations(options, error);
+
+	if (options_have(options, OPTION_ONCE) ||
+	    (one_snapshot && !given_among(options, LIMITS | BIT(CHECK) | BIT(REPLAY))))
 		options->count = 1;
 	if (options_want_last_only(options))
 		options->duration_ns = CHECK_WATCH_NS;
-	return check_format(options, error);
+	if (options->command && !options_have(options, OPTION_INTERVAL))
+		options->interval_ns = COMMAND_INTERVAL_NS;
+	if (!err && !options->ssh.count && strings_add(&options->ssh, "ssh"))
+		err = error_system(error, -ENOMEM, "cannot start");
+	return err ? err : check_outputs(options, error);
 }
 
 bool options_are_bounded(const struct options *options)
@@ -46,13 +109,19 @@ bool options_are_bounded(const struct options *options)
 
 bool options_want_last_only(const struct options *options)
 {
-	return options->check && !have_limit(options);
+	return options->check && !given_among(options, LIMITS);
 }
 
 bool options_want_text(const struct options *options)
 {
-	return options->format || options_have(options, OPTION_OUTPUT) || options->check ||
-	       have_limit(options);
+	return options->format || options_have(options, OPTION_OUTPUT) ||
+	       !given_among(options, BIT(RECORD) | BIT(LISTEN));
+}
+
+bool options_allow_screen(const struct options *options)
+{
+	return !options->format && !options->command &&
+	       !given_among(options, LIMITS | BIT(OUTPUT) | BIT(CHECK) | BIT(RECORD) | BIT(LISTEN));
 }
 
 unsigned int options_wants(const struct options *options)

@@ -1,5 +1,9 @@
 #include "cli/session.h"
+#include "cli/recorder.h"
 #include "core/text.h"
+#include "record/line.h"
+#include "record/replay.h"
+#include "remote/fleet.h"
 #include "source/demo.h"
 #include "source/kernel.h"
 
@@ -14,6 +18,7 @@
 #define RING_BYTES_A_PORT 768
 #define RING_BYTES_FOR_COUNTERS 2048
 #define LEAST_RING_SAMPLES 8
+#define RING_SAMPLES_A_HOST 4
 
 #define SETTLE_NS (100 * NS_PER_MS)
 
@@ -58,67 +63,123 @@ static int open_source(struct session *session, struct error *error)
 	const struct options *options = session->options;
 	struct kernel_config config = { .sysfs = options->given[OPTION_SYSFS],
 					.filter = &options->filter,
+					.spare_fds = spare_fds(),
+					.may_be_empty = options->command ||
+							options_have(options, OPTION_LISTEN),
 					.qps_per_s = (unsigned int)options->qps_per_s };
 
+	if (options->hosts.count) {
+		session_spell_remote_command(options, &session->remote_command);
+		buffer_string(&session->remote_command);
+		return error_system(error, session->remote_command.failed ? -ENOMEM : 0,
+				    "cannot start");
+	}
+	session->ring_feed.set_wants = set_wants;
+	session->ring_feed.set_interval = set_interval;
 	if (options_have(options, OPTION_DEMO))
 		return demo_open(&session->source, &options->filter, error);
-	config.spare_fds = spare_fds();
 	return kernel_open(&session->source, &config, error);
 }
 
 int session_open(struct session *session, const struct options *options, unsigned int wants,
 		 struct error *error)
 {
-	*session = (struct session){ .options = options, .feed = &session->ring_feed };
+	struct decoder_config replay = { &options->filter, options->expect, RECORDING_MOST_HOSTS,
+					 false };
+	int err;
+
+	*session = (struct session){ .options = options };
+	if (options_have(options, OPTION_REPLAY))
+		return replay_open(&session->feed, options->given[OPTION_REPLAY], &replay, wants,
+				   error);
 	session->ring = ring_new(RING_OVERWRITE);
 	session->reader = session->ring ? ring_reader_new(session->ring, wants) : NULL;
 	if (!session->reader)
 		return error_system(error, -errno, "cannot start");
+	session->feed = &session->ring_feed;
 	session->ring_feed = (struct feed){ .read = read_ring,
 					    .fd = ring_reader_fd(session->reader),
-					    .set_wants = set_wants,
-					    .set_interval = set_interval,
-					    .interval_ns = options->interval_ns };
-	return open_source(session, error);
+					    .interval_ns = options->interval_ns,
+					    .hosts = &options->hosts };
+	err = open_source(session, error);
+	if (!err && options_have(options, OPTION_RECORD))
+		err = recorder_open(&session->recorder, options, session->ring, error);
+	return err;
 }
 
-static size_t ring_capacity(struct ring *ring, size_t ports)
+static size_t ring_capacity(const struct session *session)
 {
-	size_t port_bytes = RING_BYTES_A_PORT +
-			    (ring_wants(ring) & WANT_COUNTERS ? RING_BYTES_FOR_COUNTERS : 0);
+	size_t port_bytes =
+		RING_BYTES_A_PORT +
+		(ring_wants(session->ring) & WANT_COUNTERS ? RING_BYTES_FOR_COUNTERS : 0);
+	size_t ports =
+		session->source && session->source->port_count ? session->source->port_count : 8;
 
-	return MAX(RING_BYTES / (sizeof(struct sample) + ports * port_bytes), LEAST_RING_SAMPLES);
+	return MAX(RING_BYTES / (sizeof(struct sample) + ports * port_bytes), LEAST_RING_SAMPLES) +
+	       RING_SAMPLES_A_HOST * session->options->hosts.count;
 }
 
 int session_start(struct session *session, struct error *error)
 {
 	const struct options *options = session->options;
-	struct capture_config config = { .source = session->source,
-					 .clock = clock_system(),
-					 .ring = session->ring,
-					 .expect = options->expect,
-					 .interval_ns = options->interval_ns,
-					 .duration_ns = options->duration_ns,
-					 .count = options->count };
-	int err = ring_allocate(session->ring,
-				ring_capacity(session->ring, session->source->port_count));
+	struct capture_config capture = { .source = session->source,
+					  .clock = clock_system(),
+					  .ring = session->ring,
+					  .expect = options->expect,
+					  .interval_ns = options->interval_ns,
+					  .duration_ns = options->duration_ns,
+					  .count = options->count };
+	struct fleet_config fleet = { .hosts = &options->hosts,
+				      .ssh = &options->ssh,
+				      .command = session->remote_command.bytes.items,
+				      .ring = session->ring,
+				      .expect = options->expect,
+				      .interval_ns = options->interval_ns,
+				      .bounded = options_are_bounded(options) };
+	int err;
 
+	if (!session->ring)
+		return 0;
+	err = ring_allocate(session->ring, ring_capacity(session));
 	if (!err)
-		err = capture_open(&session->capture, &config);
-	return err ? error_system(error, err, "cannot start the capture") : 0;
+		err = session->source ? capture_open(&session->capture, &capture)
+				      : fleet_open(&session->fleet, &fleet);
+	return error_system(error, err, "cannot start the capture");
 }
 
-void session_close(struct session *session, char *stuck, size_t size)
+int session_recording_fd(const struct session *session)
+{
+	return session->feed->recorded ? session->feed->fd : recorder_fd(session->recorder);
+}
+
+static void close_source(struct session *session)
 {
 	int64_t until_ns = clock_now_ns() + SETTLE_NS;
 	const char *busy = NULL;
 
-	capture_close(session->capture);
 	/* A reader that is merely in the middle of a pass is not stuck. */
 	while (session->source && (busy = kernel_busy_device(session->source)) &&
 	       clock_now_ns() < until_ns)
 		clock_sleep_until(clock_now_ns() + NS_PER_MS);
-	text_copy(stuck, size, busy ? busy : "");
+	text_copy(session->stuck, sizeof(session->stuck), busy ? busy : "");
 	source_close(session->source);
-	ring_free(session->ring);
+}
+
+int session_close(struct session *session, struct error *error)
+{
+	int err;
+
+	if (!session->ring) {
+		replay_close(session->feed);
+		return 0;
+	}
+	capture_close(session->capture);
+	fleet_close(session->fleet);
+	ring_end(session->ring, 0, NULL);
+	err = recorder_close(session->recorder, error);
+	close_source(session);
+	buffer_free(&session->remote_command);
+	if (err != -EBUSY)
+		ring_free(session->ring);
+	return err;
 }

@@ -1,4 +1,5 @@
-/* The producer that the options ask for, and the feed that its samples come through. */
+/* The producer that the options ask for, its recorder, and the feed that its samples come through.
+ */
 #pragma once
 
 #include "cli/options.h"
@@ -7,22 +8,32 @@
 
 struct session {
 	const struct options *options;
-	struct feed *feed;
+	struct feed *feed; /* a replay, or else ring_feed */
 
-	struct source *source;
 	struct ring *ring;
-	struct capture *capture;
 	struct ring_reader *reader;
 	struct feed ring_feed;
+	struct recorder *recorder;
+	struct source *source; /* with its capture; or else the fleet */
+	struct capture *capture;
+	struct fleet *fleet;
+	struct buffer remote_command;
+
+	char stuck[80]; /* after the close: the device that a reader is still inside, or "" */
 };
 
-/* Find the devices. Nothing is sampled yet. Returns 0 or -errno; close it either way. */
+/* Find the devices, and create the recording. Returns 0 or -errno; close it either way. */
 int session_open(struct session *session, const struct options *options, unsigned int wants,
 		 struct error *error);
+
+/* Begin to sample. */
 int session_start(struct session *session, struct error *error);
 
-/*
- * Stop and free everything. If a reader is still inside a driver call, the name of its device is
- * left in stuck; otherwise that is empty.
- */
-void session_close(struct session *session, char *stuck, size_t size);
+/* The file that is being recorded to or replayed, or -1. */
+int session_recording_fd(const struct session *session);
+
+/* Stop and free everything. Returns 0, or the -errno of a recording that failed. */
+int session_close(struct session *session, struct error *error);
+
+/* In remote_command.c: the command that does on another host what the options ask for here. */
+void session_spell_remote_command(const struct options *options, struct buffer *command);

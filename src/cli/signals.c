@@ -43,6 +43,17 @@ int signals_catch(void)
 	return 0;
 }
 
+int signals_ignore(void)
+{
+	static const int ignored[] = { SIGHUP,	SIGINT,	 SIGQUIT, SIGTERM, SIGUSR1,
+				       SIGUSR2, SIGPIPE, SIGXFSZ, SIGTTOU };
+
+	array_each (number, ignored)
+		if (signal(*number, SIG_IGN) == SIG_ERR)
+			return -errno;
+	return 0;
+}
+
 int signals_fd(void)
 {
 	return stop_fd;

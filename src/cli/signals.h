@@ -9,6 +9,9 @@
  */
 int signals_catch(void);
 
+/* Instead, while a COMMAND runs: what is sent to its process group is not meant for us. */
+int signals_ignore(void);
+
 /* Readable once a stop has been requested. */
 int signals_fd(void);
 bool signals_stop_requested(void);

@@ -10,11 +10,6 @@
 /* Descriptors that we inherit lie low; ours are closed on exec, and hold no one up. */
 #define HIGHEST_INHERITED_FD 1023
 
-struct farewell {
-	int status;
-	int stuck;
-};
-
 static pid_t worker_pid;
 
 int worker_start(struct worker *worker)
@@ -47,13 +42,25 @@ void worker_let_go(int keep)
 			close(fd);
 }
 
+void worker_send(const struct worker *worker, struct worker_message message)
+{
+	TEMP_FAILURE_RETRY(send(worker->channel, &message, sizeof(message), MSG_NOSIGNAL));
+}
+
+struct worker_message worker_receive(const struct worker *worker)
+{
+	struct worker_message message = { .kind = WORKER_DONE, .status = STATUS_FAILED };
+
+	TEMP_FAILURE_RETRY(recv(worker->channel, &message, sizeof(message), 0));
+	return message;
+}
+
 void worker_report(struct worker *worker, int status, bool stuck)
 {
-	struct farewell farewell = { status, stuck };
-
 	if (stuck)
 		worker_let_go(worker->channel);
-	send(worker->channel, &farewell, sizeof(farewell), MSG_NOSIGNAL);
+	worker_send(worker, (struct worker_message){
+				    .kind = WORKER_DONE, .status = status, .stuck = stuck });
 	if (stuck)
 		_exit(status);
 }
@@ -66,21 +73,23 @@ static void pass_on(int number)
 	errno = saved;
 }
 
-int worker_wait(struct worker *worker)
+void worker_forward_signals(const struct worker *worker)
 {
 	struct sigaction action = { .sa_handler = pass_on, .sa_flags = SA_RESTART };
-	struct farewell farewell = { STATUS_FAILED, false };
-	int status = 0;
 
 	worker_pid = worker->pid;
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	sigaction(SIGHUP, &action, NULL);
-	while (recv(worker->channel, &farewell, sizeof(farewell), 0) < 0 && errno == EINTR)
-		continue;
+}
+
+int worker_collect(struct worker *worker, struct worker_message done)
+{
+	int status = 0;
+
 	close(worker->channel);
-	if (farewell.stuck || waitpid(worker->pid, &status, 0) < 0)
-		return farewell.status;
+	if (done.stuck || TEMP_FAILURE_RETRY(waitpid(worker->pid, &status, 0)) < 0)
+		return done.status;
 	if (WIFEXITED(status))
 		return WEXITSTATUS(status);
 	fprintf(stderr, "rdmatop: the measuring process was ended by signal %d\n",

@@ -57,5 +57,5 @@ struct error {
 /* Fill *error, which may be NULL, and return code. */
 int error_set(struct error *error, int code, const char *format, ...) PRINTF_LIKE(3);
 
-/* Likewise "WHAT: the system's words for -code". */
+/* Likewise "WHAT: the system's words for -code". A code of 0 is passed through. */
 int error_system(struct error *error, int code, const char *format, ...) PRINTF_LIKE(3);

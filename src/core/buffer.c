@@ -1,7 +1,9 @@
 #include "core/buffer.h"
 
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 /* Room for length more bytes and a NUL, or NULL. */
 static char *room(struct buffer *buffer, size_t length)
@@ -55,6 +57,22 @@ const char *buffer_string(struct buffer *buffer)
 		return "";
 	*end = '\0';
 	return buffer->bytes.items;
+}
+
+int buffer_write(const struct buffer *buffer, int fd, bool (*give_up)(void))
+{
+	for (size_t done = 0; !buffer->failed && done < buffer->bytes.count;) {
+		ssize_t written = write(fd, buffer->bytes.items + done, buffer->bytes.count - done);
+
+		if (written < 0 && errno != EINTR && errno != EAGAIN)
+			return -errno;
+		if (written < 0 && errno == EAGAIN)
+			poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 1000);
+		if (written <= 0 && give_up && give_up())
+			return -EPIPE;
+		done += MAX(written, 0);
+	}
+	return buffer->failed ? -ENOMEM : 0;
 }
 
 void buffer_consume(struct buffer *buffer, size_t length)

@@ -26,6 +26,12 @@ static inline void buffer_numeral(struct buffer *buffer, struct numeral numeral)
 /* The contents with a final NUL, valid until the next change; "" after a failure. */
 const char *buffer_string(struct buffer *buffer);
 
+/*
+ * Write all of it to fd. Returns 0 or -errno. While the write is interrupted or blocked, the
+ * optional give_up is asked, and if it says so the result is -EPIPE.
+ */
+int buffer_write(const struct buffer *buffer, int fd, bool (*give_up)(void));
+
 /* Drop the first length bytes. */
 void buffer_consume(struct buffer *buffer, size_t length);
 void buffer_clear(struct buffer *buffer);

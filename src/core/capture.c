@@ -104,8 +104,11 @@ static int take_sample(struct capture *capture, struct pass *pass, bool last, st
 	if (model_step(capture->model, frame, pass->wants, &capture->sample))
 		return error_system(error, -ENOMEM, "cannot make a sample");
 	capture->frames++;
-	if (ring_push(config->ring, &capture->sample) == -ENOBUFS && config->stop_when_full)
+	if (!(capture->sample.baseline && config->omit_baseline) &&
+	    ring_push(config->ring, &capture->sample) == -ENOBUFS && config->stop_when_full)
 		capture_stop(capture);
+	if (config->observe)
+		config->observe(config->context, &capture->sample);
 	return 0;
 }
 
@@ -141,6 +144,8 @@ static void *run(void *argument)
 		       (config->count && capture->frames == config->count);
 	}
 	ring_end(config->ring, err, &error);
+	if (config->observe)
+		config->observe(config->context, NULL);
 	return NULL;
 }
 

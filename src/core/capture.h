@@ -19,6 +19,12 @@ struct capture_config {
 	int64_t duration_ns; /* 0 for no limit */
 	uint64_t count;	     /* likewise */
 	bool stop_when_full; /* end when the ring refuses a sample */
+	bool omit_baseline;  /* from the ring, where it would take a sample's place */
+
+	/* Optional: sees every sample on the capture thread, and NULL at the end. It must be quick.
+	 */
+	void (*observe)(void *context, const struct sample *sample);
+	void *context;
 };
 
 struct capture;

@@ -127,6 +127,9 @@ const struct counter_def counter_table[] = {
 	  NOT_FILLED },
 
 	/* Drops */
+	{ HW("rx_roce_discards"), .when = TRAIT_BNXT, DROPS, RX_DISCARD, .flags = COUNTER_STEPPED },
+	{ HW("tx_roce_discards", "tx_roce_errors"), .when = TRAIT_BNXT, DROPS, TX_DISCARD,
+	  .flags = COUNTER_STEPPED },
 	{ HW("out_of_buffer", "rx_out_of_buffer", "resp_rx_outof_buf", "resp_tx_rnr_retry_err",
 	     "responder_rnr_nak", "rq_num_rnr", "rq_num_udsdprd", "RNR sent", "send_rnr_err"),
 	  DROPS, NO_BUFFER },
@@ -251,6 +254,7 @@ const struct counter_def counter_table[] = {
 	  .help = "Packets that this adapter marked with ECN as its buffer filled" },
 
 	/* Link faults */
+	{ HW("rx_roce_errors"), .when = TRAIT_BNXT, LINK_ERRORS, DAMAGED, .flags = COUNTER_STEPPED },
 	{ PMA("link_downed"), LINK_DOWNED, STICKS_AT(8), .repeats = "SwLinkDown,32" },
 	{ HW("link_downed", "SwLinkDown,32"), LINK_DOWNED },
 	{ ETHTOOL("link_down_events_phy", "link_down_events"), LINK_DOWNED, .repeats = "link_downed" },

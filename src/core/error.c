@@ -23,6 +23,8 @@ int error_system(struct error *error, int code, const char *format, ...)
 	char what[sizeof(error->text)], cause[128];
 	va_list args;
 
+	if (!code)
+		return 0;
 	va_start(args, format);
 	vsnprintf(what, sizeof(what), format, args);
 	va_end(args);

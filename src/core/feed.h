@@ -13,6 +13,7 @@ struct feed {
 	void (*set_interval)(struct feed *feed, int64_t interval_ns);
 	int (*rewind)(struct feed *feed);
 
-	int64_t interval_ns; /* 0 where only the samples tell */
-	bool recorded;	     /* it has no pace of its own */
+	int64_t interval_ns;  /* 0 where only the samples tell */
+	const strings *hosts; /* the names of those that are expected, by index; or NULL */
+	bool recorded;	      /* it has no pace of its own */
 };

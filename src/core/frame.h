@@ -4,7 +4,7 @@
 #include "core/census.h"
 #include "core/port.h"
 
-#define HOST_NAME_SIZE 256
+#define HOST_NAME_SIZE 128
 
 enum reading_status {
 	READING_OK,
@@ -32,7 +32,9 @@ struct frame_port {
 struct host {
 	char name[HOST_NAME_SIZE];
 	uint32_t index; /* dense from 0, among the hosts of one run */
+	uint32_t epoch; /* changes when its capture starts again, with a new clock and new ids */
 	bool demo, replayed;
+	bool absent; /* it cannot be read, and the sample only says why */
 };
 
 struct frame {

@@ -105,8 +105,11 @@ static void follow_link(struct step *step, struct port_track *track)
 		bool fell = !up && port_state_is_up(health->state);
 
 		track_event(step, track, EVENT_LINK, fell ? SEVERITY_FAULT : SEVERITY_INFO,
-			    up ? "link up" : "link down", "The state went from %s to %s",
-			    port_state_name(health->state), port_state_name(state));
+			    up	   ? "link up"
+			    : fell ? "link down"
+				   : "state",
+			    "The state went from %s to %s", port_state_name(health->state),
+			    port_state_name(state));
 		if (fell)
 			count_downs(step, track, &health->downs_seen, 1, NO_SLOT);
 		if (up && health->was_up && !port_state_is_up(health->state))
@@ -240,8 +243,12 @@ static void review_speed(struct step *step, struct port_track *track, double exp
 
 void health_review(struct step *step, struct port_track *track, double expect_gbps)
 {
-	const struct port_health *health = &track->health;
+	struct port_health *health = &track->health;
 
+	/* Both have told of the last outage by now, and one's lead would hide the other's next. */
+	if (!health->alarms[FINDING_LINK_DOWN].finding.severity && port_is_up(&track->now) &&
+	    seconds(step->frame->time_ns - health->last_down_ns) > 60)
+		health->downs_seen = health->downs_counted = 0;
 	if (health->was_up && health->state != ATTR_UNKNOWN && !port_state_is_up(health->state))
 		alarm_condition(step, track, RULE_LINK_DOWN, NO_SLOT, health->state);
 	if (port_is_up(&track->now) && port_counts_in_totals(track->now.desc))

@@ -63,6 +63,22 @@ static struct port_track *add_track(struct model *model, struct step *step, stru
 	return track;
 }
 
+static void raise_on_host(struct model *model, struct step *step, enum rule_id rule, double count)
+{
+	alarm_raise(step, NULL, &model->ports_missing,
+		    (struct finding){ .rule = rule,
+				      .severity = rules[rule].severity,
+				      .slot = NO_SLOT,
+				      .figures = { count, model->expect.ports } });
+}
+
+static void note_removal(struct model *model, struct step *step, const struct port_track *track)
+{
+	track_event(step, track, EVENT_DEVICE, SEVERITY_INFO, "removed", "The port is gone");
+	if (port_is_up(&track->now) && !(track->now.desc->flags & PORT_IS_VIRTUAL))
+		raise_on_host(model, step, RULE_PORTS_VANISHED, 0);
+}
+
 /* Put the tracks in the frame's order, adding new ports and dropping those that are gone. */
 static int match_ports(struct model *model, struct step *step)
 {
@@ -92,8 +108,7 @@ static int match_ports(struct model *model, struct step *step)
 		if ((*track)->present)
 			continue;
 		if (is_rdma(*track))
-			track_event(step, *track, EVENT_DEVICE, SEVERITY_WARNING, "removed",
-				    "The port is gone");
+			note_removal(model, step, *track);
 		track_free(*track);
 	}
 	spare = model->tracks;
@@ -176,14 +191,11 @@ static void review(struct model *model, struct step *step, bool with_peers)
 	vec_each (track, &model->tracks) {
 		if (is_rdma(*track))
 			health_review(step, *track, model->expect.gbps);
-		active += port_is_up(&(*track)->now) && port_counts_in_totals((*track)->now.desc);
+		active += port_state_is_up((*track)->health.state) &&
+			  port_counts_in_totals((*track)->now.desc);
 	}
 	if (active < model->expect.ports)
-		alarm_raise(step, NULL, &model->ports_missing,
-			    (struct finding){ .rule = RULE_PORTS_MISSING,
-					      .severity = rules[RULE_PORTS_MISSING].severity,
-					      .slot = NO_SLOT,
-					      .figures = { active, model->expect.ports } });
+		raise_on_host(model, step, RULE_PORTS_MISSING, active);
 	if (!with_peers)
 		return;
 	peers_review(step, &model->tracks,
@@ -273,7 +285,7 @@ int model_step(struct model *model, const struct frame *frame, unsigned int want
 	sample->lost = 0;
 	sample->start_ns = model->started ? model->time_ns : frame->time_ns;
 	sample->start_wall_ns = model->started ? model->wall_ns : frame->wall_ns;
-	sample->end_ns = frame->time_ns;
+	sample->end_ns = sample->position_ns = frame->time_ns;
 	sample->end_wall_ns = frame->wall_ns;
 	if (match_ports(model, &step))
 		return -ENOMEM;

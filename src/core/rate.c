@@ -80,21 +80,33 @@ static double stepped_per_s(struct rate_state *state, double held, double rise, 
 	double still_s = seconds(now_ns - state->moved_ns), keep = 8 / (8 + periods);
 
 	if (rise == 0) {
-		if (still_s < (state->moved ? 1.5 : 0.95) * REFRESH_S)
+		/* One read that spans a refresh may call it idle; short ones wait longer. */
+		if (still_s < (state->moved ? 1.5 : periods > 0.9 ? 0.95 : 1.1) * REFRESH_S) {
+			state->slip = -1;
 			return held;
-		state->mean_rise = state->mean_s = 0;
+		}
+		state->mean_rise = state->mean_s = state->steady_per_s = 0;
 		return 0;
+	}
+	if (whole > 0 && fabs(periods - whole) < 0.05) {
+		/* Reads that coincide with the refresh catch one too many, then one too few. */
+		double extra = state->steady_per_s > 0
+				       ? rise / REFRESH_S / state->steady_per_s - whole
+				       : 0;
+		int slip = extra > 0 ? 1 : -1;
+
+		if (fabs(fabs(extra) - 1) <= 0.02 && whole + slip > 0 && slip != state->slip) {
+			bool made_up = state->slip != 0;
+
+			state->slip = slip;
+			return made_up ? state->steady_per_s : UNKNOWN;
+		}
+		state->slip = 0;
+		state->steady_per_s = rise / (whole * REFRESH_S);
+		return state->steady_per_s;
 	}
 	if (periods < 1)
 		return rise / REFRESH_S;
-	if (fabs(periods - whole) < 0.05) {
-		/* Reads that coincide with the refresh catch one too many, then one too few. */
-		double caught = rise / REFRESH_S / state->recent_per_s;
-
-		if (fabs(fabs(caught - whole) - 1) > 0.02 || isnan(caught))
-			return rise / (whole * REFRESH_S);
-		return state->moved_ns < state->read_ns ? state->recent_per_s : UNKNOWN;
-	}
 	state->mean_rise = state->mean_rise * keep + rise;
 	state->mean_s = state->mean_s * keep + periods * REFRESH_S;
 	return state->mean_s >= 4 * REFRESH_S ? state->mean_rise / state->mean_s : UNKNOWN;

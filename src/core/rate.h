@@ -19,6 +19,8 @@ struct rate_state {
 	int64_t before_move_ns;	  /* the reading before that one */
 	double recent_per_s;	  /* the last rate that was known */
 	double mean_rise, mean_s; /* a stepped counter's decaying sums */
+	double steady_per_s;	  /* its last rate that needed no allowance */
+	int slip;		  /* the refreshes that its last read caught too many, or too few */
 	bool started, compared, moved;
 	bool wide; /* a COUNTER_MAYBE_WIDER that has shown more than 32 bits */
 };

@@ -156,6 +156,18 @@ void ring_end(struct ring *ring, int code, const struct error *error)
 	pthread_mutex_unlock(&ring->lock);
 }
 
+int ring_peek(struct ring *ring, uint64_t *position, struct sample *out)
+{
+	int err = -ENODATA;
+
+	pthread_mutex_lock(&ring->lock);
+	*position = MAX(*position, oldest_position(ring));
+	if (*position < ring->position)
+		err = sample_copy(out, &ring->cells[(*position)++ % ring->capacity].sample, 0);
+	pthread_mutex_unlock(&ring->lock);
+	return err;
+}
+
 struct ring_counts ring_counts(struct ring *ring)
 {
 	struct ring_counts counts;

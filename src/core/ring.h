@@ -29,6 +29,12 @@ int ring_push(struct ring *ring, const struct sample *sample);
 /* No more samples will come. code is 0, or the -errno that *error describes. */
 void ring_end(struct ring *ring, int code, const struct error *error);
 
+/*
+ * Copy the oldest sample still held from *position on, read or not, and advance *position past
+ * it. Start from 0. Returns 0, -ENODATA if there is none, or -ENOMEM.
+ */
+int ring_peek(struct ring *ring, uint64_t *position, struct sample *out);
+
 struct ring_counts ring_counts(struct ring *ring);
 
 /* All that its readers want, as a set of enum want. */

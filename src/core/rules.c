@@ -6,7 +6,7 @@
 /* clang-format off */
 const struct rule rules[RULE_COUNT] = {
 	[SYMPTOM_LINK_ERRORS] = {
-		.id = FINDING_LINK_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 10, .per_s = 5,
+		.id = FINDING_LINK_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 13, .per_s = 5,
 		.message = "%h: %c at %n/s",
 		.when = "Symbol, CRC or other link errors",
 		.reason = "A sound link has a stray error now and then, but never a steady flow." },
@@ -17,7 +17,7 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "The link was down for a moment",
 		.reason = "A short outage, even one that only a counter saw, breaks connections." },
 	[SYMPTOM_DROPS] = {
-		.id = FINDING_DROPS, .severity = SEVERITY_WARNING, .hold_s = 10, .per_s = 100,
+		.id = FINDING_DROPS, .severity = SEVERITY_WARNING, .hold_s = 13, .per_s = 100,
 		.message = RATE_MESSAGE,
 		.when = "Dropped packets",
 		.reason = "Each drop stalls a QP for a timeout, so the count matters whatever the traffic. A few come with every job's start and end." },
@@ -49,7 +49,7 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "Adapter or bus errors",
 		.reason = "A sound adapter has none." },
 	[SYMPTOM_CONGESTION] = {
-		.id = FINDING_CONGESTION, .severity = SEVERITY_INFO, .hold_s = 10,
+		.id = FINDING_CONGESTION, .severity = SEVERITY_INFO, .hold_s = 13,
 		.info_per_s = 100, .per_s = 100,
 		.message = RATE_MESSAGE,
 		.when = "ECN marks, CNPs and pause frames",
@@ -85,19 +85,19 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "The link went down again within 10 minutes",
 		.reason = "Once may be maintenance." },
 	[RULE_SLOWER_THAN_PEERS] = {
-		.id = FINDING_LINK_DEGRADED, .severity = SEVERITY_WARNING, .ratio = 0.8, .for_s = 5,
+		.id = FINDING_LINK_DEGRADED, .severity = SEVERITY_WARNING, .hold_s = 7, .ratio = 0.8, .for_s = 5,
 		.message = "The link runs at %g Gb/s beside like ports at %g[, on %g lanes]",
 		.hint = "It trained to a lower speed or width: reseat the cable, and compare the switch port's settings.",
 		.when = "The speed is under 80% of what at least half of the other like ports have",
 		.reason = "A collective runs at its slowest rail's pace. A slow port that has only ever idled while the others worked is taken for a management port, and is an info." },
 	[RULE_SLOWER_THAN_BEFORE] = {
-		.id = FINDING_LINK_DEGRADED, .severity = SEVERITY_WARNING, .ratio = 0.8,
+		.id = FINDING_LINK_DEGRADED, .severity = SEVERITY_WARNING, .hold_s = 7, .ratio = 0.8,
 		.message = "The link runs at %g Gb/s, down from %g[, on %g lanes]",
 		.hint = "It retrained to a lower speed or width: reseat or replace the cable.",
 		.when = "The speed is under 80% of the port's own highest",
 		.reason = "Neighbouring speeds, such as 56 and 50 Gb/s, are not a degradation." },
 	[RULE_SLOWER_THAN_EXPECTED] = {
-		.id = FINDING_LINK_DEGRADED, .severity = SEVERITY_FAULT,
+		.id = FINDING_LINK_DEGRADED, .severity = SEVERITY_FAULT, .hold_s = 7,
 		.message = "The link runs at %g Gb/s, and %g are expected",
 		.hint = "Reseat the cable and check the switch port, or leave this port out with -x.",
 		.when = "An active port is slower than --expect-gbps",
@@ -109,7 +109,7 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "--expect-gbps is given and an active port's speed is unknown",
 		.reason = "Unknown is not slow." },
 	[RULE_PCIE_DEGRADED] = {
-		.id = FINDING_PCIE_DEGRADED, .severity = SEVERITY_WARNING,
+		.id = FINDING_PCIE_DEGRADED, .severity = SEVERITY_WARNING, .hold_s = 7,
 		.message = "PCIe runs at %g GT/s x%g, and the adapter can do %g GT/s x%g",
 		.hint = "Reseat the adapter, and check that its slot and the BIOS allow the full speed and width.",
 		.when = "An active port's PCIe link is below its maximum speed or width",
@@ -151,5 +151,11 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Look for a port that is down, then for a missing adapter in lspci and the kernel log.",
 		.when = "Fewer ports are active than --expect-ports",
 		.reason = "It catches a port that was down or gone before rdmatop started." },
+	[RULE_PORTS_VANISHED] = {
+		.id = FINDING_PORTS_MISSING, .severity = SEVERITY_WARNING, .hold_s = 10,
+		.message = "An active port has vanished",
+		.hint = "Unless its driver was unloaded on purpose, look for the adapter in lspci and the kernel log.",
+		.when = "An active port's device goes away, and is no virtual function",
+		.reason = "It may have fallen off the bus, or an administrator may have removed it." },
 };
 /* clang-format on */

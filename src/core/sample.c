@@ -1,4 +1,5 @@
 #include "core/sample.h"
+#include "core/text.h"
 
 void sample_clear(struct sample *sample)
 {
@@ -41,6 +42,36 @@ int sample_copy(struct sample *to, const struct sample *from, unsigned int wants
 	memcpy(to, from, offsetof(struct sample, ports));
 	to->first_host_finding = from->first_host_finding;
 	return 0;
+}
+
+int sample_of_absence(struct sample *sample, const struct host *host, const char *problem,
+		      int64_t wall_ns)
+{
+	struct event event = { .kind = EVENT_HOST,
+			       .severity = SEVERITY_WARNING,
+			       .title = "unreachable" };
+
+	sample_clear(sample);
+	memset(sample, 0, offsetof(struct sample, ports));
+	sample->host = *host;
+	sample->host.absent = sample->baseline = true;
+	sample->start_wall_ns = sample->end_wall_ns = wall_ns;
+	sample->net_tx_gbps = sample->net_rx_gbps = UNKNOWN;
+	text_copy(event.message.text, sizeof(event.message.text), problem);
+	return vec_push(&sample->events, event);
+}
+
+const char *sample_problem(const struct sample *sample)
+{
+	return sample->host.absent && sample->events.count ? sample->events.items[0].message.text
+							   : NULL;
+}
+
+const char *bytes_source_name(enum bytes_source source)
+{
+	static const char *const names[] = { [BYTES_RDMA] = "rdma", [BYTES_NETDEV] = "netdev" };
+
+	return names[source];
 }
 
 struct totals sample_totals(const struct sample *sample)

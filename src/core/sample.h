@@ -28,6 +28,8 @@ struct port_sample {
 	struct flow_value flows[FLOW_COUNT];
 	double trouble_per_s[TROUBLE_COUNT];
 	uint64_t trouble_rise[TROUBLE_COUNT];
+	bool trouble_known[TROUBLE_COUNT]; /* a member can be read, though it may have no rate yet
+					    */
 	double xmit_wait_per_s;
 	int attrs[ATTR_COUNT];		       /* or ATTR_UNKNOWN */
 	uint32_t first_counter;		       /* in the sample's counters, one for each slot */
@@ -37,7 +39,7 @@ struct port_sample {
 	bool stale;
 };
 
-enum event_kind { EVENT_LINK, EVENT_DEVICE, EVENT_RESET, EVENT_RAISED, EVENT_CLEARED };
+enum event_kind { EVENT_LINK, EVENT_DEVICE, EVENT_RESET, EVENT_RAISED, EVENT_CLEARED, EVENT_HOST };
 
 struct event {
 	enum event_kind kind;
@@ -52,7 +54,8 @@ struct sample {
 	struct host host;
 	int64_t start_ns, end_ns; /* monotonic, on the host's clock */
 	int64_t start_wall_ns, end_wall_ns;
-	uint64_t lost; /* samples that this consumer missed just before this one */
+	int64_t position_ns; /* its end on one clock that all the feed's hosts share */
+	uint64_t lost;	     /* samples that this consumer missed just before this one */
 	bool baseline; /* from a first frame: it has ports and totals, but no interval or rates */
 	bool last;
 	double net_tx_gbps, net_rx_gbps;
@@ -78,6 +81,16 @@ void sample_free(struct sample *sample);
 
 /* Copy with the optional parts in wants. Returns 0 or -ENOMEM, which leaves *to empty. */
 int sample_copy(struct sample *to, const struct sample *from, unsigned int wants);
+
+/* Make *sample the news that a host cannot be read. Returns 0 or -ENOMEM. */
+int sample_of_absence(struct sample *sample, const struct host *host, const char *problem,
+		      int64_t wall_ns);
+
+/* Why its host is absent, or NULL. */
+const char *sample_problem(const struct sample *sample);
+
+/* "rdma", "netdev" or NULL. */
+const char *bytes_source_name(enum bytes_source source);
 
 struct totals sample_totals(const struct sample *sample);
 enum severity sample_severity(const struct sample *sample);

@@ -119,6 +119,7 @@ void traffic_update_classes(struct port_track *track)
 
 	array_each (per_s, out->trouble_per_s)
 		*per_s = UNKNOWN;
+	memset(out->trouble_known, 0, sizeof(out->trouble_known));
 	out->xmit_wait_per_s = UNKNOWN;
 	for (size_t i = 0; i < desc->slots.count; i++) {
 		const struct slot *slot = &desc->slots.items[i];
@@ -139,6 +140,7 @@ void traffic_update_classes(struct port_track *track)
 		out->trouble_per_s[class] =
 			add_known(out->trouble_per_s[class], per_s < 0 ? 0 : per_s);
 		out->trouble_rise[class] += step;
+		out->trouble_known[class] |= value->known && !value->saturated;
 		awaited[class] |=
 			value->known && !value->saturated && !track->counters[i].rate.compared;
 	}

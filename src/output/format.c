@@ -1,6 +1,7 @@
 #include "output/format.h"
 
-const struct format *const formats[] = { &format_table, &format_json, &format_csv, NULL };
+const struct format *const formats[] = { &format_table,	     &format_json,     &format_csv,
+					 &format_prometheus, &format_perfetto, NULL };
 
 const struct format *format_find(const char *name)
 {

@@ -19,7 +19,7 @@ struct writer {
 };
 
 struct format {
-	const char *name, *help;
+	const char *name;
 	unsigned int wants;
 	bool takes_baseline; /* it is given samples without an interval too */
 	void (*sample)(struct writer *writer, const struct sample *sample);
@@ -30,7 +30,8 @@ struct format {
 	void (*snapshot)(struct writer *writer);
 };
 
-extern const struct format format_table, format_json, format_csv;
+extern const struct format format_table, format_json, format_csv, format_prometheus,
+	format_perfetto;
 
 /* Ends with NULL. */
 extern const struct format *const formats[];

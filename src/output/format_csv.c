@@ -52,4 +52,4 @@ static void write_sample(struct writer *writer, const struct sample *sample)
 	}
 }
 
-const struct format format_csv = { "csv", "one row a port a sample", .sample = write_sample };
+const struct format format_csv = { "csv", .sample = write_sample };

@@ -93,4 +93,4 @@ static void write_sample(struct writer *writer, const struct sample *sample)
 	buffer_text(out, "}\n");
 }
 
-const struct format format_json = { "json", "one object a sample", .sample = write_sample };
+const struct format format_json = { "json", .sample = write_sample };

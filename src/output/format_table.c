@@ -138,4 +138,4 @@ static void end(struct writer *writer)
 	free(writer->state);
 }
 
-const struct format format_table = { "table", "aligned text", .sample = write_sample, .end = end };
+const struct format format_table = { "table", .sample = write_sample, .end = end };

@@ -44,9 +44,7 @@ static struct cell get_stale(const void *port, int unused)
 
 static struct cell get_bytes_source(const void *port, int unused)
 {
-	static const char *const names[] = { [BYTES_RDMA] = "rdma", [BYTES_NETDEV] = "netdev" };
-
-	return cell_text(names[((row)port)->bytes_source]);
+	return cell_text(bytes_source_name(((row)port)->bytes_source));
 }
 
 static struct cell rate_cell(enum flow flow, double per_s, char mark)

@@ -93,7 +93,7 @@ void process_notes(const struct sample *sample, struct buffer *out)
 		double share = census && pps >= NOTABLE_PPS ? port_unexplained(sample, port) : 0;
 
 		if (share >= NOTABLE_SHARE)
-			buffer_printf(out, "%s: no listed QP explains %s of the packets\n",
+			buffer_printf(out, "%s: %s of the packets belong to no listed QP\n",
 				      port->desc->label, units_percent(share).text);
 	}
 }

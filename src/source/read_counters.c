@@ -101,6 +101,19 @@ static void end_backoffs(struct device_port *port)
 	port->slow_due_ns = 0;
 }
 
+/* Files that the kernel answers from one cached refresh share a time, and are recorded as a run. */
+static int64_t stamp_of(const struct device_port *port, uint32_t index, int64_t ended_ns)
+{
+	const struct reading *last =
+		port->readings.count ? &port->readings.items[port->readings.count - 1] : NULL;
+	enum origin origin = slot_at(port, index)->origin;
+
+	if ((origin == ORIGIN_HW || origin == ORIGIN_DEVICE) && !port->channels[index].hot &&
+	    last && last->index + 1 == ATTR_COUNT + index && ended_ns - last->time_ns < NS_PER_MS)
+		return last->time_ns;
+	return ended_ns;
+}
+
 static bool read_file(struct visit *visit, struct device_port *port, uint32_t index,
 		      int64_t period_ns)
 {
@@ -126,7 +139,7 @@ static bool read_file(struct visit *visit, struct device_port *port, uint32_t in
 	if (!err && schedule->retry_ns)
 		end_backoffs(port);
 	add_counter(port, index, err ? READING_FAILED : schedule_time(schedule, began_ns, ended_ns),
-		    value, ended_ns);
+		    value, stamp_of(port, index, ended_ns));
 	device_port_note(port, schedule, period_ns, visit->pass, !err);
 	port->filled_ns[slot_at(port, index)->origin] = ended_ns;
 	return !err;

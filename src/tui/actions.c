@@ -21,7 +21,8 @@ void action_help(struct ui *ui, int unused)
 
 void action_show(struct ui *ui, int view)
 {
-	ui_show(ui, view);
+	if (view != VIEW_HOSTS || ui_is_tab(ui, view))
+		ui_show(ui, view);
 }
 
 void action_next_tab(struct ui *ui, int unused)
@@ -49,7 +50,7 @@ void action_back(struct ui *ui, int unused)
 	else if (ui->view != views[ui->view]->tab)
 		ui_show(ui, views[ui->view]->tab);
 	else
-		ui_show(ui, VIEW_PORTS);
+		ui_show(ui, ui_is_tab(ui, VIEW_HOSTS) ? VIEW_HOSTS : VIEW_PORTS);
 }
 
 static void select_row(struct list *list, long index)

@@ -11,8 +11,29 @@ static bool is_stale(const struct ui *ui)
 
 	vec_each (port, &sample->ports)
 		stale += port->stale;
-	return ui->failure || (stale && stale == sample->ports.count) ||
+	if (ui->view != VIEW_HOSTS &&
+	    ui_store(ui)->position_ns - sample->position_ns > ui_patience_ns(ui))
+		return true;
+	return ui->failure || (ui->view != VIEW_HOSTS && stale && stale == sample->ports.count) ||
 	       clock_now_ns() >= ui_stale_ns(ui);
+}
+
+static void draw_replay_mode(struct ui *ui, struct pen *pen)
+{
+	const struct playback *playback = &ui->playback;
+	int64_t wall_ns = ui_node(ui)->sample.end_wall_ns;
+
+	pen_text(pen, STYLE_SELECTED, " REPLAY ");
+	if (ui->failure || playback->seeking || playback->stopped)
+		pen_text(pen, STYLE_STRONG,
+			 ui->failure	     ? " END"
+			 : playback->seeking ? " SEEKING"
+					     : " PAUSED");
+	else
+		pen_printf(pen, STYLE_STRONG, " x%s",
+			   units_trimmed(ldexp(1, playback->speed), 4).text);
+	if (wall_ns)
+		pen_whole(pen, STYLE_PLAIN, " %s", units_time_of_day(wall_ns).text);
 }
 
 static void draw_mode(struct ui *ui, struct pen *pen)
@@ -26,27 +47,41 @@ static void draw_mode(struct ui *ui, struct pen *pen)
 	pen_whole(pen, STYLE_DIM, " %s", units_duration(seconds(ui_interval_ns(ui))).text);
 }
 
+/* In the hosts view, of every host. */
+static double total_of(const struct ui *ui, enum flow flow, bool *partial)
+{
+	double sum = UNKNOWN;
+
+	vec_each (node, &ui_store(ui)->nodes) {
+		if (ui->view != VIEW_HOSTS && node != ui_node(ui))
+			continue;
+		*partial |= node->sample.baseline || sample_totals(&node->sample).partial[flow];
+		for (size_t i = 0; i < node->sample.ports.count; i++) {
+			const struct port_sample *port = &node->sample.ports.items[i];
+
+			if (port_counts_in_totals(port->desc) && !isnan(port->flows[flow].per_s))
+				sum = add_known(
+					sum,
+					ui->mean_s ? rolling_mean(&node->records.items[i]->rolling,
+								  flow, ui->mean_s)
+						   : port->flows[flow].per_s);
+		}
+	}
+	return sum;
+}
+
 static void draw_totals(struct ui *ui, struct pen *pen)
 {
-	const struct node *node = ui_node(ui);
-	struct totals totals = sample_totals(&node->sample);
 	char parts[2][80];
 	int width = (int)strlen(ui_unit(ui));
 
 	for (int i = 0; i < 2; i++) {
-		double sum = UNKNOWN;
+		bool partial = false;
+		double sum = total_of(ui, i, &partial);
 
-		for (size_t port = 0; port < node->sample.ports.count; port++)
-			if (port_counts_in_totals(node->sample.ports.items[port].desc))
-				sum = add_known(sum, record_mean(node->records.items[port],
-								 &node->sample.ports.items[port],
-								 ui->mean_s)
-							     .flows[i]
-							     .per_s);
 		snprintf(parts[i], sizeof(parts[i]), "  %s %s %s%s",
 			 theme_glyph(&ui->theme, GLYPH_TX + i), i ? "RX" : "TX",
-			 units_rate(ui_rate(ui, sum)).text,
-			 totals.partial[i] && !isnan(sum) ? "+" : "");
+			 units_rate(ui_rate(ui, sum)).text, partial && !isnan(sum) ? "+" : "");
 		width += draw_width(&ui->theme, parts[i]);
 	}
 	if (width + 1 > pen_room(pen))
@@ -59,18 +94,23 @@ static void draw_totals(struct ui *ui, struct pen *pen)
 
 static void draw_top_line(struct ui *ui, struct area area)
 {
-	const struct host *host = &ui_node(ui)->sample.host;
+	const char *name = ui_host_name(ui, ui->host);
 	struct pen pen = pen_at(&ui->theme, area, 0);
+	bool demo = false;
 
+	vec_each (node, &ui_store(ui)->nodes)
+		demo |= node->sample.host.demo;
 	pen_text(&pen, STYLE_STRONG, "rdmatop  ");
-	if (host->demo)
+	if (demo)
 		pen_text(&pen, STYLE_WARNING, "DEMO  ");
-	if (*host->name && strcmp(host->name, "demo") != 0) {
-		pen_left(&pen, STYLE_PLAIN, MIN(draw_width(&ui->theme, host->name), area.width / 4),
-			 host->name);
+	if (ui->view == VIEW_HOSTS) {
+		pen_printf(&pen, STYLE_PLAIN, "%zu hosts  ", ui_host_count(ui));
+	} else if (*name && strcmp(name, "demo") != 0) {
+		pen_left(&pen, STYLE_PLAIN, MIN(draw_width(&ui->theme, name), area.width / 4),
+			 name);
 		pen.x += 2;
 	}
-	draw_mode(ui, &pen);
+	(ui->feed->recorded ? draw_replay_mode : draw_mode)(ui, &pen);
 	draw_totals(ui, &pen);
 }
 

@@ -1,5 +1,6 @@
 #include "tui/keys.h"
 #include "tui/actions.h"
+#include "tui/player.h"
 
 #include <curses.h>
 
@@ -14,10 +15,20 @@ const struct binding bindings[] = {
 	{ { '?', KEY_F(1) }, "?", "Show or close this help", "help", .run = action_help },
 	{ { 'q', 'Q', KEY_F(10) }, "q", "Quit", "quit", .run = action_quit },
 	{ { '\r', '\n', KEY_ENTER }, "Enter", "Open the selected row", "detail", action_open,
-	  .views = IN(VIEW_PORTS) | IN(VIEW_PROCESSES) | IN(VIEW_HEALTH) },
+	  .views = IN(VIEW_PORTS) | IN(VIEW_PROCESSES) | IN(VIEW_HEALTH) | IN(VIEW_HOSTS) },
 	{ { CONTROL('['), KEY_BACKSPACE }, "Esc", "Clear the filter, or go back", "back", action_back,
 	  .views = IN(VIEW_DETAIL) | IN(VIEW_QPS) | IN(VIEW_EVENTS) | IN(VIEW_HELP) },
 	{ { CONTROL('['), KEY_BACKSPACE }, .run = action_back },
+	{ { ' ', 'p' }, "Space", "Play or pause the replay", "play", player_toggle, .mode = WHEN_REPLAYING },
+	{ { 'n' }, "n", "Run on to the next warning or fault", "next finding", player_next_finding, .mode = WHEN_REPLAYING },
+	{ { '+', '=' }, "+ -", "Double or halve the replay's speed", "speed", player_speed, 1, .mode = WHEN_REPLAYING },
+	{ { '-' }, .run = player_speed, .argument = -1, .mode = WHEN_REPLAYING },
+	{ { '.' }, ", .", "Step one sample back or on", "step", player_step, 1, .mode = WHEN_REPLAYING },
+	{ { ',' }, .run = player_step, .argument = -1, .mode = WHEN_REPLAYING },
+	{ { KEY_RIGHT }, "Left Right", "Seek by 10 seconds", .run = player_seek, .argument = 10, .mode = WHEN_REPLAYING },
+	{ { KEY_LEFT }, .run = player_seek, .argument = -10, .mode = WHEN_REPLAYING },
+	{ { '>' }, "< >", "Seek by 10 minutes", "seek", player_seek, 600, .mode = WHEN_REPLAYING },
+	{ { '<' }, .run = player_seek, .argument = -600, .mode = WHEN_REPLAYING },
 	{ { 'e' }, "e", "Show the whole event log", "events", action_show, VIEW_EVENTS, .views = IN(VIEW_HEALTH) },
 	{ { 'e' }, .run = action_show, .argument = VIEW_EVENTS },
 	{ { 's' }, "s", "Sort by the next column; S by the one before", "sort", action_sort, 1, .views = LISTS },
@@ -34,9 +45,10 @@ const struct binding bindings[] = {
 	{ { 'u' }, "u", "Switch between Gb/s and GB/s", "unit", .run = action_unit },
 	{ { '+', '=' }, "+ -", "Lengthen or shorten the interval", "interval", action_interval, 1, .mode = WHEN_LIVE },
 	{ { '-' }, .run = action_interval, .argument = -1, .mode = WHEN_LIVE },
-	{ { '1' }, "1 2 3", "Show a tab; Tab shows the next", .run = action_show, .argument = VIEW_PORTS },
+	{ { '1' }, "1 2 3 4", "Show a tab; Tab shows the next", .run = action_show, .argument = VIEW_PORTS },
 	{ { '2' }, .run = action_show, .argument = VIEW_PROCESSES },
 	{ { '3' }, .run = action_show, .argument = VIEW_HEALTH },
+	{ { '4' }, .run = action_show, .argument = VIEW_HOSTS },
 	{ { '\t' }, .run = action_next_tab },
 	{ { KEY_DOWN, 'j' }, "Down Up", "Move the selection; also j, k and the mouse", .run = action_move, .argument = 1 },
 	{ { KEY_UP, 'k' }, .run = action_move, .argument = -1 },

@@ -117,6 +117,7 @@ int store_add(struct store *store, struct sample *sample)
 	vec_each (event, &sample->events)
 		if (log_event(store, sample, event))
 			return -ENOMEM;
+	store->position_ns = sample->position_ns;
 	spare = node->sample;
 	node->sample = *sample;
 	node->seen = true;
@@ -175,6 +176,7 @@ static int copy_record(struct node *to, const struct port_record *from)
 int store_copy(struct store *to, const struct store *from)
 {
 	to->logged = from->logged;
+	to->position_ns = from->position_ns;
 	to->mark_wall_ns = from->mark_wall_ns;
 	vec_each (node, &from->nodes) {
 		struct node *copy;

@@ -35,6 +35,7 @@ struct store {
 	VEC(struct log_entry) log; /* a circle, once it is full */
 	uint64_t logged;
 	int64_t mark_wall_ns; /* or 0 */
+	int64_t position_ns;  /* of the latest sample of any host */
 };
 
 /* Take over *sample, leaving in it one that may be reused. Returns 0 or -ENOMEM. */

@@ -21,6 +21,13 @@ struct table {
 	size_t count;
 };
 
+/* A column that only the screen has. */
+#define OWN(title, unit, get, argument)                                                            \
+	&(const struct column)                                                                     \
+	{                                                                                          \
+		NULL, title, NULL, unit, get, argument                                             \
+	}
+
 #define TABLE_OF(fields)                                                                           \
 	{                                                                                          \
 		fields, ARRAY_SIZE(fields)                                                         \

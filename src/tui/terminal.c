@@ -38,6 +38,26 @@ static void open_keyboard(struct terminal *terminal)
 		terminal->input = fopen("/dev/null", "re");
 }
 
+static SCREEN *open_screen(const char *name, FILE *input)
+{
+	SCREEN *screen = newterm(name, stdout, input);
+
+#ifdef RDMATOP_STATIC
+	/* Curses takes a compiled description from $TERMINFO itself. */
+	static const struct {
+		const char *name, *description;
+	} built_in[] = {
+#include "terminfo.inc"
+	};
+
+	array_each (entry, built_in)
+		if (!screen && !strcmp(entry->name, name) &&
+		    !setenv("TERMINFO", entry->description, 1))
+			screen = newterm(name, stdout, input);
+#endif
+	return screen;
+}
+
 int terminal_open(struct terminal *terminal, struct error *error)
 {
 	const char *name = getenv("TERM");
@@ -56,7 +76,7 @@ int terminal_open(struct terminal *terminal, struct error *error)
 	pthread_sigmask(SIG_BLOCK, &deferred, &terminal->mask);
 	open_keyboard(terminal);
 	if (terminal->input && *name)
-		terminal->screen = newterm(name, stdout, terminal->input);
+		terminal->screen = open_screen(name, terminal->input);
 	if (!terminal->screen || !tigetstr("cup")) {
 		terminal_close(terminal);
 		return error_set(error, -ENOTTY,

@@ -1,38 +1,18 @@
 /* The loop: take samples, take keys, and redraw when either has changed something. */
 #include "core/clock.h"
 #include "tui/keys.h"
+#include "tui/player.h"
 #include "tui/terminal.h"
 
 #include <curses.h>
 
 #define REDRAW_NS (100 * NS_PER_MS)
 
-/* Keys get their turn after this long, however fast samples come. */
-#define LONGEST_INTAKE_NS (20 * NS_PER_MS)
+/* With many hosts, some sample is always new. */
+#define MANY_HOSTS_REDRAW_NS (500 * NS_PER_MS)
 
 /* Input that is always ready and never gives a key is a terminal that has gone. */
 #define MOST_EMPTY_READS 100
-
-/* Returns when there will be more to take, if the feed's descriptor does not say so first. */
-static int64_t take_samples(struct ui *ui, bool *changed)
-{
-	int64_t until_ns = clock_now_ns() + LONGEST_INTAKE_NS;
-
-	while (!ui->failure) {
-		int err = ui->feed->read(ui->feed, &ui->incoming, &ui->error);
-
-		if (err == -EAGAIN)
-			break;
-		if (!err && store_add(&ui->live, &ui->incoming))
-			err = error_system(&ui->error, -ENOMEM, "cannot keep the history");
-		ui->failure = err;
-		ui->fed_ns = clock_now_ns();
-		*changed |= !ui->paused || err;
-		if (ui->fed_ns >= until_ns)
-			return 0;
-	}
-	return NEVER;
-}
 
 /* Returns how many there were. */
 static int take_keys(struct ui *ui)
@@ -50,23 +30,31 @@ static int take_keys(struct ui *ui)
 static void loop(struct ui *ui, struct terminal *terminal, int stop_fd)
 {
 	int64_t drawn_ns = 0;
-	bool changed = true;
+	bool changed = true, offered_hosts = false;
 	int empty_reads = 0;
 
 	while (!ui->quit && empty_reads < MOST_EMPTY_READS) {
-		int64_t wake_ns = take_samples(ui, &changed), now_ns = clock_now_ns();
+		int64_t wake_ns = player_advance(ui, &changed), now_ns = clock_now_ns();
+		int64_t redraw_ns = ui_host_count(ui) > 16 ? MANY_HOSTS_REDRAW_NS : REDRAW_NS;
 		enum terminal_wakeup wakeup;
 
+		/* A recording shows only as it is read that it has many hosts. */
+		if (!offered_hosts && ui_is_tab(ui, VIEW_HOSTS)) {
+			ui_show(ui, VIEW_HOSTS);
+			offered_hosts = true;
+		}
+
 		changed |= drawn_ns < ui_stale_ns(ui) && now_ns >= ui_stale_ns(ui);
-		if (changed && now_ns >= drawn_ns + REDRAW_NS) {
+		if (changed && now_ns >= drawn_ns + redraw_ns) {
 			chrome_draw(ui);
 			refresh();
 			drawn_ns = now_ns;
 			changed = false;
 		}
 		if (changed || now_ns < ui_stale_ns(ui))
-			wake_ns = MIN(wake_ns, changed ? drawn_ns + REDRAW_NS : ui_stale_ns(ui));
-		wakeup = terminal_wait(terminal, stop_fd, ui->failure ? -1 : ui->feed->fd, wake_ns);
+			wake_ns = MIN(wake_ns, changed ? drawn_ns + redraw_ns : ui_stale_ns(ui));
+		wakeup = terminal_wait(terminal, stop_fd,
+				       player_awaits_input(ui) ? ui->feed->fd : -1, wake_ns);
 		if (wakeup == WOKEN_TO_STOP)
 			return;
 		if (wakeup != WOKEN_BY_KEY)
@@ -95,6 +83,7 @@ int tui_run(const struct tui_config *config, struct error *error)
 	store_free(&ui.frozen);
 	sample_free(&ui.incoming);
 	vec_free(&ui.rows);
+	norms_free(&ui.norms);
 	vec_free(&ui.processes);
 	vec_free(&ui.scratch);
 	if (!ui.failure || ui.failure == -ENODATA)

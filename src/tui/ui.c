@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 const struct view *const views[VIEW_COUNT] = {
-	[VIEW_PORTS] = &view_ports,   [VIEW_HEALTH] = &view_health,
-	[VIEW_DETAIL] = &view_detail, [VIEW_EVENTS] = &view_events,
-	[VIEW_HELP] = &view_help,     [VIEW_PROCESSES] = &view_processes,
-	[VIEW_QPS] = &view_qps,
+	[VIEW_PORTS] = &view_ports,	    [VIEW_HEALTH] = &view_health,
+	[VIEW_DETAIL] = &view_detail,	    [VIEW_EVENTS] = &view_events,
+	[VIEW_HELP] = &view_help,	    [VIEW_HOSTS] = &view_hosts,
+	[VIEW_PROCESSES] = &view_processes, [VIEW_QPS] = &view_qps,
 };
 
 const struct store *ui_store(const struct ui *ui)
@@ -15,12 +15,30 @@ const struct store *ui_store(const struct ui *ui)
 	return ui->paused ? &ui->frozen : &ui->live;
 }
 
-const struct node *ui_node(const struct ui *ui)
+const struct node *ui_node_at(const struct ui *ui, uint32_t host)
 {
 	static const struct node unseen = { .sample.baseline = true };
 	const struct store *store = ui_store(ui);
 
-	return ui->host < store->nodes.count ? &store->nodes.items[ui->host] : &unseen;
+	return host < store->nodes.count ? &store->nodes.items[host] : &unseen;
+}
+
+const struct node *ui_node(const struct ui *ui)
+{
+	return ui_node_at(ui, ui->host);
+}
+
+size_t ui_host_count(const struct ui *ui)
+{
+	return MAX(ui_store(ui)->nodes.count, ui->feed->hosts ? ui->feed->hosts->count : 0);
+}
+
+const char *ui_host_name(const struct ui *ui, uint32_t host)
+{
+	const strings *hosts = ui->feed->hosts;
+
+	return hosts && host < hosts->count ? hosts->items[host]
+					    : ui_node_at(ui, host)->sample.host.name;
 }
 
 struct list *ui_list(struct ui *ui)
@@ -63,9 +81,14 @@ int ui_zoom(const struct ui *ui)
 	return level;
 }
 
+int64_t ui_patience_ns(const struct ui *ui)
+{
+	return 2 * ui_interval_ns(ui) + 2 * NS_PER_S;
+}
+
 int64_t ui_stale_ns(const struct ui *ui)
 {
-	return ui->feed->recorded ? NEVER : ui->fed_ns + 2 * ui_interval_ns(ui) + 2 * NS_PER_S;
+	return ui->feed->recorded ? NEVER : ui->fed_ns + ui_patience_ns(ui);
 }
 
 double ui_rate(const struct ui *ui, double bytes_per_s)
@@ -105,5 +128,7 @@ void ui_draw_empty(struct ui *ui, struct area area, const char *why)
 
 bool ui_is_tab(const struct ui *ui, enum view_id view)
 {
+	if (view == VIEW_HOSTS)
+		return ui_host_count(ui) > 1 || (ui->feed->hosts && ui->feed->hosts->count);
 	return views[view]->tab == view && view != VIEW_HELP;
 }

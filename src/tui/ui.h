@@ -3,7 +3,7 @@
 
 #include "output/process_columns.h"
 #include "tui/draw.h"
-#include "tui/store.h"
+#include "tui/laggards.h"
 #include "tui/tui.h"
 
 #define UI_LEAST_WIDTH 40
@@ -13,6 +13,7 @@ enum view_id {
 	VIEW_PORTS,
 	VIEW_PROCESSES,
 	VIEW_HEALTH,
+	VIEW_HOSTS,
 	VIEW_DETAIL,
 	VIEW_QPS,
 	VIEW_EVENTS,
@@ -42,12 +43,25 @@ struct list {
 	char filter[48];
 };
 
+enum errand { ERRAND_NONE, ERRAND_STEP, ERRAND_FINDING };
+
+/* A replay's place and pace. Times are positions in the recording, but for clock_ns. */
+struct playback {
+	int64_t target_ns, shown_ns, clock_ns;
+	int speed;	    /* a power of two */
+	enum errand errand; /* what it runs ahead to find */
+	bool stopped, seeking;
+	bool loaded; /* ui->incoming has been read, and is not yet due */
+};
+
 struct ui {
 	struct theme theme;
 	struct feed *feed;
 	unsigned int wants;
 	struct store live, frozen;
 	struct sample incoming;
+	struct playback playback;
+	struct norms norms;
 	int64_t fed_ns; /* when the last sample came */
 	int failure;	/* of the feed, which has then ended */
 	struct error error;
@@ -76,13 +90,16 @@ struct view {
 	void (*open)(struct ui *ui); /* optional: Enter on the selected row */
 };
 
-extern const struct view view_ports, view_processes, view_qps, view_health, view_detail,
+extern const struct view view_hosts, view_ports, view_processes, view_qps, view_health, view_detail,
 	view_events, view_help;
 extern const struct view *const views[VIEW_COUNT];
 
 /* In ui.c. */
 const struct store *ui_store(const struct ui *ui); /* what is shown: frozen during a pause */
 const struct node *ui_node(const struct ui *ui); /* never NULL; not seen before its first sample */
+const struct node *ui_node_at(const struct ui *ui, uint32_t host);
+size_t ui_host_count(const struct ui *ui);
+const char *ui_host_name(const struct ui *ui, uint32_t host);
 struct list *ui_list(struct ui *ui);
 void ui_show(struct ui *ui, enum view_id view);
 bool ui_is_tab(const struct ui *ui, enum view_id view);
@@ -90,7 +107,8 @@ void ui_notify(struct ui *ui, const char *format, ...) PRINTF_LIKE(2);
 int64_t ui_interval_ns(const struct ui *ui);
 int ui_zoom(const struct ui *ui);
 
-/* When the screen will count as stale if no sample comes. */
+/* How long a sample may take; and when the screen will count as stale if none comes. */
+int64_t ui_patience_ns(const struct ui *ui);
 int64_t ui_stale_ns(const struct ui *ui);
 
 /* A rate of bytes in the chosen unit, and that unit. */

@@ -102,12 +102,6 @@ static bool is_marked(const struct ui *ui)
 	return ui_store(ui)->mark_wall_ns;
 }
 
-#define OWN(title, unit, get, argument)                                                            \
-	&(const struct column)                                                                     \
-	{                                                                                          \
-		NULL, title, NULL, unit, get, argument                                             \
-	}
-
 static const struct field fields[] = {
 	{ &port_column[COLUMN_LABEL], .priority = 1 },
 	{ &port_column[COLUMN_NETDEV], .priority = 8 },
@@ -192,6 +186,8 @@ static void draw_findings(struct ui *ui, struct area area, const struct node *no
 
 static const char *why_empty(const struct ui *ui, const struct node *node)
 {
+	if (sample_problem(&node->sample))
+		return sample_problem(&node->sample);
 	if (!node->seen)
 		return "Waiting for the first reading.";
 	return node->sample.ports.count

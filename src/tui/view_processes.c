@@ -65,7 +65,7 @@ void processes_draw_of_port(struct ui *ui, struct area *area, const struct port_
 	length = snprintf(note, sizeof(note), "%zu in all", ui->rows.count);
 	if (!isnan(share))
 		snprintf(note + length, sizeof(note) - length,
-			 "; no listed QP explains %.8s of the packets", units_percent(share).text);
+			 "; %.8s of the packets belong to no listed QP", units_percent(share).text);
 	draw_heading(&ui->theme, area, "Processes", note);
 	table_draw_plain(ui, &table,
 			 area_take_top(area, (int)MIN(ui->rows.count + 1, (size_t)most_rows - 1)));

@@ -1,0 +1,87 @@
+#include "cli/measure.h"
+#include "cli/printer.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+struct measurement {
+	struct session *session;
+	const struct worker *worker;
+	struct printer printer; /* for the report; or for a trace, with the report on stderr */
+	struct report report;
+	struct sample sample;
+	struct worker_message ending;
+	bool ended;
+};
+
+static void wait_for_news(struct measurement *measurement)
+{
+	struct pollfd fds[] = { { measurement->session->feed->fd, POLLIN, 0 },
+				{ measurement->ended ? -1 : measurement->worker->channel, POLLIN,
+				  0 } };
+
+	if (poll(fds, ARRAY_SIZE(fds), -1) <= 0 || !fds[1].revents)
+		return;
+	measurement->ending = worker_receive(measurement->worker);
+	measurement->ended = true;
+	capture_finish(measurement->session->capture);
+}
+
+static int take_samples(struct measurement *measurement, struct error *error)
+{
+	struct feed *feed = measurement->session->feed;
+	bool tracing = measurement->session->options->format == &format_perfetto;
+	int err;
+
+	while (!(err = feed->read(feed, &measurement->sample, error)) || err == -EAGAIN) {
+		if (err) {
+			wait_for_news(measurement);
+			continue;
+		}
+		if (!measurement->report.start_wall_ns)
+			worker_send(measurement->worker,
+				    (struct worker_message){ .kind = WORKER_READY });
+		report_add(&measurement->report, &measurement->sample);
+		if (tracing)
+			printer_add(&measurement->printer, &measurement->sample);
+	}
+	return err == -ENODATA ? 0 : err;
+}
+
+static void write_report(struct measurement *measurement)
+{
+	const struct options *options = measurement->session->options;
+	const struct command_result *result = &measurement->ending.result;
+	struct printer *printer = &measurement->printer;
+	struct buffer text = { 0 };
+
+	if (options->format == &format_json) {
+		report_write_json(&measurement->report, options->command, result,
+				  &printer->writer.out);
+	} else if (options->format != &format_perfetto) {
+		report_write_table(&measurement->report, options->command, result,
+				   printer->writer.options.color, &printer->writer.out);
+	} else {
+		report_write_table(&measurement->report, options->command, result, false, &text);
+		fputs(buffer_string(&text), stderr);
+		buffer_free(&text);
+	}
+}
+
+int measure_run(struct session *session, const struct worker *worker, struct error *error)
+{
+	struct measurement measurement = { .session = session, .worker = worker };
+	int err = printer_open(&measurement.printer, session, STDERR_FILENO, error), late;
+
+	if (!err && !session->source->port_count)
+		fputs("rdmatop: warning: no RDMA device found; running the command all the same\n",
+		      stderr);
+	err = err ? err : session_start(session, error);
+	err = err ? err : take_samples(&measurement, error);
+	if (!err && measurement.ending.kind == WORKER_RESULT)
+		write_report(&measurement);
+	late = printer_close(&measurement.printer, err ? NULL : error);
+	report_free(&measurement.report);
+	sample_free(&measurement.sample);
+	return err ? err : late;
+}

@@ -1,0 +1,95 @@
+#include "cli/printer.h"
+
+#include <unistd.h>
+
+/* While samples are waiting, text is gathered up to this size before it is written. */
+#define BATCH_BYTES 32768
+
+/* A snapshot's file is replaced no oftener than this, whatever the interval and the hosts. */
+#define SNAPSHOT_NS (50 * NS_PER_MS)
+#define MANY_HOSTS_SNAPSHOT_NS NS_PER_S
+
+struct format_options printer_options(const struct options *options)
+{
+	return (struct format_options){ .counters = options_have(options, OPTION_COUNTERS),
+					.processes = options_wants(options) & WANT_PROCESSES,
+					.qps = options_have(options, OPTION_QPS),
+					.many_hosts = options->hosts.count };
+}
+
+int printer_open(struct printer *printer, const struct session *session, int default_fd,
+		 struct error *error)
+{
+	const struct options *options = session->options;
+	const char *path = options->given[OPTION_OUTPUT];
+	const struct format *format = options->format ? options->format : &format_table;
+	int err;
+
+	*printer = (struct printer){ .destination.fd = -1 };
+	if (path && destination_is_file_of(path, session_recording_fd(session)))
+		return error_set(error, -EEXIST, "%s is the recording itself: give -o another file",
+				 path);
+	err = destination_open(&printer->destination, path, default_fd,
+			       format->snapshot ? DESTINATION_SNAPSHOT : DESTINATION_REPLACE,
+			       error);
+	if (err)
+		return err;
+	printer->writer = (struct writer){ .format = format, .options = printer_options(options) };
+	printer->writer.options.color =
+		options_want_color(options, isatty(printer->destination.fd));
+	return 0;
+}
+
+static void write_out(struct printer *printer)
+{
+	struct buffer *text = &printer->writer.out;
+
+	if (!printer->failure && (text->bytes.count || text->failed))
+		printer->failure = destination_write(&printer->destination, text, &printer->error);
+	buffer_clear(text);
+}
+
+void printer_add(struct printer *printer, const struct sample *sample)
+{
+	writer_sample(&printer->writer, sample);
+	printer->changed |=
+		printer->writer.format->snapshot && (!sample->baseline || sample->host.absent);
+	if (printer->writer.out.bytes.count >= BATCH_BYTES)
+		write_out(printer);
+}
+
+static void take_snapshot(struct printer *printer)
+{
+	printer->writer.format->snapshot(&printer->writer);
+	printer->changed = false;
+}
+
+int64_t printer_flush(struct printer *printer)
+{
+	/* A stream gets one snapshot, at the end. */
+	bool wanted = printer->changed && printer->destination.fd < 0;
+
+	if (wanted && clock_now_ns() >= printer->snapshot_due_ns) {
+		take_snapshot(printer);
+		printer->snapshot_due_ns =
+			clock_now_ns() +
+			(printer->writer.options.many_hosts ? MANY_HOSTS_SNAPSHOT_NS : SNAPSHOT_NS);
+	}
+	write_out(printer);
+	return wanted && printer->changed ? printer->snapshot_due_ns : NEVER;
+}
+
+int printer_close(struct printer *printer, struct error *error)
+{
+	int err;
+
+	if (printer->changed)
+		take_snapshot(printer);
+	writer_end(&printer->writer);
+	write_out(printer);
+	writer_free(&printer->writer);
+	err = destination_close(&printer->destination, error);
+	if (printer->failure && printer->failure != -EPIPE)
+		return error_set(error, printer->failure, "%s", printer->error.text);
+	return err;
+}

@@ -1,0 +1,27 @@
+/* A format joined to a destination. It remembers its first failure, and then writes no more. */
+#pragma once
+
+#include "cli/destination.h"
+#include "cli/session.h"
+
+struct printer {
+	struct destination destination;
+	struct writer writer;
+	bool changed; /* a snapshot format has samples that its file lacks */
+	int64_t snapshot_due_ns;
+	int failure; /* -EPIPE is no error, but a reason to stop */
+	struct error error;
+};
+
+struct format_options printer_options(const struct options *options);
+
+/* Open -o, or else use default_fd. Returns 0 or -errno; close it either way. */
+int printer_open(struct printer *printer, const struct session *session, int default_fd,
+		 struct error *error);
+void printer_add(struct printer *printer, const struct sample *sample);
+
+/* When no sample is waiting: write what there is. Returns when to call it again, or NEVER. */
+int64_t printer_flush(struct printer *printer);
+
+/* End the text properly. Returns 0, or the -errno of the first failure. */
+int printer_close(struct printer *printer, struct error *error);

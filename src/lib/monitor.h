@@ -1,0 +1,64 @@
+/* What is behind the public header's opaque types. */
+#pragma once
+
+#include "core/capture.h"
+#include "core/filter.h"
+#include "lib/ledger.h"
+#include "output/format.h"
+#include "rdmatop.h"
+
+struct rdmatop_config {
+	struct filter filter;
+	char *sysfs;
+	bool demo;
+	int64_t interval_ns;
+	size_t port_samples;
+	enum rdmatop_when_full when_full;
+};
+
+struct rdmatop_sample {
+	struct sample sample;
+	struct writer json;
+};
+
+/* A second source and model, for exact spans: their reads would distort the samples' intervals. */
+struct probe {
+	pthread_mutex_t lock;
+	struct source *source; /* NULL until the first exact span */
+	struct model *model;
+	struct frame frame;
+	struct sample sample;
+};
+
+struct rdmatop {
+	uint64_t serial; /* no other monitor ever has it */
+	struct rdmatop_config config;
+	struct source *source;
+	struct ring *ring;
+	struct ring_reader *reader;
+	struct capture *capture;
+	pthread_mutex_t reading; /* the reader is for one thread at a time */
+	struct probe probe;
+
+	pthread_mutex_t lock; /* for the rest */
+	pthread_cond_t progress;
+	uint64_t observed;
+	bool ended;
+	struct host host;
+	int64_t wall_offset_ns;
+	struct ledger ledger;
+};
+
+/* The calling thread's message. */
+struct error *library_error(void);
+
+#define FAIL(code, ...) error_set(library_error(), code, __VA_ARGS__)
+#define FAIL_SYSTEM(code, ...) error_system(library_error(), code, __VA_ARGS__)
+
+/* In config.c. from may be NULL for the defaults. */
+int config_copy(struct rdmatop_config *to, const struct rdmatop_config *from);
+void config_release(struct rdmatop_config *config);
+int config_open_source(const struct rdmatop_config *config, struct source **source);
+
+/* In spans.c. */
+void spans_forget_open(const struct rdmatop *monitor);

@@ -1,0 +1,186 @@
+/* Beginning and ending spans. */
+#include "core/text.h"
+#include "lib/monitor.h"
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+struct open_span {
+	uint64_t monitor;   /* its serial */
+	uint64_t name_hash; /* the row's own name may be "(other)" */
+	struct span_row *row;
+	tallies *snapshot; /* an exact span's; the ledger owns it */
+	int64_t start_ns, cpu_ns;
+};
+
+static _Thread_local struct stack {
+	struct open_span spans[RDMATOP_MOST_SPAN_DEPTH];
+	int depth, thread;
+} stack;
+
+static int64_t thread_cpu_ns(void)
+{
+	struct timespec spent;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+	return spent.tv_sec * NS_PER_S + spent.tv_nsec;
+}
+
+static bool is_name(const char *name)
+{
+	return name && *name &&
+	       strnlen(name, RDMATOP_MOST_SPAN_NAME_BYTES + 1) <= RDMATOP_MOST_SPAN_NAME_BYTES;
+}
+
+static int check_key(const struct span_key *key)
+{
+	bool valid = is_name(key->name);
+
+	if (key->count > RDMATOP_MOST_SPAN_PARAMETERS ||
+	    (key->count && (!key->names || !key->values)))
+		return FAIL(-EINVAL,
+			    "a span takes up to %d parameters, each with a name and a value",
+			    RDMATOP_MOST_SPAN_PARAMETERS);
+	for (size_t i = 0; i < key->count; i++)
+		valid = valid && is_name(key->names[i]);
+	return valid ? 0
+		     : FAIL(-EINVAL, "the name of a span or a parameter has 1 to %d bytes",
+			    RDMATOP_MOST_SPAN_NAME_BYTES);
+}
+
+/* Read every counter now. *out gets the ports' rises, or their change since before. */
+static int probe(struct rdmatop *monitor, const tallies *before, tallies *out)
+{
+	struct probe *own = &monitor->probe;
+	struct pass pass = { .interval_ns = NS_PER_S, .everything = true };
+	int err = 0;
+
+	pthread_mutex_lock(&own->lock);
+	if (!own->source)
+		err = config_open_source(&monitor->config, &own->source);
+	if (!own->model)
+		own->model = model_new((struct expectations){ 0 });
+	frame_clear(&own->frame);
+	own->frame.time_ns = pass.now_ns = clock_now_ns();
+	err = err ? err : own->source->read(own->source, &pass, &own->frame, library_error());
+	if (!err && (!own->model || model_step(own->model, &own->frame, 0, &own->sample) ||
+		     (before ? tallies_since(out, before, &own->sample)
+			     : tallies_snapshot(out, &own->sample))))
+		err = FAIL_SYSTEM(-ENOMEM, "cannot read the counters");
+	pthread_mutex_unlock(&own->lock);
+	return err;
+}
+
+static void free_snapshot(tallies *snapshot)
+{
+	if (snapshot)
+		tallies_free(snapshot);
+	free(snapshot);
+}
+
+int rdmatop_span_begin(rdmatop *monitor, const char *name, enum rdmatop_span_kind kind,
+		       size_t count, const char *const *parameter_names,
+		       const int64_t *parameter_values)
+{
+	struct span_key key = { name, kind == RDMATOP_SPAN_EXACT, count, parameter_names,
+				parameter_values };
+	struct open_span span = { 0 };
+	struct stack *own = &stack;
+	int err = check_key(&key);
+
+	if (err)
+		return err;
+	if (!monitor || (unsigned int)kind > RDMATOP_SPAN_EXACT)
+		return FAIL(-EINVAL,
+			    "the monitor is NULL, or the kind is no enum rdmatop_span_kind");
+	if (own->depth == RDMATOP_MOST_SPAN_DEPTH)
+		return FAIL(-EOVERFLOW, "spans nest at most %d deep: is an end missing?",
+			    RDMATOP_MOST_SPAN_DEPTH);
+	if (key.exact) {
+		span.snapshot = calloc(1, sizeof(*span.snapshot));
+		err = span.snapshot ? probe(monitor, NULL, span.snapshot)
+				    : FAIL_SYSTEM(-ENOMEM, "cannot begin a span");
+	}
+	pthread_mutex_lock(&monitor->lock);
+	span.start_ns = clock_now_ns();
+	if (!err &&
+	    !vec_reserve(&monitor->ledger.snapshots, monitor->ledger.snapshots.count + key.exact))
+		span.row = ledger_enter(&monitor->ledger, &key, span.start_ns);
+	if (span.row && key.exact)
+		monitor->ledger.snapshots.items[monitor->ledger.snapshots.count++] = span.snapshot;
+	pthread_mutex_unlock(&monitor->lock);
+	if (!span.row) {
+		free_snapshot(span.snapshot);
+		return err ? err : FAIL_SYSTEM(-ENOMEM, "cannot begin a span");
+	}
+	span.monitor = monitor->serial;
+	span.name_hash = text_hash(TEXT_HASH_START, name);
+	span.cpu_ns = thread_cpu_ns();
+	own->spans[own->depth++] = span;
+	return 0;
+}
+
+static int settle_exact(struct rdmatop *monitor, const struct open_span *span)
+{
+	struct ledger *ledger = &monitor->ledger;
+	struct rusage usage = { 0 };
+	tallies change = { 0 };
+	int err = probe(monitor, span->snapshot, &change);
+
+	getrusage(RUSAGE_SELF, &usage);
+	pthread_mutex_lock(&monitor->lock);
+	span->row->incomplete |= err || tallies_add(&span->row->ports, &change, 1);
+	span->row->max_rss_bytes = usage.ru_maxrss * INT64_C(1024);
+	for (size_t i = 0; i < ledger->snapshots.count; i++)
+		if (ledger->snapshots.items[i] == span->snapshot)
+			ledger->snapshots.items[i] =
+				ledger->snapshots.items[--ledger->snapshots.count];
+	pthread_mutex_unlock(&monitor->lock);
+	tallies_free(&change);
+	free_snapshot(span->snapshot);
+	return err;
+}
+
+static void remove_span(struct stack *own, int at)
+{
+	memmove(&own->spans[at], &own->spans[at + 1],
+		(size_t)(--own->depth - at) * sizeof(own->spans[0]));
+}
+
+int rdmatop_span_end(rdmatop *monitor, const char *name)
+{
+	int64_t cpu_ns = thread_cpu_ns();
+	struct stack *own = &stack;
+	struct open_span span;
+	int at = own->depth - 1;
+
+	while (monitor && at >= 0 && own->spans[at].monitor != monitor->serial)
+		at--;
+	if (!monitor || at < 0)
+		return FAIL(-EINVAL, "this thread has no open span to end");
+	span = own->spans[at];
+	if (name && text_hash(TEXT_HASH_START, name) != span.name_hash)
+		return FAIL(-EINVAL, "the innermost open span is '%s', and not '%.100s'",
+			    span.row->name, name);
+	remove_span(own, at);
+	if (!own->thread)
+		own->thread = (int)syscall(SYS_gettid);
+	pthread_mutex_lock(&monitor->lock);
+	ledger_leave(&monitor->ledger, span.row,
+		     (struct slice){ span.row, span.start_ns, clock_now_ns() - span.start_ns,
+				     own->thread },
+		     cpu_ns - span.cpu_ns);
+	/* No sample will come to give it its share. */
+	span.row->incomplete |= monitor->ended && !span.snapshot;
+	pthread_mutex_unlock(&monitor->lock);
+	return span.snapshot ? settle_exact(monitor, &span) : 0;
+}
+
+void spans_forget_open(const struct rdmatop *monitor)
+{
+	for (int at = stack.depth - 1; at >= 0; at--)
+		if (stack.spans[at].monitor == monitor->serial)
+			remove_span(&stack, at);
+}

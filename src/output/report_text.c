@@ -1,0 +1,201 @@
+/* A command's report as a table, and as JSON. */
+#include "core/text.h"
+#include "output/grid.h"
+#include "output/json_parts.h"
+#include "output/report.h"
+
+struct line {
+	const struct report *report;
+	const struct report_port *port;
+};
+
+typedef const struct line *row;
+
+static struct cell marked(row line, struct cell cell, enum flow flow)
+{
+	cell.mark = flow <= FLOW_RX_BYTES && line->port->last.bytes_source == BYTES_NETDEV
+			    ? MARK_NETDEV
+			    : 0;
+	return cell;
+}
+
+static struct cell get_label(const void *line, int unused)
+{
+	return cell_text(((row)line)->port->last.desc->label);
+}
+
+static struct cell get_device(const void *line, int unused)
+{
+	return cell_text(((row)line)->port->last.desc->text[PORT_DEVICE]);
+}
+
+static struct cell get_number(const void *line, int unused)
+{
+	return cell_integer(((row)line)->port->last.desc->number);
+}
+
+static struct cell get_moved(const void *line, int flow)
+{
+	uint64_t amount;
+
+	return report_moved(((row)line)->port, flow, &amount)
+		       ? marked(line, cell_integer(amount), flow)
+		       : cell_text(NULL);
+}
+
+static struct cell get_mean(const void *line, int flow)
+{
+	return marked(line,
+		      cell_number(report_mean_gbps(((row)line)->report, ((row)line)->port, flow)),
+		      flow);
+}
+
+static struct cell get_peak(const void *line, int flow)
+{
+	return marked(line,
+		      cell_number(report_peak_gbps(((row)line)->report, ((row)line)->port, flow)),
+		      flow);
+}
+
+static struct cell get_bytes_source(const void *line, int unused)
+{
+	return cell_text(bytes_source_name(((row)line)->port->last.bytes_source));
+}
+
+static const struct column column[] = {
+	{ NULL, "PORT", NULL, UNIT_TEXT, get_label, 0 },
+	{ "device", NULL, NULL, UNIT_TEXT, get_device, 0 },
+	{ "port", NULL, NULL, UNIT_PLAIN, get_number, 0 },
+	{ "tx_bytes", "TX bytes", NULL, UNIT_PLAIN, get_moved, FLOW_TX_BYTES },
+	{ "rx_bytes", "RX bytes", NULL, UNIT_PLAIN, get_moved, FLOW_RX_BYTES },
+	{ "tx_packets", "TX packets", NULL, UNIT_PLAIN, get_moved, FLOW_TX_PACKETS },
+	{ "rx_packets", "RX packets", NULL, UNIT_PLAIN, get_moved, FLOW_RX_PACKETS },
+	{ "tx_gbps", "TX Gb/s", NULL, UNIT_GBPS, get_mean, FLOW_TX_BYTES },
+	{ "rx_gbps", "RX Gb/s", NULL, UNIT_GBPS, get_mean, FLOW_RX_BYTES },
+	{ "tx_peak_gbps", "TX peak", NULL, UNIT_GBPS, get_peak, FLOW_TX_BYTES },
+	{ "rx_peak_gbps", "RX peak", NULL, UNIT_GBPS, get_peak, FLOW_RX_BYTES },
+	{ "bytes_source", NULL, NULL, UNIT_TEXT, get_bytes_source, 0 },
+};
+
+static const struct columns columns = { column, ARRAY_SIZE(column) };
+
+static void put_command(struct buffer *out, char *const *command, bool as_json)
+{
+	for (; *command; command++) {
+		char *word = text_dup(*command);
+
+		out->failed |= !word;
+		if (as_json)
+			json_put_text(out, NULL, word);
+		else if (word)
+			buffer_printf(out, " %s", word);
+		free(word);
+	}
+}
+
+/* The flows have columns of their own. */
+static void put_risen(struct buffer *out, struct grid *grid, const struct report *report)
+{
+	size_t rows = 0;
+
+	vec_each (port, &report->ports) {
+		for (size_t i = 0; i < port->counters.count; i++) {
+			const struct slot *slot = &port->last.desc->slots.items[i];
+
+			if (!port->counters.items[i].rise || role_is_flow(slot->role))
+				continue;
+			grid_add(grid, port->last.desc->label, false);
+			grid_add(grid, slot->key, false);
+			grid_add(grid, units_integer(port->counters.items[i].rise).text, true);
+			grid_add(grid,
+				 port->counters.items[i].saturated ? "or more: it is saturated"
+								   : "",
+				 false);
+			grid_end_row(grid);
+			rows++;
+		}
+	}
+	buffer_text(out, rows ? "\nOther counters that rose:\n" : "");
+	grid_print(grid, out, 2);
+}
+
+void report_write_table(const struct report *report, char *const *command,
+			const struct command_result *result, bool color, struct buffer *out)
+{
+	struct grid grid = { 0 };
+
+	buffer_printf(out, "\nRDMA on %s%s during:", report->host.name,
+		      report->host.demo ? " (DEMO, simulated)" : "");
+	put_command(out, command, false);
+	buffer_text(out, "\n\n");
+	for (size_t i = 0; report->ports.count && i <= report->ports.count; i++) {
+		grid_add_columns(&grid, &columns,
+				 i ? &(struct line){ report, &report->ports.items[i - 1] } : NULL);
+		grid_end_row(&grid);
+	}
+	grid_print(&grid, out, 0);
+	put_risen(out, &grid, report);
+	buffer_text(out, report->ports.count ? "\n" : "There is no RDMA port.\n\n");
+	if (report->host_finding.severity)
+		grid_print_finding(out, &report->host_finding, NULL, color);
+	vec_each (port, &report->ports)
+		for (enum finding_id id = 0; id < FINDING_COUNT; id++)
+			if (port->findings[id].severity)
+				grid_print_finding(out, &port->findings[id],
+						   port->finding_descs[id], color);
+	buffer_printf(out,
+		      "%s s wall, %s s user, %s s system, %s peak memory, exit status %d\n"
+		      "The counters are the ports' own, and include other processes' traffic.\n",
+		      units_fixed(seconds(result->wall_ns), 3).text,
+		      units_fixed(seconds(result->user_ns), 3).text,
+		      units_fixed(seconds(result->system_ns), 3).text,
+		      units_bytes((double)result->max_rss_bytes).text, result->exit_status);
+	out->failed |= report->failed;
+	grid_free(&grid);
+}
+
+static void put_port_json(struct buffer *out, const struct report *report,
+			  const struct report_port *port)
+{
+	json_open(out, NULL, '{');
+	json_put_columns(out, &columns, &(struct line){ report, port });
+	json_open(out, "counters", '{');
+	for (size_t i = 0; i < port->counters.count; i++) {
+		if (!port->counters.items[i].rise)
+			continue;
+		json_open(out, port->last.desc->slots.items[i].key, '{');
+		json_put_integer(out, "delta", port->counters.items[i].rise);
+		if (port->counters.items[i].saturated)
+			json_put_raw(out, "saturated", "true");
+		json_close(out, '}');
+	}
+	json_close(out, '}');
+	json_open(out, "findings", '[');
+	for (enum finding_id id = 0; id < FINDING_COUNT; id++)
+		if (port->findings[id].severity)
+			json_put_finding(out, &port->findings[id], port->finding_descs[id]);
+	buffer_text(out, "]}");
+}
+
+void report_write_json(const struct report *report, char *const *command,
+		       const struct command_result *result, struct buffer *out)
+{
+	json_open_record(out, "report", &report->host, report->start_wall_ns);
+	json_open(out, "command", '[');
+	put_command(out, command, true);
+	json_close(out, ']');
+	json_put_integer(out, "exit_status", result->exit_status);
+	json_put_number(out, "wall_s", seconds(result->wall_ns));
+	json_put_number(out, "user_s", seconds(result->user_ns));
+	json_put_number(out, "system_s", seconds(result->system_ns));
+	json_put_integer(out, "max_rss_bytes", result->max_rss_bytes);
+	json_open(out, "findings", '[');
+	if (report->host_finding.severity)
+		json_put_finding(out, &report->host_finding, NULL);
+	json_close(out, ']');
+	json_open(out, "ports", '[');
+	vec_each (port, &report->ports)
+		put_port_json(out, report, port);
+	buffer_text(out, "]}\n");
+	out->failed |= report->failed;
+}

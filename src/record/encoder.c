@@ -1,0 +1,354 @@
+#include "record/encoder.h"
+
+/* Every value is written in full this often, so that a reader recovers after damage. */
+#define RESTATE_NS (60 * NS_PER_S)
+
+struct written_value {
+	uint64_t value;
+	bool known;
+};
+
+/* A description or a census that has been written, and that frames refer to by its id. */
+struct written {
+	const void *object;
+	uint64_t id;
+	struct written_value *values; /* a port's: one for each reading index */
+};
+
+typedef VEC(struct written) written_list;
+
+struct written_host {
+	written_list ports; /* each holds a reference to its description */
+	written_list census_ids;
+	censuses held; /* so that no other census can have the same address */
+	int64_t restated_ns;
+	uint32_t epoch;
+	bool begun;
+};
+
+struct encoder {
+	struct expectations expect;
+	VEC(struct written_host) hosts;
+	struct buffer *out;
+	size_t line_start;
+	uint64_t lines, last_id;
+};
+
+struct encoder *encoder_new(struct expectations expect)
+{
+	struct encoder *encoder = calloc(1, sizeof(*encoder));
+
+	if (encoder)
+		encoder->expect = expect;
+	return encoder;
+}
+
+static void forget_ports(written_list *ports, size_t kept)
+{
+	while (ports->count > kept) {
+		struct written *port = &ports->items[--ports->count];
+
+		port_desc_unref((struct port_desc *)port->object);
+		free(port->values);
+	}
+}
+
+void encoder_free(struct encoder *encoder)
+{
+	if (!encoder)
+		return;
+	vec_each (host, &encoder->hosts) {
+		forget_ports(&host->ports, 0);
+		censuses_clear(&host->held);
+		vec_free(&host->ports);
+		vec_free(&host->census_ids);
+		vec_free(&host->held);
+	}
+	vec_free(&encoder->hosts);
+	free(encoder);
+}
+
+static struct buffer *begin_line(struct encoder *encoder, const char *type, const struct host *host)
+{
+	encoder->line_start = encoder->out->bytes.count;
+	json_open(encoder->out, NULL, '{');
+	json_put_text(encoder->out, "type", type);
+	if (host)
+		json_put_integer(encoder->out, "h", host->index);
+	return encoder->out;
+}
+
+static void end_line(struct encoder *encoder)
+{
+	line_seal(encoder->out, encoder->line_start, ++encoder->lines);
+}
+
+static void put_header(struct encoder *encoder)
+{
+	struct buffer *out = begin_line(encoder, "header", NULL);
+
+	json_put_text(out, "format", "rdmatop-recording");
+	json_put_integer(out, "version", RECORDING_VERSION);
+	json_put_text(out, "release", RDMATOP_RELEASE);
+	json_put_integer(out, "expect_ports", encoder->expect.ports);
+	json_put_integer(out, "expect_mbps", (uint64_t)llround(encoder->expect.gbps * 1e3));
+	end_line(encoder);
+}
+
+static void put_host(struct encoder *encoder, const struct sample *sample)
+{
+	struct buffer *out = begin_line(encoder, "host", &sample->host);
+
+	json_put_text(out, "name", sample->host.name);
+	json_put_text(out, "source", sample->host.demo ? "demo" : "live");
+	if (sample_problem(sample)) {
+		json_put_text(out, "problem", sample_problem(sample));
+		line_put_exact(out, "wall", sample->end_wall_ns);
+	}
+	end_line(encoder);
+}
+
+static void put_port(struct encoder *encoder, const struct host *host, const struct port_desc *desc,
+		     uint64_t id)
+{
+	struct buffer *out = begin_line(encoder, "port", host);
+
+	json_put_integer(out, "id", id);
+	json_put_integer(out, "device_id", desc->device_id);
+	json_put_integer(out, "port", desc->number);
+	json_put_integer(out, "flags", desc->flags);
+	for (enum port_text i = 0; i < PORT_TEXT_COUNT; i++)
+		if (desc->text[i])
+			json_put_text(out, port_text_names[i], desc->text[i]);
+	json_open(out, "counters", '[');
+	vec_each (slot, &desc->slots) {
+		json_open(out, NULL, '[');
+		json_put_text(out, NULL, origin_names[slot->origin]);
+		json_put_text(out, NULL, slot->name);
+		json_close(out, ']');
+	}
+	json_close(out, ']');
+	end_line(encoder);
+}
+
+static void put_numbers(struct buffer *out, const int64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (numbers[i] < 0)
+			json_put_signed(out, NULL, numbers[i]);
+		else
+			line_put_exact(out, NULL, numbers[i]);
+}
+
+static void put_census(struct encoder *encoder, const struct host *host,
+		       const struct census *census, uint64_t id)
+{
+	struct buffer *out = begin_line(encoder, "census", host);
+
+	json_put_integer(out, "id", id);
+	json_put_integer(out, "device_id", census->device_id);
+	json_put_signed(out, "qp_total", census->qp_total);
+	json_put_signed(out, "refresh_ns", census->refresh_ns);
+	json_put_signed(out, "errno", census->error);
+	json_open(out, "owners", '[');
+	vec_each (owner, &census->owners) {
+		json_open(out, NULL, '{');
+		for (enum owner_text i = 0; i < OWNER_TEXT_COUNT; i++)
+			if (owner->text[i])
+				json_put_text(out, owner_text_names[i], owner->text[i]);
+		for (enum owner_number i = 0; i < OWNER_NUMBER_COUNT; i++)
+			if (owner->number[i] >= 0)
+				line_put_exact(out, owner_number_names[i], owner->number[i]);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	json_open(out, "qps", '[');
+	vec_each (qp, &census->qps) {
+		const int64_t numbers[] = { qp->owner,	    qp->port,	    qp->qpn,
+					    qp->peer_qpn,   qp->type,	    qp->state,
+					    qp->packets[0], qp->packets[1], qp->span_ns,
+					    qp->idle_ns,    qp->seen_moving };
+
+		json_open(out, NULL, '[');
+		put_numbers(out, numbers, ARRAY_SIZE(numbers));
+		if (qp->peer_address)
+			json_put_text(out, NULL, qp->peer_address);
+		json_close(out, ']');
+	}
+	json_close(out, ']');
+	json_open(out, "ports", '[');
+	vec_each (port, &census->ports) {
+		json_open(out, NULL, '[');
+		put_numbers(out, (int64_t[]){ port->number, port->packets, port->span_ns }, 3);
+		json_close(out, ']');
+	}
+	json_close(out, ']');
+	end_line(encoder);
+}
+
+/* Move the object's entry to this place in the list, adding one with an id of 0 if it is new. */
+static struct written *place(written_list *list, size_t at, const void *object)
+{
+	struct written entry = { .object = object };
+	size_t found = at;
+
+	while (found < list->count && list->items[found].object != object)
+		found++;
+	if (found == list->count && vec_push(list, entry))
+		return NULL;
+	entry = list->items[found];
+	list->items[found] = list->items[at];
+	list->items[at] = entry;
+	return &list->items[at];
+}
+
+/* Write what the frame refers to and has not been written. Returns 0 or -ENOMEM. */
+static int introduce(struct encoder *encoder, struct written_host *host, const struct frame *frame)
+{
+	for (size_t i = 0; i < frame->ports.count; i++) {
+		struct port_desc *desc = frame->ports.items[i].desc;
+		struct written *port = place(&host->ports, i, desc);
+
+		if (port && !port->id) {
+			port_desc_ref(desc);
+			port->id = ++encoder->last_id;
+			port->values =
+				calloc(ATTR_COUNT + desc->slots.count, sizeof(*port->values));
+			put_port(encoder, &frame->host, desc, port->id);
+		}
+		if (!port || !port->values)
+			return -ENOMEM;
+	}
+	forget_ports(&host->ports, frame->ports.count);
+	for (size_t i = 0; i < frame->censuses.count; i++) {
+		struct written *census = place(&host->census_ids, i, frame->censuses.items[i]);
+
+		if (!census)
+			return -ENOMEM;
+		if (!census->id) {
+			census->id = ++encoder->last_id;
+			put_census(encoder, &frame->host, census->object, census->id);
+		}
+	}
+	host->census_ids.count = frame->censuses.count;
+	return censuses_copy(&host->held, &frame->censuses);
+}
+
+static void put_value(struct buffer *out, const struct reading *reading)
+{
+	if (reading->status == READING_FAILED) {
+		json_put_raw(out, NULL, "null");
+	} else if (reading->status == READING_UNTIMED) {
+		json_open(out, NULL, '[');
+		line_put_exact(out, NULL, reading->value);
+		json_close(out, ']');
+	} else {
+		line_put_exact(out, NULL, reading->value);
+	}
+}
+
+/* Readings of one instant with consecutive indexes make a run. Returns the reading after it. */
+static const struct reading *put_run(struct buffer *out, const struct frame *frame,
+				     const struct reading *first, const struct reading *end,
+				     struct written_value *values)
+{
+	const struct reading *reading = first;
+	int64_t unchanged = 0;
+
+	json_open(out, NULL, '[');
+	json_put_signed(out, NULL, first->time_ns - frame->time_ns);
+	json_put_integer(out, NULL, first->index);
+	for (; reading < end && reading->time_ns == first->time_ns &&
+	       reading->index == first->index + (reading - first);
+	     reading++) {
+		struct written_value *last = &values[reading->index];
+
+		if (reading->status == READING_OK && last->known && last->value == reading->value) {
+			unchanged++;
+			continue;
+		}
+		if (unchanged)
+			json_put_signed(out, NULL, -unchanged);
+		unchanged = 0;
+		put_value(out, reading);
+		*last = (struct written_value){ reading->value, reading->status != READING_FAILED };
+	}
+	if (unchanged)
+		json_put_signed(out, NULL, -unchanged);
+	json_close(out, ']');
+	return reading;
+}
+
+static void put_frame(struct encoder *encoder, struct written_host *host,
+		      const struct sample *sample)
+{
+	const struct frame *frame = &sample->frame;
+	struct buffer *out = begin_line(encoder, "frame", &frame->host);
+	bool restate = frame->time_ns - host->restated_ns >= RESTATE_NS;
+
+	host->restated_ns = restate ? frame->time_ns : host->restated_ns;
+	line_put_exact(out, "t", frame->time_ns);
+	line_put_exact(out, "wall", MAX(frame->wall_ns, 0));
+	if (sample->position_ns != frame->time_ns)
+		line_put_exact(out, "at", sample->position_ns);
+	if (sample->lost)
+		line_put_exact(out, "lost", sample->lost);
+	if (frame->last)
+		json_put_raw(out, "last", "true");
+	json_open(out, "ports", '[');
+	for (size_t i = 0; i < frame->ports.count; i++) {
+		const struct frame_port *port = &frame->ports.items[i];
+		struct written *written = &host->ports.items[i];
+
+		if (restate)
+			memset(written->values, 0,
+			       (ATTR_COUNT + port->desc->slots.count) * sizeof(*written->values));
+		json_open(out, NULL, '[');
+		json_put_integer(out, NULL, written->id);
+		json_put_integer(out, NULL, port->stale);
+		if (port->reading_count) {
+			const struct reading *reading = &frame->readings.items[port->first_reading];
+
+			for (const struct reading *end = reading + port->reading_count;
+			     reading < end;)
+				reading = put_run(out, frame, reading, end, written->values);
+		}
+		json_close(out, ']');
+	}
+	json_close(out, ']');
+	if (host->census_ids.count) {
+		json_open(out, "censuses", '[');
+		vec_each (census, &host->census_ids)
+			json_put_integer(out, NULL, census->id);
+		json_close(out, ']');
+	}
+	end_line(encoder);
+}
+
+void encoder_add(struct encoder *encoder, const struct sample *sample, struct buffer *out)
+{
+	struct written_host *host;
+
+	encoder->out = out;
+	if (!encoder->lines)
+		put_header(encoder);
+	while (!out->failed && encoder->hosts.count <= sample->host.index)
+		out->failed = vec_push(&encoder->hosts, (struct written_host){ .begun = false });
+	if (out->failed)
+		return;
+	host = &encoder->hosts.items[sample->host.index];
+	if (!host->begun || host->epoch != sample->host.epoch || sample->host.absent) {
+		forget_ports(&host->ports, 0);
+		host->census_ids.count = 0;
+		host->restated_ns = sample->end_ns;
+		host->epoch = sample->host.epoch;
+		host->begun = !sample->host.absent;
+		put_host(encoder, sample);
+	}
+	if (sample->host.absent)
+		return;
+	if (introduce(encoder, host, &sample->frame))
+		out->failed = true;
+	else
+		put_frame(encoder, host, sample);
+}

@@ -1,0 +1,24 @@
+/* What every line of a recording has in common. docs/recordings.md describes the format. */
+#pragma once
+
+#include "core/json.h"
+
+#define RECORDING_VERSION 1
+#define RECORDING_MARK "{\"type\":\"header\",\"format\":\"rdmatop-recording\""
+
+#define RECORDING_MOST_LINE_BYTES (32 << 20)
+#define RECORDING_MOST_HOSTS 4096
+#define RECORDING_MOST_PORTS 65536   /* on one host */
+#define RECORDING_MOST_COUNTERS 8192 /* on one port */
+#define RECORDING_MOST_COUNTERS_IN_ALL (4 << 20)
+
+/* An integer that any JSON reader keeps exactly: a string from 2^53 on. */
+void line_put_exact(struct buffer *out, const char *key, uint64_t value);
+
+/* Close the object that began at start, with the line's number and its checksum. */
+void line_seal(struct buffer *out, size_t start, uint64_t number);
+
+enum line_seal { LINE_UNSEALED, LINE_SOUND, LINE_CORRUPT };
+
+/* length is without the line's end. */
+enum line_seal line_check(const char *line, size_t length);

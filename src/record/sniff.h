@@ -1,0 +1,10 @@
+/* Recognising files that are mistaken for a recording, to say what they are and what to do. */
+#pragma once
+
+#include "core/base.h"
+
+#define SNIFF_BYTES 8
+
+/* Both return true, with the advice in *error, for something that cannot be a login banner. */
+bool sniff_start(const char *bytes, size_t length, struct error *error);
+bool sniff_line(const char *line, size_t length, struct error *error);

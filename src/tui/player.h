@@ -1,0 +1,17 @@
+/* Where the screen's samples come from: as they arrive, or from a recording at a chosen pace. */
+#pragma once
+
+#include "tui/ui.h"
+
+/* Take the samples that are due. Returns when to call it again, if the feed does not say so. */
+int64_t player_advance(struct ui *ui, bool *changed);
+
+/* True while the feed's descriptor should be watched. */
+bool player_awaits_input(const struct ui *ui);
+
+/* A replay's keys. */
+void player_toggle(struct ui *ui, int unused);
+void player_speed(struct ui *ui, int step);
+void player_step(struct ui *ui, int direction);
+void player_seek(struct ui *ui, int by_s);
+void player_next_finding(struct ui *ui, int unused);
