@@ -1,0 +1,221 @@
+#include "rig.h"
+
+#include <stdio.h>
+
+void rig_reset(struct rig *rig)
+{
+	array_each (port, rig->ports)
+		port_desc_unref(port->desc);
+	model_free(rig->model);
+	frame_free(&rig->frame);
+	sample_free(&rig->sample);
+	memset(rig, 0, sizeof(*rig));
+	rig->now_ns = 1000 * NS_PER_S + 300 * NS_PER_MS;
+	rig->interval_ns = NS_PER_S;
+}
+
+int rig_setup(void **state)
+{
+	*state = calloc(1, sizeof(struct rig));
+	if (!*state)
+		return -1;
+	rig_reset(*state);
+	return 0;
+}
+
+int rig_teardown(void **state)
+{
+	rig_reset(*state);
+	free(*state);
+	return 0;
+}
+
+struct rig_port *rig_add(struct rig *rig, const struct port_spec *spec, size_t count)
+{
+	static const int sound[ATTR_COUNT] = {
+		[ATTR_STATE] = STATE_ACTIVE, [ATTR_PHYS_STATE] = 5,
+		[ATTR_LINK_MBPS] = 400000,   [ATTR_LANES] = 4,
+		[ATTR_PCIE_MTPS] = 32000,    [ATTR_PCIE_MAX_MTPS] = 32000,
+		[ATTR_PCIE_LANES] = 16,	     [ATTR_PCIE_MAX_LANES] = 16,
+	};
+	struct rig_port *first = &rig->ports[rig->port_count];
+
+	check(rig->port_count + count <= RIG_MOST_PORTS, "ports");
+	for (struct rig_port *port = first; port < first + count; port++) {
+		char name[32];
+
+		snprintf(name, sizeof(name), "hca%zu", rig->port_count);
+		port->desc = spec_describe(spec, rig->port_count++, name);
+		check(port->desc->slots.count <= RIG_MOST_COUNTERS, "counters");
+		memcpy(port->attrs, sound, sizeof(sound));
+	}
+	return first;
+}
+
+struct rig_port *rig_add_busy(struct rig *rig, const struct port_spec *spec, size_t count)
+{
+	struct rig_port *first = rig_add(rig, spec, count);
+
+	for (size_t i = 0; i < count; i++)
+		rig_set_traffic(&first[i], 320);
+	return first;
+}
+
+struct rig_counter *rig_counter(struct rig_port *port, const char *key)
+{
+	return &port->counters[slot_index(port->desc, key)];
+}
+
+void rig_set_traffic(struct rig_port *port, double gbps)
+{
+	const struct port_desc *desc = port->desc;
+
+	for (size_t first = 0; first < desc->flow_slots.count;
+	     first = port_flow_set_end(desc, first)) {
+		uint32_t index = desc->flow_slots.items[first];
+		const struct slot *slot = &desc->slots.items[index];
+
+		port->counters[index].per_s =
+			gbps * 1e9 / 8 /
+			(role_is_bytes(slot->role) ? slot->scale : RIG_PACKET_BYTES);
+	}
+}
+
+static void advance(struct rig_counter *counter, int64_t from_ns, int64_t to_ns)
+{
+	int64_t refreshes = to_ns / NS_PER_S - from_ns / NS_PER_S;
+	double whole;
+
+	counter->fraction +=
+		counter->per_s * (counter->stepped ? (double)refreshes : seconds(to_ns - from_ns));
+	whole = floor(counter->fraction + 1e-6);
+	counter->fraction -= whole;
+	counter->value += (uint64_t)whole;
+	if (counter->sticks_at)
+		counter->value = MIN(counter->value, counter->sticks_at);
+}
+
+static int64_t period_of(const struct rig *rig, const struct slot *slot)
+{
+	if (rig->eager || role_is_flow(slot->role))
+		return PERIOD_TRAFFIC;
+	if (slot->origin == ORIGIN_ETHTOOL)
+		return PERIOD_ETHTOOL;
+	return slot->origin == ORIGIN_PMA ? PERIOD_SLOW : PERIOD_STATE;
+}
+
+static void add_reading(struct rig *rig, uint32_t index, uint64_t value, bool failed)
+{
+	struct reading reading = { .value = failed ? 0 : value,
+				   .time_ns = rig->now_ns,
+				   .index = index,
+				   .status = failed ? READING_FAILED : READING_OK };
+
+	assert_int_equal(frame_add_readings(&rig->frame, &reading, 1), 0);
+}
+
+static void read_port(struct rig *rig, struct rig_port *port, const struct pass *pass)
+{
+	assert_int_equal(frame_add_port(&rig->frame, port->desc, port->stale), 0);
+	if (port->stale)
+		return;
+	for (uint32_t i = 0; i < ATTR_COUNT; i++)
+		add_reading(rig, i, port->attrs[i], port->attrs[i] == ATTR_UNKNOWN);
+	for (uint32_t i = 0; i < port->desc->slots.count; i++) {
+		struct rig_counter *counter = &port->counters[i];
+		int64_t period_ns = period_of(rig, &port->desc->slots.items[i]);
+
+		if (!schedule_due(&counter->schedule, period_ns, pass))
+			continue;
+		add_reading(rig, ATTR_COUNT + i, counter->value, counter->failing);
+		schedule_note(&counter->schedule, period_ns, port->phase, pass, true);
+	}
+}
+
+static void note_findings(struct sighting *seen, const struct sample *sample, size_t first,
+			  size_t end)
+{
+	enum severity now[FINDING_COUNT] = { SEVERITY_NONE };
+
+	for (size_t i = first; i < end; i++)
+		now[rules[sample->findings.items[i].rule].id] = sample->findings.items[i].severity;
+	for (int id = 0; id < FINDING_COUNT; id++) {
+		seen[id].changes += seen[id].now != now[id];
+		seen[id].now = now[id];
+		seen[id].worst = MAX(seen[id].worst, now[id]);
+	}
+}
+
+void rig_step(struct rig *rig)
+{
+	int64_t from_ns = rig->now_ns;
+	struct pass pass = { .interval_ns = rig->interval_ns,
+			     .everything = !rig->model || rig->last };
+
+	if (rig->model)
+		rig->now_ns += rig->interval_ns;
+	else
+		rig->model = model_new(rig->expect);
+	frame_clear(&rig->frame);
+	rig->frame.time_ns = pass.now_ns = rig->now_ns;
+	rig->frame.wall_ns = rig->now_ns + RIG_WALL_OFFSET_NS;
+	rig->frame.last = rig->last;
+	for (struct rig_port *port = rig->ports; port < rig->ports + rig->port_count; port++) {
+		for (size_t i = 0; i < port->desc->slots.count; i++)
+			advance(&port->counters[i], from_ns, rig->now_ns);
+		if (!port->absent)
+			read_port(rig, port, &pass);
+	}
+	assert_int_equal(model_step(rig->model, &rig->frame, WANT_COUNTERS, &rig->sample), 0);
+	for (struct rig_port *port = rig->ports; port < rig->ports + rig->port_count; port++) {
+		const struct port_sample *sampled =
+			sample_find_port(&rig->sample, port_key(port->desc));
+
+		if (sampled)
+			note_findings(port->findings, &rig->sample, sampled->first_finding,
+				      sampled->first_finding + sampled->finding_count);
+	}
+	note_findings(rig->host_findings, &rig->sample, rig->sample.first_host_finding,
+		      rig->sample.findings.count);
+}
+
+void rig_run(struct rig *rig, double span_s)
+{
+	int64_t end_ns = rig->now_ns + ns_of(span_s);
+
+	while (!rig->model || rig->now_ns < end_ns)
+		rig_step(rig);
+}
+
+const struct port_sample *rig_sampled(const struct rig *rig, const struct rig_port *port)
+{
+	const struct port_sample *sampled = sample_find_port(&rig->sample, port_key(port->desc));
+
+	check(sampled, "%s", port->desc->label);
+	return sampled;
+}
+
+const struct finding *rig_finding(const struct rig *rig, const struct rig_port *port,
+				  enum finding_id id)
+{
+	const struct port_sample *sampled = rig_sampled(rig, port);
+	const struct finding *found = NULL;
+
+	for (size_t i = 0; i < sampled->finding_count; i++)
+		if (rules[rig->sample.findings.items[sampled->first_finding + i].rule].id == id)
+			found = &rig->sample.findings.items[sampled->first_finding + i];
+	check(found, "%s on %s", finding_id_name(id), port->desc->label);
+	return found;
+}
+
+void rig_check_quiet(const struct rig *rig, const struct rig_port *except, const char *label)
+{
+	for (int id = 0; id < FINDING_COUNT; id++) {
+		check(rig->host_findings[id].worst <= SEVERITY_INFO, "%s: %s", label,
+		      finding_id_name(id));
+		for (const struct rig_port *port = rig->ports; port < rig->ports + rig->port_count;
+		     port++)
+			check(port == except || port->findings[id].worst <= SEVERITY_INFO,
+			      "%s: %s on %s", label, finding_id_name(id), port->desc->label);
+	}
+}

@@ -1,0 +1,186 @@
+/* Ethernet statistics: the calls that fetch them, and what their names feed. */
+#include "core/buffer.h"
+#include "rig.h"
+#include "source/ethtool.h"
+
+#include <linux/ethtool.h>
+
+/* A netdev whose statistic number i has the value 100 + i. Its names repeat up to its count. */
+struct fake_netdev {
+	const char *const *names;
+	uint32_t name_count;
+	uint32_t counts[3]; /* at each call */
+	bool old_kernel;    /* it writes what it has, whatever was asked for */
+	int failing_call;   /* from 1 */
+	int calls;
+};
+
+static int answer(void *context, void *command)
+{
+	struct fake_netdev *netdev = context;
+	uint32_t count = netdev->counts[netdev->calls++ % 3], cmd;
+	struct ethtool_gstrings *names = command;
+	struct ethtool_stats *values = command;
+
+	if (netdev->calls == netdev->failing_call)
+		return -EOPNOTSUPP;
+	memcpy(&cmd, command, sizeof(cmd));
+	if (cmd == ETHTOOL_GSSET_INFO) {
+		memcpy((char *)command + sizeof(struct ethtool_sset_info), &count, sizeof(count));
+	} else if (cmd == ETHTOOL_GSTRINGS) {
+		assert_int_equal(names->string_set, ETH_SS_STATS);
+		names->len = netdev->old_kernel || names->len == count ? count : 0;
+		for (size_t i = 0; i < names->len; i++) {
+			const char *name = netdev->names[i % netdev->name_count];
+
+			memcpy(names->data + i * ETH_GSTRING_LEN, name,
+			       MIN(strlen(name) + 1, ETH_GSTRING_LEN));
+		}
+	} else {
+		assert_int_equal(cmd, ETHTOOL_GSTATS);
+		values->n_stats = netdev->old_kernel || values->n_stats == count ? count : 0;
+		for (size_t i = 0; i < values->n_stats; i++)
+			values->data[i] = 100 + i;
+	}
+	return 0;
+}
+
+static void take(const char *name, uint64_t value, void *taken)
+{
+	buffer_printf(taken, "%s=%d ", name, (int)value);
+}
+
+static void names_and_values_line_up_or_nothing_is_taken(void **state)
+{
+	static const char *const names[] = { "rx_prio3_pause", "a_name_that_fills_all_of_32_byte",
+					     "rx_dropped.nic" };
+	static const struct {
+		struct fake_netdev netdev;
+		bool names_only;
+		int result, calls;
+		const char *taken;
+	} cases[] = {
+		{ { .counts = { 3, 3, 3 } },
+		  false,
+		  0,
+		  3,
+		  "rx_prio3_pause=100 a_name_that_fills_all_of_32_byte=101 rx_dropped.nic=102 " },
+		{ { .counts = { 1, 1, 1 } }, true, 0, 2, "rx_prio3_pause=0 " },
+		{ { .counts = { 0, 0, 0 } }, false, 0, 1, "" },
+		{ { .counts = { 2, 3, 3 } }, false, -EAGAIN, 3, "" },
+		{ { .counts = { 3, 3, 2 } }, false, -EAGAIN, 3, "" },
+		{ { .counts = { 2, 900, 900 }, .old_kernel = true }, false, -EAGAIN, 3, "" },
+		{ { .counts = { 5000, 5000, 5040 }, .old_kernel = true }, false, -EAGAIN, 3, "" },
+		{ { .counts = { UINT32_MAX } }, false, -E2BIG, 1, "" },
+		{ { .counts = { 3, 3, 3 }, .failing_call = 1 }, false, -EOPNOTSUPP, 1, "" },
+		{ { .counts = { 3, 3, 3 }, .failing_call = 2 }, false, -EOPNOTSUPP, 2, "" },
+		{ { .counts = { 3, 3, 3 }, .failing_call = 3 }, false, -EOPNOTSUPP, 3, "" },
+		{ { .counts = { 1, 1, 1 } }, false, 0, 3, "rx_prio3_pause=100 " },
+	};
+	struct ethtool ethtool = { .call = answer };
+
+	array_each (c, cases) {
+		struct fake_netdev netdev = c->netdev;
+		struct buffer taken = { 0 };
+
+		netdev.names = names;
+		netdev.name_count = ARRAY_SIZE(names);
+		ethtool.netdev = &netdev;
+		assert_int_equal(ethtool_read(&ethtool, !c->names_only, take, &taken), c->result);
+		assert_int_equal(netdev.calls, c->calls);
+		assert_string_equal(buffer_string(&taken), c->taken);
+		buffer_free(&taken);
+	}
+	ethtool_release(&ethtool);
+}
+
+/* A busy RoCE port on which one statistic rises. */
+static struct rig_port *add_port(struct rig *rig, const char *name, double per_s)
+{
+	struct port_spec spec = mlx5_roce;
+	struct rig_port *port;
+
+	rig_reset(rig);
+	spec.ethtool = NAMES(name);
+	port = rig_add_busy(rig, &spec, 1);
+	rig_counter(port, name)->per_s = per_s;
+	return port;
+}
+
+static void each_drivers_names_feed_a_class_and_a_finding(void **state)
+{
+	const struct {
+		const char *const *names;
+		double per_s, class_per_s;
+		enum trouble class;
+		enum finding_id id;
+		enum severity severity;
+	} cases[] = {
+		{ NAMES("rx_prio3_pause", "tx_prio3_pause", "rx_pause_ctrl_phy",
+			"rx_pfc_ena_frames_pri3", "tx_pause_frames", "rx_priority_3_xoff.nic",
+			"link_xoff_tx.nic"),
+		  5000, 5000, TROUBLE_CONGESTION, FINDING_CONGESTION, SEVERITY_INFO },
+		{ NAMES("rx_prio3_pause_duration", "tx_global_pause_duration",
+			"pfc_pri3_rx_duration_us"),
+		  6e5, 0, TROUBLE_CONGESTION, FINDING_CONGESTION, SEVERITY_WARNING },
+		{ NAMES("rx_prio3_pause_duration", "pfc_pri3_tx_duration_us"), 2e4, 0,
+		  TROUBLE_CONGESTION, FINDING_CONGESTION, SEVERITY_INFO },
+		{ NAMES("rx_pfc_frames", "rx_global_pause", "rx_priority_3_xon.nic",
+			"rx_prio3_pause_transition"),
+		  5000, 0, TROUBLE_CONGESTION, FINDING_CONGESTION, SEVERITY_NONE },
+		{ NAMES("tx_pause_storm_error_events", "continuous_roce_pause_events"), 1, 1,
+		  TROUBLE_CONGESTION, FINDING_CONGESTION, SEVERITY_WARNING },
+		{ NAMES("rx_discards_phy", "rx_stat_discard", "rx_dropped.nic"), 3000, 3000,
+		  TROUBLE_DROPS, FINDING_DROPS, SEVERITY_WARNING },
+		{ NAMES("rx_prio3_buf_discard", "rx_discard_packets_cos4"), 3000, 0, TROUBLE_DROPS,
+		  FINDING_DROPS, SEVERITY_NONE },
+		{ NAMES("rx_crc_errors_phy", "rx_symbol_err_phy", "rx_fcs_err_frames",
+			"rx_crc_errors.nic"),
+		  50, 50, TROUBLE_LINK_ERRORS, FINDING_LINK_ERRORS, SEVERITY_WARNING },
+		{ NAMES("link_down_events_phy", "link_down_events"), 1, 1, TROUBLE_LINK_ERRORS,
+		  FINDING_LINK_FLAP, SEVERITY_WARNING },
+	};
+	struct rig *rig = *state;
+
+	array_each (c, cases) {
+		for (const char *const *name = c->names; *name; name++) {
+			struct rig_port *port = add_port(rig, *name, c->per_s);
+
+			rig_run(rig, 30);
+			check_equal(*name, rig_sampled(rig, port)->trouble_per_s[c->class],
+				    c->class_per_s);
+			check(port->findings[c->id].now == c->severity, "%s", *name);
+		}
+	}
+}
+
+static void a_finding_outlasts_the_longest_gap_between_reads(void **state)
+{
+	static const struct {
+		const char *name;
+		enum finding_id id;
+	} cases[] = { { "rx_crc_errors_phy", FINDING_LINK_ERRORS },
+		      { "rx_discards_phy", FINDING_DROPS },
+		      { "rx_prio3_pause", FINDING_CONGESTION } };
+	struct rig *rig = *state;
+
+	array_each (c, cases) {
+		struct rig_port *port = add_port(rig, c->name, 5000);
+
+		rig->interval_ns = 100 * NS_PER_MS;
+		port->phase = 0.99;
+		rig_run(rig, 40);
+		check(port->findings[c->id].changes == 1, "%s", c->name);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(names_and_values_line_up_or_nothing_is_taken),
+		rig_test(each_drivers_names_feed_a_class_and_a_finding),
+		rig_test(a_finding_outlasts_the_longest_gap_between_reads),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,290 @@
+/* One counter's readings become its rate. */
+#include "check.h"
+#include "core/rate.h"
+
+#define LINK_MBPS 400000
+#define TOP(bits) ((UINT64_C(1) << (bits)) - 1)
+#define STEP 40000000000.0 /* what firmware adds to a stepped counter each second */
+
+static const struct slot bytes_64 = { .role = ROLE_TX_BYTES, .bits = 64, .scale = 1 };
+static const struct slot packets_32 = { .role = ROLE_TX_PACKETS, .bits = 32, .scale = 1 };
+static const struct slot words_32 = { .role = ROLE_TX_BYTES, .bits = 32, .scale = 4 };
+static const struct slot errors_32 = { .role = ROLE_RETRANSMITS, .bits = 32, .scale = 1 };
+static const struct slot sticky_16 = {
+	.role = ROLE_LINK_ERRORS, .bits = 16, .scale = 1, .flags = COUNTER_SATURATES
+};
+static const struct slot narrow_pma = { .role = ROLE_TX_BYTES,
+					.bits = 32,
+					.scale = 4,
+					.flags = COUNTER_SATURATES | COUNTER_MAYBE_WIDER };
+static const struct slot stepped_48 = {
+	.role = ROLE_TX_BYTES, .bits = 48, .scale = 1, .flags = COUNTER_STEPPED
+};
+
+struct meter {
+	const struct slot *slot;
+	int link_mbps;
+	struct rate_state state;
+	struct counter_value value;
+};
+
+static struct meter meter_of(const struct slot *slot)
+{
+	struct meter meter = { .slot = slot, .link_mbps = LINK_MBPS };
+
+	rate_init(&meter.state, &meter.value);
+	return meter;
+}
+
+static enum rate_outcome feed_as(struct meter *meter, double at_s, uint64_t value,
+				 enum reading_status status)
+{
+	struct reading reading = { .value = value, .time_ns = ns_of(100 + at_s), .status = status };
+
+	return rate_update(meter->slot, &meter->state, &meter->value, &reading, meter->link_mbps);
+}
+
+static enum rate_outcome feed(struct meter *meter, double at_s, uint64_t value)
+{
+	return feed_as(meter, at_s, value, READING_OK);
+}
+
+static void a_change_is_a_rise_a_wrap_or_a_reset(void **state)
+{
+	static const struct {
+		const char *label;
+		const struct slot *slot;
+		uint64_t from, to;
+		double span_s;
+		enum rate_outcome outcome;
+		uint64_t rise;
+		int link_mbps;
+	} cases[] = {
+		{ "a rise", &bytes_64, 1000, 4000, 0.25, RATE_COUNTED, 3000 },
+		{ "no change", &bytes_64, 1000, 1000, 1, RATE_COUNTED, 0 },
+		{ "a small rise near the top", &bytes_64, UINT64_MAX - 9, UINT64_MAX - 2, 1,
+		  RATE_COUNTED, 7 },
+		{ "a 64-bit wrap", &bytes_64, UINT64_MAX - 99, 400, 1, RATE_COUNTED, 500 },
+		{ "a 48-bit wrap", &stepped_48, TOP(48) - 99, 400, 1, RATE_COUNTED, 500 },
+		{ "a 32-bit wrap of packets", &packets_32, TOP(32) - 99, 400, 1, RATE_COUNTED,
+		  500 },
+		{ "a 32-bit wrap at line rate", &words_32, 4000000000, 955032704, 1, RATE_COUNTED,
+		  1250000000, 40000 },
+		{ "a 32-bit wrap of errors", &errors_32, TOP(32) - 9, 40, 1, RATE_COUNTED, 50 },
+		{ "a wrap inside a sum of 32-bit counters", &errors_32, TOP(32) + 991, 1040, 1,
+		  RATE_COUNTED, 50 },
+		{ "time for two wraps", &words_32, 0, 1000, 10, RATE_LOST, 1000, 40000 },
+		{ "a 64-bit reset", &bytes_64, 5000000000000, 10, 1, RATE_RESET },
+		{ "a 48-bit reset", &stepped_48, 5000000000000, 10, 1, RATE_RESET },
+		{ "a reset of a few errors", &errors_32, 5000, 0, 1, RATE_RESET },
+		{ "a reset of many errors", &errors_32, 4000000000, 0, 1, RATE_RESET },
+		{ "a reset of errors within an hour", &errors_32, 5000, 3, 3600, RATE_RESET },
+		{ "a reset of errors at an unknown speed", &errors_32, 3000000000, 0, 60,
+		  RATE_RESET, 0, ATTR_UNKNOWN },
+		{ "a reset of a sum of 32-bit counters", &errors_32, 9000000000, 0, 1, RATE_RESET },
+		{ "a reset of a saturating counter", &sticky_16, 65530, 2, 1, RATE_RESET },
+		{ "a leap that no link carries", &bytes_64, 0, 900000000000000, 1, RATE_RESET },
+		{ "four times the stated speed", &bytes_64, 0, 50000000000, 1, RATE_COUNTED,
+		  50000000000, 100000 },
+		{ "reaching saturation", &sticky_16, 65000, 65535, 1, RATE_LOST, 535 },
+		{ "staying saturated", &sticky_16, 65535, 65535, 1, RATE_LOST, 0 },
+		{ "a narrow PMA counter that sticks", &narrow_pma, TOP(32) - 5, TOP(32), 1,
+		  RATE_LOST, 5 },
+		{ "a narrow PMA counter that is wide", &narrow_pma, TOP(32) - 5, TOP(32) + 5, 1,
+		  RATE_COUNTED, 10 },
+	};
+
+	array_each (c, cases) {
+		struct meter meter = meter_of(c->slot);
+
+		meter.link_mbps = c->link_mbps ? c->link_mbps : LINK_MBPS;
+		assert_int_equal(feed(&meter, 0, c->from), RATE_NONE);
+		check_equal(c->label, meter.value.per_s, UNKNOWN);
+		check(feed(&meter, c->span_s, c->to) == c->outcome, "%s", c->label);
+		check(meter.value.rise == c->rise && meter.value.value == c->to, "%s", c->label);
+		check_equal(c->label, meter.value.per_s,
+			    c->outcome == RATE_COUNTED ? (double)c->rise / c->span_s : UNKNOWN);
+	}
+}
+
+static void a_cleared_counter_counts_again(void **state)
+{
+	struct meter meter = meter_of(&sticky_16);
+
+	feed(&meter, 0, 65535);
+	assert_true(meter.value.saturated);
+	assert_int_equal(feed(&meter, 1, 0), RATE_RESET);
+	assert_false(meter.value.saturated);
+	feed(&meter, 3, 100);
+	check_equal("rate", meter.value.per_s, 50);
+	assert_int_equal(meter.value.rise, 100);
+}
+
+static void a_fast_error_counter_wraps_at_its_own_pace(void **state)
+{
+	struct meter meter = meter_of(&errors_32);
+
+	feed(&meter, 0, TOP(32) - 6000000);
+	feed(&meter, 1, TOP(32) - 1000000);
+	feed(&meter, 2, 3999999);
+	check_equal("rate", meter.value.per_s, 5e6);
+}
+
+static void a_gauge_has_a_value_but_no_rate_or_reset(void **state)
+{
+	const struct slot gauge = { .bits = 64, .scale = 1, .flags = COUNTER_GAUGE };
+	const uint64_t levels[] = { 10, 500, 3, 0 };
+	struct meter meter = meter_of(&gauge);
+
+	array_each (level, levels) {
+		assert_int_equal(feed(&meter, (double)(level - levels), *level), RATE_NONE);
+		assert_true(meter.value.known);
+		assert_int_equal(meter.value.value, *level);
+		assert_int_equal(meter.value.rise, 0);
+		check_equal("rate", meter.value.per_s, UNKNOWN);
+	}
+}
+
+static void a_useless_reading_is_unknown_and_then_bridged(void **state)
+{
+	static const struct slot false_zero = { .bits = 64,
+						.scale = 1,
+						.flags = COUNTER_FALSE_ZERO };
+	static const struct {
+		const char *label;
+		const struct slot *slot;
+		uint64_t value;
+		enum reading_status status;
+	} cases[] = {
+		{ "a failed read", &bytes_64, 0, READING_FAILED },
+		{ "all ones", &bytes_64, UINT64_MAX, READING_OK },
+		{ "a false zero", &false_zero, 0, READING_OK },
+	};
+
+	array_each (c, cases) {
+		struct meter meter = meter_of(c->slot);
+
+		feed(&meter, 0, 100);
+		feed(&meter, 1, 200);
+		feed_as(&meter, 2, c->value, c->status);
+		check(!meter.value.known && isnan(meter.value.per_s), "%s", c->label);
+		check(feed(&meter, 5, 1000) == RATE_COUNTED, "%s", c->label);
+		check_equal(c->label, meter.value.per_s, 200);
+		check_equal(c->label, meter.value.rise, 900);
+	}
+}
+
+static void an_untimed_reading_counts_without_a_rate(void **state)
+{
+	struct meter meter = meter_of(&bytes_64);
+
+	feed(&meter, 0, 0);
+	feed_as(&meter, 1, 700, READING_UNTIMED);
+	check_equal("rate", meter.value.per_s, UNKNOWN);
+	assert_int_equal(meter.value.rise, 700);
+}
+
+static void a_reading_that_is_no_newer_changes_nothing(void **state)
+{
+	struct meter meter = meter_of(&bytes_64);
+
+	feed(&meter, 0, 0);
+	feed(&meter, 1, 700);
+	feed(&meter, 1, 900);
+	feed(&meter, 0.5, 100);
+	check_equal("rate", meter.value.per_s, 700);
+	assert_int_equal(meter.value.rise, 700);
+}
+
+struct sampling {
+	const char *label;
+	double interval_s, offset_s;
+	const char *jitter; /* a cycle of reads that come 2 ms early (-) or late (+) */
+	double error;
+};
+
+/* Every rate is right or unknown, and after the first few nearly all are known. */
+static void check_steady_steps(const struct sampling *sampling)
+{
+	struct meter meter = meter_of(&stepped_48);
+	int unknown = 0;
+
+	for (size_t i = 0; i < 100; i++) {
+		bool late = sampling->jitter[i % strlen(sampling->jitter)] == '+';
+		double at_s = 1 + sampling->offset_s + (double)i * sampling->interval_s +
+			      (late ? 0.002 : -0.002);
+
+		feed(&meter, at_s, (uint64_t)(floor(at_s) * STEP));
+		if (isnan(meter.value.per_s))
+			unknown += i > 5;
+		else
+			check_near(sampling->label, meter.value.per_s, STEP, sampling->error);
+	}
+	check(unknown <= 20, "%s: %d unknown", sampling->label, unknown);
+}
+
+static void a_stepped_counter_shows_no_sawtooth(void **state)
+{
+	static const struct sampling cases[] = {
+		{ "200 ms", 0.2, 0.1, "+", 1e-9 },
+		{ "200 ms on the refresh", 0.2, 0, "+--", 1e-9 },
+		{ "700 ms", 0.7, 0.05, "+", 1e-9 },
+		{ "1 s between refreshes", 1, 0.5, "+--+-", 1e-9 },
+		{ "1 s that drifts", 1.02, 0.5, "+", 1e-9 },
+		{ "1.5 s", 1.5, 0.2, "+-", 0.1 },
+		{ "5 s", 5, 0.5, "+-", 1e-9 },
+	};
+
+	array_each (c, cases)
+		check_steady_steps(c);
+}
+
+static void reads_that_straddle_the_refresh_make_no_spike(void **state)
+{
+	static const struct sampling cases[] = {
+		{ "1 s, early now and then", 1, 0, "++++-+++++", 1e-9 },
+		{ "1 s, late now and then", 1, 0, "----+-+---", 1e-9 },
+		{ "2 s, late now and then", 2, 0, "----+-----", 1e-9 },
+	};
+
+	array_each (c, cases)
+		check_steady_steps(c);
+}
+
+static void a_stepped_counter_follows_a_real_change(void **state)
+{
+	static const double intervals_s[] = { 0.2, 1 }, factors[] = { 0, 0.5, 2 };
+
+	array_each (interval_s, intervals_s) {
+		array_each (factor, factors) {
+			struct meter meter = meter_of(&stepped_48);
+
+			for (int i = 0; i * *interval_s < 12.9; i++) {
+				double at_s = 0.5 + i * *interval_s, steps = floor(at_s);
+
+				feed(&meter, at_s,
+				     (uint64_t)((MIN(steps, 10) + MAX(steps - 10, 0) * *factor) *
+						STEP / 2));
+			}
+			check_equal("rate", meter.value.per_s, *factor * STEP / 2);
+		}
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_change_is_a_rise_a_wrap_or_a_reset),
+		cmocka_unit_test(a_cleared_counter_counts_again),
+		cmocka_unit_test(a_fast_error_counter_wraps_at_its_own_pace),
+		cmocka_unit_test(a_gauge_has_a_value_but_no_rate_or_reset),
+		cmocka_unit_test(a_useless_reading_is_unknown_and_then_bridged),
+		cmocka_unit_test(an_untimed_reading_counts_without_a_rate),
+		cmocka_unit_test(a_reading_that_is_no_newer_changes_nothing),
+		cmocka_unit_test(a_stepped_counter_shows_no_sawtooth),
+		cmocka_unit_test(reads_that_straddle_the_refresh_make_no_spike),
+		cmocka_unit_test(a_stepped_counter_follows_a_real_change),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

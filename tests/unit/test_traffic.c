@@ -1,0 +1,205 @@
+/* A port's counters become its flows and its trouble classes, and the ports' the node's totals. */
+#include "rig.h"
+
+static double tx_gbps(const struct rig *rig, const struct rig_port *port)
+{
+	return gbps(rig_sampled(rig, port)->flows[FLOW_TX_BYTES].per_s);
+}
+
+static void a_baseline_has_totals_but_no_rates(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_port *port = rig_add(rig, &mlx5_ib, 1);
+	const struct port_sample *sampled;
+
+	rig_counter(port, "port_xmit_data")->value = UINT64_MAX - 1;
+	rig_step(rig);
+	sampled = rig_sampled(rig, port);
+	assert_true(rig->sample.baseline);
+	assert_string_equal(units_integer(sampled->flows[FLOW_TX_BYTES].total).text,
+			    "73786976294838206456");
+	array_each (flow, sampled->flows)
+		check_equal("flow", flow->per_s, UNKNOWN);
+	array_each (per_s, sampled->trouble_per_s)
+		check_equal("class", *per_s, UNKNOWN);
+}
+
+static void the_members_of_a_set_are_added(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_port *port = rig_add(rig, &irdma_iwarp, 1);
+
+	rig_counter(port, "ip4OutOctets")->per_s = 1e9;
+	rig_counter(port, "ip6OutOctets")->per_s = 2e9;
+	rig_counter(port, "ip4OutMcastOctets")->per_s = 5e8;
+	rig_run(rig, 1);
+	check_equal("both", tx_gbps(rig, port), 24);
+	rig_counter(port, "ip6OutOctets")->failing = true;
+	rig_run(rig, 1);
+	check_equal("one of two", tx_gbps(rig, port), UNKNOWN);
+}
+
+static void another_set_stands_in_for_one_that_fails(void **state)
+{
+	struct rig *rig = *state;
+	struct port_spec spec = mlx5_roce;
+	struct rig_port *port;
+
+	spec.optional = true;
+	port = rig_add_busy(rig, &spec, 1);
+	rig_counter(port, "rdma_tx_bytes")->value = 7000000000000;
+	rig_run(rig, 2);
+	for (int i = 0; i < 6; i++) {
+		rig_counter(port, "port_xmit_data")->failing = i < 3;
+		rig_step(rig);
+		check_equal("rate", tx_gbps(rig, port), 320);
+	}
+}
+
+static void frozen_fresh_counters_give_way_to_stepped_ones(void **state)
+{
+	static const struct {
+		const char *label;
+		double interval_s, working_s;
+	} cases[] = { { "always 0", 0.2, 0 },
+		      { "frozen at 200 ms", 0.2, 5 },
+		      { "frozen at 1 s", 1, 5 } };
+	struct rig *rig = *state;
+
+	array_each (c, cases) {
+		struct rig_port *port;
+
+		rig_reset(rig);
+		rig->interval_ns = ns_of(c->interval_s);
+		port = rig_add_busy(rig, &bnxt_re, 1);
+		rig_counter(port, "tx_bytes")->stepped = true;
+		rig_run(rig, c->working_s);
+		rig_counter(port, "tx_roce_only_bytes")->per_s = 0;
+		rig_run(rig, 3);
+		for (int i = 0; i < 20; i++) {
+			rig_step(rig);
+			check_equal(c->label, tx_gbps(rig, port), 320);
+		}
+	}
+}
+
+static void a_pause_in_traffic_is_not_taken_for_a_freeze(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_port *port = rig_add(rig, &bnxt_re, 1);
+
+	rig->interval_ns = 200 * NS_PER_MS;
+	rig_counter(port, "tx_bytes")->stepped = true;
+	rig_step(rig);
+	for (int i = 0; i < 100; i++) {
+		double expected = i % 23 < 4 ? 320 : 0;
+
+		rig_set_traffic(port, expected);
+		rig_step(rig);
+		check_equal("rate", tx_gbps(rig, port), expected);
+	}
+}
+
+static void netdev_bytes_are_labelled_and_doubted(void **state)
+{
+	const struct port_spec rxe = { .variant = "rxe",
+				       .without = "_bytes",
+				       .netdev = NAMES("tx_bytes", "rx_bytes") };
+	struct rig *rig = *state;
+	struct rig_port *port = rig_add_busy(rig, &rxe, 1);
+
+	rig_run(rig, 1);
+	assert_int_equal(rig_sampled(rig, port)->bytes_source, BYTES_NETDEV);
+	check_equal("over the netdev", tx_gbps(rig, port), 320);
+	rig_counter(port, "tx_bytes")->per_s = 100;
+	rig_run(rig, 1);
+	check_equal("to its own address", tx_gbps(rig, port), UNKNOWN);
+}
+
+static void a_class_sums_events_without_repeats_or_ticks(void **state)
+{
+	static const struct {
+		const char *key;
+		double per_s;
+	} rates[] = { { "packet_seq_err", 30 },	  { "out_of_sequence", 12 },
+		      { "req_cqe_error", 107 },	  { "req_cqe_flush_error", 100 },
+		      { "port_xmit_wait", 5000 }, { "symbol_error", 2 } };
+	static const double expected[TROUBLE_COUNT] = {
+		[TROUBLE_RETRANSMITS] = 42, [TROUBLE_LINK_ERRORS] = 2, [TROUBLE_APP_ERRORS] = 7
+	};
+	struct rig *rig = *state;
+	struct rig_port *port = rig_add(rig, &mlx5_ib, 1);
+
+	array_each (rate, rates)
+		rig_counter(port, rate->key)->per_s = rate->per_s;
+	rig_step(rig);
+	for (int second = 0; second < 10; second++) {
+		rig_step(rig);
+		for (int i = 0; i < TROUBLE_COUNT; i++)
+			check_equal(trouble_names[i], rig_sampled(rig, port)->trouble_per_s[i],
+				    expected[i]);
+		check_equal("wait", rig_sampled(rig, port)->xmit_wait_per_s, 5000);
+	}
+}
+
+static void a_class_of_false_zeros_is_unknown(void **state)
+{
+	const struct port_spec mlx4_roce = { .driver = "mlx4_core",
+					     .layer = "Ethernet",
+					     .pma = PMA_BASIC };
+	struct rig *rig = *state;
+	struct rig_port *port = rig_add(rig, &mlx4_roce, 1);
+
+	rig_run(rig, 5);
+	check_equal("traffic", tx_gbps(rig, port), 0);
+	array_each (per_s, rig_sampled(rig, port)->trouble_per_s)
+		check_equal("class", *per_s, UNKNOWN);
+}
+
+static void totals_skip_sub_devices_and_admit_gaps(void **state)
+{
+	const struct port_spec plane = { .pma = PMA_EXTENDED, .parent = "hca0" };
+	const struct port_spec netdev = { .netdev = NAMES("tx_bytes", "rx_bytes"),
+					  .flags = PORT_IS_NETDEV };
+	struct rig *rig = *state;
+	struct rig_port *port = rig_add_busy(rig, &mlx5_ib, 2);
+	struct totals totals;
+
+	rig_add_busy(rig, &plane, 1);
+	rig_run(rig, 1);
+	totals = sample_totals(&rig->sample);
+	check_equal("sum", gbps(totals.per_s[FLOW_RX_BYTES]), 640);
+	check_equal("links", totals.link_gbps, 800);
+	assert_false(totals.partial[FLOW_RX_BYTES]);
+	check_equal("no netdev", rig->sample.net_tx_gbps, UNKNOWN);
+
+	port->stale = true;
+	rig_run(rig, 1);
+	totals = sample_totals(&rig->sample);
+	check_equal("sum", gbps(totals.per_s[FLOW_RX_BYTES]), 320);
+	assert_true(totals.partial[FLOW_RX_BYTES]);
+
+	/* A netdev is no row of the sample. */
+	port = rig_add(rig, &netdev, 1);
+	rig_set_traffic(port, 8);
+	rig_run(rig, 2);
+	assert_int_equal(rig->sample.ports.count, 3);
+	check_equal("netdev", rig->sample.net_tx_gbps, 8);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		rig_test(a_baseline_has_totals_but_no_rates),
+		rig_test(the_members_of_a_set_are_added),
+		rig_test(another_set_stands_in_for_one_that_fails),
+		rig_test(frozen_fresh_counters_give_way_to_stepped_ones),
+		rig_test(a_pause_in_traffic_is_not_taken_for_a_freeze),
+		rig_test(netdev_bytes_are_labelled_and_doubted),
+		rig_test(a_class_sums_events_without_repeats_or_ticks),
+		rig_test(a_class_of_false_zeros_is_unknown),
+		rig_test(totals_skip_sub_devices_and_admit_gaps),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
