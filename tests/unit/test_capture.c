@@ -69,7 +69,8 @@ static int read_script(struct source *source, const struct pass *pass, struct fr
 					    port_desc_find(bench->desc, ORIGIN_HW, "tx_bytes") };
 
 	bench->everything[number] = pass->everything;
-	reading.time_ns = bench->now_ns += ns_of(bench->script.took_s[number]);
+	bench->now_ns += ns_of(bench->script.took_s[number]);
+	reading.time_ns = fake_now(&bench->clock);
 	reading.value = reading.time_ns * BYTES_PER_NS;
 	if (action == 'x')
 		return error_set(error, -EIO, "pass %zu failed", number);
