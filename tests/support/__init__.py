@@ -9,12 +9,16 @@ ROOT = Path(__file__).resolve().parents[2]
 RDMATOP = os.environ.get("RDMATOP", str(ROOT / "rdmatop"))
 
 
+def command(*args, prefix=()):
+    return [*map(str, prefix), RDMATOP, *map(str, args)]
+
+
 def run(*args, status=0, prefix=(), timeout=120, **options):
     """Run rdmatop to its end, and check its exit status unless status is None."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
-    done = subprocess.run([*prefix, RDMATOP, *map(str, args)], timeout=timeout, **options)
+    done = subprocess.run(command(*args, prefix=prefix), timeout=timeout, **options)
     assert status is None or done.returncode == status, done.stderr
     return done
 
@@ -28,10 +32,34 @@ def ports(sample):
     return {f"{port['device']}/{port['port']}": port for port in sample["ports"]}
 
 
+def findings(owner):
+    """The severities of a port's or a host's findings, by id."""
+    return {finding["id"]: finding["severity"] for finding in owner["findings"]}
+
+
+def alarms(sample):
+    """The ids of the findings above info, by the label of each port that has one."""
+    found = {label: {name for name, severity in findings(port).items() if severity != "info"}
+             for label, port in ports(sample).items()}
+    return {label: names for label, names in found.items() if names}
+
+
+def series(taken, label, key):
+    """One key of one port, from each sample that has the port."""
+    return [port[key] for sample in taken if (port := ports(sample).get(label))]
+
+
+def proc_status(pid, key):
+    """A number from /proc/PID/status, such as Threads or VmRSS."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(key + ":"))
+
+
 def wait_until(condition, what, timeout=30):
     """Poll until condition() is true, and return its value. what may be a function."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out: {what() if callable(what) else what}"
+        if time.monotonic() > deadline:
+            raise AssertionError(f"timed out: {what() if callable(what) else what}")
         time.sleep(0.05)
     return value

@@ -1,0 +1,138 @@
+"""rdmatop's screen in a tmux server of its own."""
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support import command, wait_until
+
+# dash, unlike bash, leaves the terminal's modes as a job left them. 148 is a job stopped by Ctrl-Z.
+SHELL_SCRIPT = """
+set -m
+trap : INT
+stty -g >modes-before
+sh -c 'echo $$ >pid; exec "$@" 2>stderr' sh {command}
+status=$?
+while stty -g >modes-after; [ $status = 148 ]; do
+    echo 'Suspended: Enter resumes'
+    read -r line
+    fg >/dev/null
+    status=$?
+done
+echo $status >status
+read -r line
+"""
+
+
+class Terminal:
+    """A context manager. Leaving it presses q, unless rdmatop has ended, and expects status 0."""
+
+    def __init__(self, *args, size=(80, 24), env=(), prefix=()):
+        self._folder = tempfile.TemporaryDirectory(prefix="rdmatop-")
+        self.folder = Path(self._folder.name)
+        self.ended = False
+        # With TERM=linux, ncurses would look for the console's mouse daemon.
+        settings = {"TERM": "tmux-256color", "LC_ALL": "C.UTF-8", "NO_COLOR": "",
+                    "NCURSES_GPM_TERMS": "none", **dict(env)}
+        words = command(*args, prefix=["env", *map("=".join, settings.items()), *prefix])
+        (self.folder / "script").write_text(SHELL_SCRIPT.format(command=shlex.join(words)))
+        self.tmux("set", "-g", "status", "off", ";", "new-session", "-d", "-x", size[0], "-y",
+                  size[1], "-c", self.folder, "sh", "script")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        try:
+            if not failure and not self.ended:
+                self.quit()
+        finally:
+            self.tmux("kill-server", check=False)
+            self._folder.cleanup()
+
+    def tmux(self, *args, check=True):
+        return subprocess.run(
+            ["tmux", "-u", "-f", os.devnull, "-S", self.folder / "socket", *map(str, args)],
+            stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", check=check,
+            timeout=60).stdout
+
+    def _line_of(self, name):
+        path = self.folder / name
+        return wait_until(lambda: path.exists() and path.read_text(),
+                          lambda: f"no {name}; the screen:\n{self.text()}")
+
+    @property
+    def pid(self):
+        return int(self._line_of("pid"))
+
+    @property
+    def stderr(self):
+        path = self.folder / "stderr"
+        return path.read_text() if path.exists() else ""
+
+    def text(self, styled=False):
+        """What is shown; if styled, with the escape sequences of its colours and attributes."""
+        return self.tmux("capture-pane", "-p", *(["-e"] if styled else []))
+
+    def press(self, *keys):
+        """Keys go by tmux's names, such as q, Enter, PageDown or C-z."""
+        self.tmux("send-keys", "--", *keys)
+
+    def type(self, text):
+        self.tmux("send-keys", "-l", "--", text)
+
+    def mouse(self, button, column, line):
+        """Button 0 is the left one, 64 the wheel going up and 65 down. Places count from 1."""
+        if self.tmux("display", "-p", "#{mouse_sgr_flag}").strip() == "1":
+            self.type(f"\x1b[<{button};{column};{line}M")
+        else:
+            self.type("\x1b[M" + "".join(chr(32 + number) for number in (button, column, line)))
+
+    def resize(self, width, height):
+        self.tmux("resize-window", "-x", width, "-y", height)
+
+    def until(self, condition, what="the condition", styled=False, timeout=20):
+        """The first screen for which condition(text) holds."""
+        text = ""
+
+        def look():
+            nonlocal text
+            return condition(text := self.text(styled))
+
+        wait_until(look, lambda: f"{what}; the screen:\n{text}{self.stderr}", timeout)
+        return text
+
+    def expect(self, *patterns, without=None, **options):
+        """The first screen that matches every regular expression, and not `without`."""
+        def matches(text):
+            return (all(re.search(pattern, text, re.M) for pattern in patterns)
+                    and not (without and re.search(without, text, re.M)))
+
+        return self.until(matches, f"{patterns} without {without}", **options)
+
+    def expect_selected(self, label):
+        """Wait until this text is in reverse video."""
+        self.expect(rf"\x1b\[(\d+;)*7m(\x1b\[[\d;]*m)*{re.escape(label)}(?!\w)", styled=True)
+
+    def expect_restored(self):
+        """The modes are as they were, with the main screen, a cursor and no mouse reports."""
+        assert self._line_of("modes-after") == self._line_of("modes-before")
+        flags = "#{alternate_on} #{cursor_flag} #{mouse_any_flag} #{keypad_cursor_flag}"
+        wait_until(lambda: self.tmux("display", "-p", flags).strip() == "0 1 0 0",
+                   lambda: f"{flags}: {self.tmux('display', '-p', flags)}", 10)
+
+    def wait(self, status=0):
+        self.ended = True
+        assert int(self._line_of("status")) == status, self.stderr
+        self.expect_restored()
+
+    def quit(self):
+        self.press("q")
+        self.wait()
+
+
+def port_rows(text):
+    """The labels that begin the rows of the ports' table, from the top."""
+    return re.findall(r"^[ i!X] (\S+/\d+) +(?:\S+ +)?(?:ACTIVE|DOWN|INIT|STALE)\b", text, re.M)
