@@ -1,0 +1,202 @@
+"""Sizes, terminal types, signals, and what is sent down the line."""
+import contextlib
+import os
+import re
+import select
+import signal
+import subprocess
+import time
+
+import pytest
+
+from support import command
+from support.terminal import Terminal, port_rows
+
+DEMO = ("--demo", "-i", "100ms")
+RUNNING = r"mlx5_0/1 +ACTIVE +400G +\d"
+COLOUR = r"\x1b\[(\d+;)*(3[0-8]|9[0-7])[;m]"
+BACKGROUND = r"\x1b\[(4[0-8]|10[0-7])[;m]"
+
+
+def test_a_large_screen_adds_columns_and_history():
+    with Terminal(*DEMO, size=(250, 70)) as terminal:
+        terminal.expect("NETDEV .*DROP/s +RETX/s +CONG/s +LINK/s +APP/s .*HISTORY",
+                        "mlx5_0/1 .*[▁-█]", r"^\? help")
+        terminal.press("Enter")
+        terminal.expect("COUNTER", "ago ─+ now")
+
+
+def test_resizing_drops_whole_columns_and_says_when_it_is_too_small():
+    with Terminal(*DEMO) as terminal:
+        terminal.expect(RUNNING, "RX pps")
+        terminal.resize(40, 8)
+        terminal.expect(r"PORT .*TX Gb/s +RX Gb/s", r"mlx5_0/1 .* \d+\.\d +\d+\.\d",
+                        without="RX pps")
+        terminal.resize(39, 8)
+        terminal.expect("Too small: 39x8, needs 40x8")
+        terminal.resize(1, 1)
+        terminal.press("j", "Enter", "s", "1")
+        terminal.resize(132, 43)
+        assert len(port_rows(terminal.expect("DROP/s", r"^\? help"))) == 9
+
+
+@pytest.mark.parametrize("size", [(40, 8), (41, 13), (73, 20), (150, 9), (250, 70)], ids=str)
+def test_every_view_survives_every_key(size):
+    keys = "j PageDown End s S r m z z z z z z Z a u h h Space Home M Space C-l".split()
+    with Terminal(*DEMO, "--expect-ports", 20, "--expect-gbps", 400, size=size) as terminal:
+        terminal.expect("Health")
+        for view in ["1"], ["Enter"], ["2"], ["Enter"], ["3"], ["Enter"], ["e"], ["?"]:
+            terminal.press(*view, *keys)
+        terminal.expect("─ Help")
+
+
+@pytest.mark.parametrize("key", ["q", "Q", "F10", "C-c"])
+def test_keys_answer_at_once_at_the_longest_interval(key):
+    with Terminal("--demo", "-i", "1h") as terminal:
+        terminal.expect("LIVE 1h", "mlx5_0/1 +ACTIVE")
+        terminal.press("?")
+        terminal.expect("─ Help")
+        terminal.press(key)
+        terminal.wait()
+
+
+def test_shortening_the_longest_interval_takes_effect_at_once():
+    with Terminal("--demo", "-i", "1h") as terminal:
+        terminal.expect("LIVE 1h")
+        terminal.press(*"-" * 10)
+        terminal.expect("LIVE 100ms", RUNNING)
+
+
+@pytest.mark.parametrize("number, status", [
+    (signal.SIGTERM, 0), (signal.SIGHUP, 0), (signal.SIGQUIT, 128 + signal.SIGQUIT)])
+def test_a_signal_restores_the_terminal(number, status):
+    with Terminal(*DEMO, prefix=["prlimit", "--core=0"]) as terminal:
+        terminal.expect(RUNNING)
+        os.kill(terminal.pid, number)
+        terminal.wait(status)
+
+
+def test_ctrl_z_restores_the_terminal_and_fg_takes_it_back():
+    with Terminal(*DEMO) as terminal:
+        terminal.expect(RUNNING)
+        for number, width in (1, 80), (2, 140):
+            terminal.press("C-z")
+            terminal.expect("Suspended", without="mlx5_0")
+            terminal.expect_restored()
+            terminal.resize(width, 24)
+            terminal.press("Enter")
+            terminal.expect(RUNNING.replace(" +", " .*", 1), "LIVE", f"^.{{{width - 4}}}Gb/s$")
+            terminal.press("Down")
+            terminal.expect_selected(f"mlx5_{number}/1")
+
+
+def test_ctrl_l_repaints():
+    with Terminal("--demo", "-i", "1h") as terminal:
+        terminal.expect("mlx5_0/1 +ACTIVE")
+        with open(terminal.tmux("display", "-p", "#{pane_tty}").strip(), "w") as line:
+            line.write("\x1b[2J\x1b[HA message from another program")
+        terminal.expect("another program")
+        terminal.press("C-l")
+        terminal.expect("mlx5_0/1 +ACTIVE", without="another program")
+
+
+@pytest.mark.parametrize("args, env, coloured, is_ascii", [
+    ("", "TERM=tmux-256color", True, False),
+    ("", "TERM=xterm-256color", True, False),
+    ("", "TERM=screen", True, False),
+    ("", "TERM=linux", True, True),
+    ("", "TERM=vt100", False, True),
+    ("", "LC_ALL=C", True, True),
+    ("", "LC_ALL=xx_XX.UTF-8", True, True),
+    ("--ascii", "NO_COLOR=", True, True),
+    ("", "NO_COLOR=1", False, False),
+    ("--color=always", "NO_COLOR=1", True, False),
+    ("--color=never", "NO_COLOR=", False, False),
+])
+def test_terminal_types_locales_and_colour(args, env, coloured, is_ascii):
+    with Terminal(*DEMO, *args.split(), env=[env.split("=")]) as terminal:
+        text = terminal.expect(RUNNING, "ago", r"^\? help")
+        assert text.isascii() == is_ascii and len(port_rows(text)) == 9
+        terminal.press("Down")
+        terminal.expect_selected("mlx5_1/1")
+        styled = terminal.text(styled=True)
+        assert bool(re.search(COLOUR, styled)) == coloured
+        assert not re.search(BACKGROUND, styled)
+
+
+@pytest.mark.parametrize("name", ["no-such-terminal", "dumb", ""])
+def test_a_terminal_that_cannot_be_drawn_on_gets_a_clear_message(name):
+    # ncurses itself leaks when it cannot find a terminal's description.
+    with Terminal(*DEMO, env={"TERM": name, "ASAN_OPTIONS": "detect_leaks=0:exitcode=99"}) as terminal:
+        terminal.wait(status=1)
+        assert f"'{name}'" in terminal.stderr and "--once" in terminal.stderr
+
+
+def test_once_prints_text_on_a_terminal_too():
+    with Terminal(*DEMO, "--once", size=(132, 24)) as terminal:
+        terminal.wait()
+        terminal.expect("^mlx5_0/1 .*ACTIVE", "^total")
+
+
+def test_keys_come_from_the_terminal_when_stdin_is_something_else():
+    with Terminal(*DEMO, prefix=["sh", "-c", 'exec "$@" </dev/null', "sh"]) as terminal:
+        terminal.expect(RUNNING)
+
+
+@contextlib.contextmanager
+def on_bare_line(*args):
+    """rdmatop on a pseudo-terminal that is not its controlling one, and so sends no SIGHUP."""
+    ours, theirs = os.openpty()
+    process = subprocess.Popen(
+        command(*args), stdin=theirs, stdout=theirs, start_new_session=True,
+        env={**os.environ, "TERM": "xterm-256color", "LC_ALL": "C.UTF-8", "LINES": "24",
+             "COLUMNS": "80"})
+    os.close(theirs)
+    try:
+        with open(ours, "r+b", buffering=0) as line:
+            sent = b""
+            while b"ACTIVE" not in sent:
+                assert select.select([line], [], [], 20)[0], sent
+                sent += line.read(65536)
+            yield process, line
+    finally:
+        process.kill()
+        process.wait()
+
+
+def listen(line, seconds):
+    """The bytes that arrive in this time."""
+    sent, deadline = b"", time.monotonic() + seconds
+    while (left := deadline - time.monotonic()) > 0 and select.select([line], [], [], left)[0]:
+        sent += line.read(65536)
+    return sent
+
+
+def counted(process, name, pattern):
+    with open(f"/proc/{process.pid}/task/{process.pid}/{name}") as file:
+        return int(re.search(pattern, file.read())[1])
+
+
+@pytest.mark.parametrize("interval", ["10ms", "1h"])
+def test_it_exits_when_its_terminal_goes_away(interval):
+    with on_bare_line("--demo", "-i", interval) as (process, line):
+        line.close()
+        assert process.wait(20) in (0, 1)
+
+
+def test_an_idle_screen_sends_almost_nothing_and_does_not_spin(tree):
+    for number in range(8):
+        tree.add(f"mlx5_{number}")
+    with on_bare_line("--sysfs", tree) as (process, line):
+        listen(line, 1.5)
+        before_ns = counted(process, "schedstat", r"(\d+)")
+        assert len(listen(line, 3)) < 600
+        assert counted(process, "schedstat", r"(\d+)") - before_ns < 0.3e9
+
+
+def test_redraws_are_capped_however_fast_it_samples():
+    with on_bare_line("--demo", "-i", "1ms") as (process, line):
+        began = time.monotonic()
+        sent = listen(line, 2)
+        # A whole screen is about 5 kB, and a redraw for each sample would send 400 kB a second.
+        assert 0 < len(sent) / (time.monotonic() - began) < 10 * 5000
