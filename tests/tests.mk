@@ -23,7 +23,7 @@ test-deps:
 	@tools/install-packages test
 
 build-release: check-deps
-	+@$(REMAKE) all
+	+@$(REMAKE) all $(BUILD)/generate
 build-asan: check-deps
 	+@$(REMAKE) $(ASAN) build/asan/rdmatop
 build-unit: build-asan

@@ -25,8 +25,8 @@ typedef enum MHD_Result mhd_result;
 #define FUNCTIONS(X)                                                                               \
 	X(start_daemon)                                                                            \
 	X(stop_daemon)                                                                             \
-	X(create_response_from_buffer) X(add_response_header) X(queue_response)                    \
-		X(destroy_response) X(get_connection_info)
+	X(create_response_from_buffer)                                                             \
+	X(add_response_header) X(queue_response) X(destroy_response) X(get_connection_info)
 #define DECLARE(name) __typeof__(MHD_##name) *name;
 #define LOAD(name) &&(*(void **)&exporter->mhd.name = dlsym(library, "MHD_" #name))
 

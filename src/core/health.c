@@ -104,7 +104,7 @@ static void follow_link(struct step *step, struct port_track *track)
 	if (state != ATTR_UNKNOWN && health->state != ATTR_UNKNOWN && state != health->state) {
 		bool fell = !up && port_state_is_up(health->state);
 
-		track_event(step, track, EVENT_LINK, fell ? SEVERITY_FAULT : SEVERITY_INFO,
+		track_event(step, track, EVENT_LINK, SEVERITY_INFO,
 			    up	   ? "link up"
 			    : fell ? "link down"
 				   : "state",
@@ -207,7 +207,7 @@ static void review_readability(struct step *step, struct port_track *track)
 		alarm_condition(step, track, RULE_STUCK, NO_SLOT,
 				seconds(now_ns - health->stale_since_ns));
 	else if (has_lasted(step, track, health->failing_since_ns, RULE_FAILING))
-		alarm_condition(step, track, RULE_FAILING, failure, failing - 1);
+		alarm_condition(step, track, RULE_FAILING, failure, failing);
 	if (port_counters_hidden(desc))
 		alarm_condition(step, track, RULE_HIDDEN, NO_SLOT, 0);
 	for (uint32_t i = desc->slots.count; i-- > 0;)

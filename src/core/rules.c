@@ -1,13 +1,13 @@
 /* Every rule, its thresholds and its reason. The man page's list is printed from here. */
 #include "core/finding.h"
 
-#define RATE_MESSAGE "%h: %c at %n/s[, %p of packets]"
+#define RATE_MESSAGE "%c at %n/s[ (%p of packets)]. %h"
 
 /* clang-format off */
 const struct rule rules[RULE_COUNT] = {
 	[SYMPTOM_LINK_ERRORS] = {
 		.id = FINDING_LINK_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 13, .per_s = 5,
-		.message = "%h: %c at %n/s",
+		.message = "%c at %n/s. %h",
 		.when = "Symbol, CRC or other link errors",
 		.reason = "A sound link has a stray error now and then, but never a steady flow." },
 	[SYMPTOM_LINK_DOWNED] = {
@@ -35,17 +35,17 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "These transports expect loss and resend selectively." },
 	[SYMPTOM_RETRIES_EXCEEDED] = {
 		.id = FINDING_RETRIES_EXCEEDED, .severity = SEVERITY_FAULT, .hold_s = 20,
-		.message = "%h: %c at %n/s",
+		.message = "%c at %n/s. %h",
 		.when = "Retries ran out",
 		.reason = "The QP is dead, and so is the job that owns it." },
 	[SYMPTOM_APP_ERRORS] = {
 		.id = FINDING_APP_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 10, .per_s = 10,
-		.message = "%h: %c at %n/s",
+		.message = "%c at %n/s. %h",
 		.when = "Failed work other than flushes",
 		.reason = "A job that is killed leaves a few errors and many flushes; a steady flow is a bug." },
 	[SYMPTOM_ADAPTER_ERRORS] = {
 		.id = FINDING_APP_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 20,
-		.message = "%h: %c at %n/s",
+		.message = "%c at %n/s. %h",
 		.when = "Adapter or bus errors",
 		.reason = "A sound adapter has none." },
 	[SYMPTOM_CONGESTION] = {
@@ -57,7 +57,7 @@ const struct rule rules[RULE_COUNT] = {
 	[SYMPTOM_CREDIT_WAIT] = {
 		.id = FINDING_CONGESTION, .severity = SEVERITY_INFO, .hold_s = 10,
 		.info_per_s = 1e6, .per_s = 1e6,
-		.message = "The link waits for credits: %c at %n ticks/s",
+		.message = "%c at %n ticks/s. The link waits for credits",
 		.hint = "The fabric is congested, or the receiver is slow.",
 		.when = "Ticks spent waiting for credits",
 		.reason = "A tick's length depends on the device, so only a comparison between ports means much." },
@@ -69,13 +69,13 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "A link that is paused a quarter of the time has lost a quarter of its capacity." },
 	[SYMPTOM_PAUSE_STORM] = {
 		.id = FINDING_CONGESTION, .severity = SEVERITY_WARNING, .hold_s = 20,
-		.message = "%h: %c at %n/s",
+		.message = "%c at %n/s. %h",
 		.when = "Pause storms",
 		.reason = "One host that stops receiving can stall the whole fabric." },
 	[RULE_LINK_DOWN] = {
 		.id = FINDING_LINK_DOWN, .severity = SEVERITY_FAULT,
 		.message = "The link was up and is now %s",
-		.hint = "Check the cable, the transceiver and the switch port. INIT means that no subnet manager has taken the port.",
+		.hint = "Check the cable, the transceiver and the switch port; then, on InfiniBand, the subnet manager.",
 		.when = "A port that was active no longer is",
 		.reason = "A port that was never up may be a spare; --expect-ports covers that." },
 	[RULE_LINK_FLAP] = {
@@ -141,7 +141,7 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "One late answer happens on a busy adapter." },
 	[RULE_FAILING] = {
 		.id = FINDING_UNREADABLE, .severity = SEVERITY_WARNING, .for_s = 3,
-		.message = "%c and %g other counters cannot be read",
+		.message = "%c cannot be read (%g counters fail in all)",
 		.hint = "The driver returns errors: read the kernel log.",
 		.when = "The traffic counters, or all the driver counters, have failed for 3 s, or since the start",
 		.reason = "A single unreadable error counter is common on virtual functions." },

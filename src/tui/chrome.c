@@ -198,6 +198,8 @@ void chrome_draw(struct ui *ui)
 	struct area screen = { 0, 0, LINES, COLS }, top, footer;
 	char text[96];
 
+	if (clock_now_ns() >= ui->notice_until_ns)
+		*ui->notice = '\0';
 	erase();
 	if (COLS < UI_LEAST_WIDTH || LINES < UI_LEAST_HEIGHT) {
 		snprintf(text, sizeof(text), "Too small: %dx%d, needs %dx%d", COLS, LINES,

@@ -159,7 +159,7 @@ void draw_heading(const struct theme *theme, struct area *area, const char *titl
 	pen_glyph(&pen, STYLE_DIM, GLYPH_RULE, 1);
 	pen_printf(&pen, STYLE_TITLE, " %s ", title);
 	if (note)
-		pen_whole(&pen, STYLE_DIM, "%s ", note);
+		pen_whole(&pen, STYLE_DIM, "(%s) ", note);
 	pen_glyph(&pen, STYLE_DIM, GLYPH_RULE, pen_room(&pen));
 }
 

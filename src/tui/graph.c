@@ -167,7 +167,7 @@ void graph_draw(const struct ui *ui, struct area area, const char *title,
 	if (!ui->theme.ascii && plot.area.width * 2 <= HISTORY_BUCKETS)
 		plot.buckets_a_cell = 2;
 	peak = peak_of(history, plot.level, plot.area.width * plot.buckets_a_cell);
-	top = round_up(fmax(peak * unit, in_packets ? 10 : 0.01));
+	top = round_up(fmax(peak * unit, in_packets ? 10 : peak > 0 ? 0.01 : 1));
 	plot.full = top / unit;
 	draw_title(ui, heading, title, in_packets, now_per_s, peak);
 	draw_axes(&plot, area,

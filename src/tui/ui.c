@@ -1,7 +1,10 @@
 #include "tui/ui.h"
+#include "core/clock.h"
 
 #include <stdarg.h>
 #include <stdio.h>
+
+#define NOTICE_NS (4 * NS_PER_S)
 
 const struct view *const views[VIEW_COUNT] = {
 	[VIEW_PORTS] = &view_ports,	    [VIEW_HEALTH] = &view_health,
@@ -61,6 +64,7 @@ void ui_notify(struct ui *ui, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(ui->notice, sizeof(ui->notice), format, args);
 	va_end(args);
+	ui->notice_until_ns = clock_now_ns() + NOTICE_NS;
 }
 
 int64_t ui_interval_ns(const struct ui *ui)

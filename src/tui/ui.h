@@ -79,7 +79,8 @@ struct ui {
 	int mean_s; /* 0 for each sample's own rates */
 	int zoom;   /* a history level, or -1 to follow the interval */
 	bool in_bytes, paused, typing, quit;
-	char notice[96]; /* shown until the next key */
+	char notice[96];	 /* shown until the next key */
+	int64_t notice_until_ns; /* or until then */
 };
 
 struct view {

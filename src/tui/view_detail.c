@@ -99,6 +99,7 @@ static void gather(struct ui *ui, const struct sample *sample, const struct port
 {
 	const struct counter_value *values = sample_counters(sample, port);
 	size_t count = values ? port->desc->slots.count : 0;
+	size_t flow_count = port->desc->flow_slots.count;
 	struct counter_row *rows = ui_begin_rows(ui, count, sizeof(*rows));
 	bool stirs[GROUP_OTHER + 1] = { false };
 
@@ -114,11 +115,14 @@ static void gather(struct ui *ui, const struct sample *sample, const struct port
 
 		if (stirs[group] != (turn < 2 * (GROUP_OTHER + 1)))
 			continue;
-		for (size_t i = 0; i < count; i++)
-			if (group_of(rows[i].slot) == group &&
-			    (rows[i].since > 0) == (turn % 2 == 0))
-				ui_add_row(ui, text_hash(TEXT_HASH_START, rows[i].slot->key),
-					   &rows[i], SEVERITY_NONE);
+		for (size_t i = 0; i < (group == GROUP_TRAFFIC ? flow_count : count); i++) {
+			row own =
+				&rows[group == GROUP_TRAFFIC ? port->desc->flow_slots.items[i] : i];
+
+			if (group_of(own->slot) == group && (own->since > 0) == (turn % 2 == 0))
+				ui_add_row(ui, text_hash(TEXT_HASH_START, own->slot->key), own,
+					   SEVERITY_NONE);
+		}
 	}
 	vec_each (listed, &ui->rows)
 		for (size_t i = port->finding_count; i-- > 0;)
@@ -194,7 +198,7 @@ static void draw_counters(struct ui *ui, struct area area, const struct sample *
 	const struct slot *slot;
 	char note[96];
 
-	snprintf(note, sizeof(note), "rise since %s",
+	snprintf(note, sizeof(note), "RISE is since %s",
 		 mark_wall_ns ? units_time_of_day(mark_wall_ns).text : "the start");
 	draw_heading(&ui->theme, &area, "Counters", note);
 	gather(ui, sample, port, record);

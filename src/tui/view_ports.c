@@ -4,7 +4,8 @@
 #include "tui/graph.h"
 
 #define IDLE_AFTER_NS (5 * NS_PER_S)
-#define TALLEST_GRAPH 24
+#define TALLEST_GRAPH 32
+#define MOST_FINDING_ROWS 5
 #define TWO_GRAPHS_WIDTH 72
 
 struct port_row {
@@ -176,7 +177,11 @@ static void draw_graphs(struct ui *ui, struct area area, const struct node *node
 
 static void draw_findings(struct ui *ui, struct area area, const struct node *node)
 {
+	struct pen note = pen_at(&ui->theme, area, 0);
+
 	findings_gather(ui, node);
+	if (node->sample.baseline && node->sample.ports.count && !ui->rows.count)
+		pen_text(&note, STYLE_DIM, "  The first rates come after one interval.");
 	for (int i = 0; i < area.height && (size_t)i < ui->rows.count; i++) {
 		struct pen pen = pen_at(&ui->theme, area, i);
 
@@ -195,25 +200,32 @@ static const char *why_empty(const struct ui *ui, const struct node *node)
 		       : "There is no RDMA port now. One that appears will be shown.";
 }
 
+/* The ports come first, but a list that scrolls in any case still leaves a small graph. */
+static int rows_for_graphs(int height, int table_rows)
+{
+	int rows =
+		MIN(height - table_rows - CLAMP(height / 9, 1, MOST_FINDING_ROWS), TALLEST_GRAPH);
+
+	if (rows < GRAPH_LEAST_HEIGHT)
+		rows = height >= 20 && table_rows >= height ? MAX(height / 4, GRAPH_LEAST_HEIGHT)
+							    : 0;
+	return rows - rows % 2;
+}
+
 static void draw(struct ui *ui, struct area area)
 {
 	const struct node *node = ui_node(ui);
-	int table_rows, graph_rows, finding_rows = CLAMP(area.height / 10, 1, 5);
+	int table_rows, graph_rows, finding_rows;
 	const struct row *selected;
 	struct area graphs, notes;
 
 	gather(ui, node);
 	selected = table_prepare(ui, &table);
 	table_rows = (int)MIN(ui->rows.count, 10000) + 1;
-	/* The ports come first, but a long list still leaves a small graph. */
-	graph_rows = MIN(area.height - table_rows - finding_rows, TALLEST_GRAPH);
-	if (graph_rows < GRAPH_LEAST_HEIGHT)
-		graph_rows = area.height >= 20 && table_rows + finding_rows > area.height
-				     ? MAX(area.height / 4, GRAPH_LEAST_HEIGHT)
-				     : 0;
-	graph_rows = selected ? graph_rows - graph_rows % 2 : 0;
-	if (!graph_rows)
-		finding_rows = MIN(finding_rows, (int)node->sample.findings.count);
+	graph_rows = selected ? rows_for_graphs(area.height, table_rows) : 0;
+	/* Room is kept for findings only where that costs no port its row. */
+	finding_rows = CLAMP(area.height - graph_rows - table_rows,
+			     MIN((int)node->sample.findings.count, 1), MOST_FINDING_ROWS);
 	if (selected)
 		area.height = MIN(area.height, table_rows + finding_rows + graph_rows + 1);
 	graphs = area_take_bottom(&area, graph_rows);

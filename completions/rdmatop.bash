@@ -1,0 +1,52 @@
+# Printed from the option table by `make generate`.
+
+# Names are compared and never expanded, since a device may be called anything.
+_rdmatop_devices() {
+  local path last=${1##*,}
+  for path in "${RDMATOP_COMPLETION_SYSFS:-/sys}"/class/infiniband/*; do
+    [[ -e $path && ${path##*/} == "$last"* ]] &&
+      COMPREPLY+=("${1%"$last"}$(printf %q "${path##*/}")")
+  done
+}
+
+_rdmatop() {
+  local cur=${COMP_WORDS[COMP_CWORD]} prev=${COMP_WORDS[COMP_CWORD - 1]} i
+  COMPREPLY=()
+  for ((i = 1; i < COMP_CWORD; i++)); do
+    [[ ${COMP_WORDS[i]} == -- ]] || continue
+    declare -F _command_offset >/dev/null && _command_offset $((i + 1))
+    return
+  done
+  if [[ $cur == = || $prev == = ]]; then
+    [[ $cur == = ]] && cur= || prev=${COMP_WORDS[COMP_CWORD - 2]}
+    [[ $prev == --check ]] && prev+==
+  fi
+  case $prev in
+  -d | --device) _rdmatop_devices "$cur"; return ;;
+  -x | --exclude) _rdmatop_devices "$cur"; return ;;
+  --sysfs) compopt -o dirnames 2>/dev/null; return ;;
+  --replay) compopt -o default 2>/dev/null; return ;;
+  --hosts) mapfile -t COMPREPLY < <(compgen -A hostname -- "$cur"); return ;;
+  --ssh) compopt -o default 2>/dev/null; return ;;
+  --remote-path) compopt -o default 2>/dev/null; return ;;
+  -i | --interval) return ;;
+  -n | --count) return ;;
+  --duration) return ;;
+  -f | --format) mapfile -t COMPREPLY < <(compgen -W 'table json csv prometheus perfetto' -- "$cur"); return ;;
+  -o | --output) compopt -o default 2>/dev/null; return ;;
+  --record) compopt -o default 2>/dev/null; return ;;
+  --listen) return ;;
+  --qp-rate) return ;;
+  --check=) mapfile -t COMPREPLY < <(compgen -W 'warning fault' -- "$cur"); return ;;
+  --expect-ports) return ;;
+  --expect-gbps) return ;;
+  --color) mapfile -t COMPREPLY < <(compgen -W 'auto always never' -- "$cur"); return ;;
+  esac
+  mapfile -t COMPREPLY < <(compgen -W '--device --exclude --sysfs --demo --replay --hosts --ssh --remote-path
+    --interval --once --count --duration
+    --format --json --output --record --listen --counters --processes --qps --qp-rate
+    --check --expect-ports --expect-gbps
+    --ascii --color --help --version' -- "$cur")
+}
+
+complete -F _rdmatop rdmatop

@@ -1,0 +1,70 @@
+"""The man page's lists and the completions are those that the program's tables give."""
+import os
+import subprocess
+
+import pytest
+
+from support import ROOT
+
+GENERATE = ROOT / "build/release/generate"
+COMPLETIONS = {"bash": "rdmatop.bash", "zsh": "_rdmatop", "fish": "rdmatop.fish"}
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, text=True, capture_output=True, **options).stdout
+
+
+@pytest.fixture
+def with_devices(tmp_path):
+    for name in ("mlx5_0", "mlx5_1", "efa_0"):
+        (tmp_path / "class/infiniband" / name).mkdir(parents=True)
+    return {**os.environ, "RDMATOP_COMPLETION_SYSFS": str(tmp_path), "HOME": str(tmp_path)}
+
+
+def test_the_man_page_is_up_to_date():
+    page = (ROOT / "man/rdmatop.1").read_text()
+    assert output(GENERATE, "man", input=page) == page, "run make generate"
+
+
+@pytest.mark.parametrize("page", sorted((ROOT / "man").iterdir()), ids=lambda page: page.name)
+def test_a_man_page_formats_without_a_warning(page):
+    done = subprocess.run(["groff", "-man", "-Tutf8", "-ww", page], text=True, capture_output=True)
+    assert (done.stderr, "NAME" in done.stdout.replace("\b", "")) == ("", True)
+
+
+@pytest.mark.parametrize("shell", COMPLETIONS)
+def test_the_completions_are_up_to_date(shell):
+    committed = (ROOT / "completions" / COMPLETIONS[shell]).read_text()
+    assert output(GENERATE, shell) == committed, "run make generate"
+
+
+@pytest.mark.parametrize("words, expected", [
+    ("--exp", ["--expect-ports", "--expect-gbps"]),
+    ("-d mlx", ["mlx5_0", "mlx5_1"]),
+    ("-x mlx5_0,e", ["mlx5_0,efa_0"]),
+    ("--format = p", ["prometheus", "perfetto"]),
+    ("--check = w", ["warning"]),
+    ("--check --js", ["--json"]),
+])
+def test_bash_completes(with_devices, words, expected):
+    script = (f". {ROOT}/completions/rdmatop.bash; COMP_WORDS=(rdmatop {words});"
+              'COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _rdmatop; echo "${COMPREPLY[@]}"')
+    assert output("bash", "-c", script, env=with_devices).split() == expected
+
+
+def test_fish_completes_devices(with_devices):
+    script = f"source {ROOT}/completions/rdmatop.fish; complete -C 'rdmatop -d mlx'"
+    lines = output("fish", "--no-config", "-c", script, env=with_devices).splitlines()
+    assert [line.split("\t")[0] for line in lines] == ["mlx5_0", "mlx5_1"]
+
+
+def test_zsh_completes_devices(with_devices):
+    script = f"""
+        zmodload zsh/zpty
+        zpty shell zsh -f -i
+        zpty -w shell 'fpath=({ROOT}/completions $fpath); autoload compinit; compinit -u -D'
+        zpty -w shell 'rdmatop() {{ echo got:$2:end }}'
+        zpty -w shell $'rdmatop -d ef\\t'
+        zpty -r -m shell line '*got:e*:end*'
+        echo $line"""
+    assert "got:efa_0" in output("zsh", "-f", "-c", script, env=with_devices, timeout=60)

@@ -1,0 +1,185 @@
+/*
+ * generate bash|zsh|fish: print a shell's completions.
+ * generate man: copy the man page from stdin, printing each marked list afresh from its table.
+ */
+#include "cli/options.h"
+#include "completions.h"
+#include "core/text.h"
+#include "output/port_columns.h"
+#include "output/prometheus.h"
+#include "tui/keys.h"
+
+#define BEGIN ".\\\" BEGIN GENERATED "
+#define END ".\\\" END GENERATED"
+
+static void print_escaped(const char *text)
+{
+	for (const char *c = text; *c; c++) {
+		bool is_minus = *c == '-' && (c == text || strchr(" -", c[-1]) || *text == '-');
+
+		fputs(c == text && strchr(".'", *c) ? "\\&" : "", stdout);
+		fputs(is_minus ? "\\" : "", stdout);
+		putchar(*c);
+	}
+}
+
+static void print_item(const char *term, const char *format, const char *text)
+{
+	struct buffer body = { 0 };
+
+	fputs(".TP\n\\fB", stdout);
+	print_escaped(term);
+	fputs("\\fR\n", stdout);
+	buffer_printf(&body, format, text);
+	print_escaped(buffer_string(&body));
+	putchar('\n');
+	buffer_free(&body);
+}
+
+static void print_options(void)
+{
+	array_each (spec, option_specs) {
+		char term[96];
+		int length =
+			snprintf(term, sizeof(term), spec->letter ? "-%c, " : "%.0d", spec->letter);
+
+		length += snprintf(term + length, sizeof(term) - length, "--%s", spec->name);
+		if (spec->argument)
+			snprintf(term + length, sizeof(term) - length,
+				 spec->optional ? "[=%s]" : " %s", spec->argument);
+		if (spec->section)
+			printf(".SS %s\n", spec->section);
+		print_item(term, "%s.", spec->help);
+	}
+}
+
+static void print_keys(void)
+{
+	static const char *const formats_by_mode[] = { "%s.", "Live: %s.", "In a replay: %s." };
+
+	for (size_t i = 0; i < binding_count; i++)
+		if (bindings[i].label)
+			print_item(bindings[i].label, formats_by_mode[bindings[i].mode],
+				   bindings[i].help);
+}
+
+static void print_columns(const struct columns *columns)
+{
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct column *column = &columns->items[i];
+		char term[64];
+
+		if (!column->name)
+			continue;
+		snprintf(term, sizeof(term), column->title ? "%s (%s)" : "%s", column->name,
+			 column->title);
+		print_item(term, "%s.", column->help);
+	}
+}
+
+static void print_port_keys(void)
+{
+	print_columns(&port_columns);
+}
+
+static void print_process_keys(void)
+{
+	print_columns(&process_columns);
+}
+
+static void print_qp_keys(void)
+{
+	print_columns(&qp_columns);
+}
+
+static void describe_rule(const struct rule *rule, struct buffer *text)
+{
+	buffer_text(text, rule->when);
+	if (rule->per_s > 0)
+		buffer_printf(text, ", from %s a second", units_count(rule->per_s).text);
+	if (rule->share > 0)
+		buffer_printf(
+			text,
+			" and %s of the packets, or from %s a second where the packets are unknown",
+			units_percent(rule->share).text, units_count(rule->blind_per_s).text);
+	if (rule->per_s > 0 && rule->severity > SEVERITY_INFO)
+		buffer_printf(text,
+			      rule->info_per_s > 0 ? "; an info from %s" : "; fewer are an info",
+			      units_count(rule->info_per_s).text);
+	buffer_printf(text, ". %s", rule->reason);
+	if (rule->hold_s > 0)
+		buffer_printf(text, " It clears after %s.", units_duration(rule->hold_s).text);
+}
+
+static void print_findings(void)
+{
+	for (enum finding_id id = 0; id < FINDING_COUNT; id++) {
+		array_each (rule, rules) {
+			struct buffer text = { 0 };
+			char term[64];
+
+			if (!rule->when || rule->id != id)
+				continue;
+			snprintf(term, sizeof(term), "%s (%s)", finding_id_name(id),
+				 severity_name(rule->severity));
+			describe_rule(rule, &text);
+			print_item(term, "%s", buffer_string(&text));
+			buffer_free(&text);
+		}
+	}
+}
+
+static void print_metrics(void)
+{
+	for (size_t i = 0; i < metric_count; i++) {
+		print_item(metrics[i].name, "%s.", metrics[i].help);
+		if (metrics[i].labels)
+			printf("Labels: %s.\n", metrics[i].labels);
+	}
+}
+
+static const struct part {
+	const char *name;
+	void (*print)(void);
+} parts[] = {
+	{ "options", print_options },	  { "keys", print_keys },
+	{ "port keys", print_port_keys }, { "process keys", print_process_keys },
+	{ "qp keys", print_qp_keys },	  { "findings", print_findings },
+	{ "metrics", print_metrics },	  { "bash", completions_print_bash },
+	{ "zsh", completions_print_zsh }, { "fish", completions_print_fish },
+};
+
+static bool print_part(const char *name)
+{
+	array_each (part, parts) {
+		if (!strcmp(part->name, name)) {
+			part->print();
+			return true;
+		}
+	}
+	fprintf(stderr, "generate: there is no '%s'\n", name);
+	return false;
+}
+
+static bool copy_man_page(void)
+{
+	bool inside = false;
+	char line[4096];
+
+	while (fgets(line, sizeof(line), stdin)) {
+		line[strcspn(line, "\n")] = '\0';
+		inside = inside && strcmp(line, END) != 0;
+		if (!inside)
+			puts(line);
+		if (text_after(line, BEGIN) && !(inside = print_part(text_after(line, BEGIN))))
+			return false;
+	}
+	return !inside;
+}
+
+int main(int argc, char **argv)
+{
+	const char *what = argc == 2 ? argv[1] : "";
+
+	return !(strcmp(what, "man") != 0 ? print_part(what) : copy_man_page()) || fflush(stdout);
+}
