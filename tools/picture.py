@@ -8,12 +8,12 @@ import tempfile
 import time
 from typing import Iterator, NamedTuple
 
-COLUMNS, ROWS = 122, 31
+COLUMNS, ROWS = 142, 33
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 18, 14
 BACKGROUND, FOREGROUND = "#14171c", "#d8dce2"
 
 # By then the demo has a congested rail and a link that has retrained to half its width.
-STORY_SECONDS = 49
+STORY_SECONDS = 47
 
 BRAILLE_DOTS = ((0x01, 0x08), (0x02, 0x10), (0x04, 0x20), (0x40, 0x80))
 

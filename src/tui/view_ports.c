@@ -5,7 +5,7 @@
 
 #define IDLE_AFTER_NS (5 * NS_PER_S)
 #define TALLEST_GRAPH 32
-#define MOST_FINDING_ROWS 5
+#define MOST_FINDING_ROWS 7
 #define TWO_GRAPHS_WIDTH 72
 
 struct port_row {
@@ -177,9 +177,11 @@ static void draw_graphs(struct ui *ui, struct area area, const struct node *node
 
 static void draw_findings(struct ui *ui, struct area area, const struct node *node)
 {
-	struct pen note = pen_at(&ui->theme, area, 0);
+	struct pen note;
 
 	findings_gather(ui, node);
+	area_take_top(&area, (size_t)area.height > MAX(ui->rows.count, 1));
+	note = pen_at(&ui->theme, area, 0);
 	if (node->sample.baseline && node->sample.ports.count && !ui->rows.count)
 		pen_text(&note, STYLE_DIM, "  The first rates come after one interval.");
 	for (int i = 0; i < area.height && (size_t)i < ui->rows.count; i++) {
@@ -203,8 +205,8 @@ static const char *why_empty(const struct ui *ui, const struct node *node)
 /* The ports come first, but a list that scrolls in any case still leaves a small graph. */
 static int rows_for_graphs(int height, int table_rows)
 {
-	int rows =
-		MIN(height - table_rows - CLAMP(height / 9, 1, MOST_FINDING_ROWS), TALLEST_GRAPH);
+	int rows = MIN(height - table_rows - CLAMP(height / 4 - 2, 1, MOST_FINDING_ROWS),
+		       TALLEST_GRAPH);
 
 	if (rows < GRAPH_LEAST_HEIGHT)
 		rows = height >= 20 && table_rows >= height ? MAX(height / 4, GRAPH_LEAST_HEIGHT)
@@ -227,7 +229,7 @@ static void draw(struct ui *ui, struct area area)
 	finding_rows = CLAMP(area.height - graph_rows - table_rows,
 			     MIN((int)node->sample.findings.count, 1), MOST_FINDING_ROWS);
 	if (selected)
-		area.height = MIN(area.height, table_rows + finding_rows + graph_rows + 1);
+		area.height = MIN(area.height, table_rows + finding_rows + graph_rows);
 	graphs = area_take_bottom(&area, graph_rows);
 	notes = area_take_bottom(&area, finding_rows);
 	table_draw(ui, area, why_empty(ui, node));

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support import ROOT
+from support import ROOT, wait_until
 
 GENERATE = ROOT / "build/release/generate"
 COMPLETIONS = {"bash": "rdmatop.bash", "zsh": "_rdmatop", "fish": "rdmatop.fish"}
@@ -28,8 +28,9 @@ def test_the_man_page_is_up_to_date():
 
 @pytest.mark.parametrize("page", sorted((ROOT / "man").iterdir()), ids=lambda page: page.name)
 def test_a_man_page_formats_without_a_warning(page):
-    done = subprocess.run(["groff", "-man", "-Tutf8", "-ww", page], text=True, capture_output=True)
-    assert (done.stderr, "NAME" in done.stdout.replace("\b", "")) == ("", True)
+    done = subprocess.run(["groff", "-t", "-man", "-Tascii", "-P-cbou", "-ww", page], text=True,
+                          capture_output=True)
+    assert (done.stderr, "NAME" in done.stdout) == ("", True)
 
 
 @pytest.mark.parametrize("shell", COMPLETIONS)
@@ -58,13 +59,20 @@ def test_fish_completes_devices(with_devices):
     assert [line.split("\t")[0] for line in lines] == ["mlx5_0", "mlx5_1"]
 
 
-def test_zsh_completes_devices(with_devices):
-    script = f"""
-        zmodload zsh/zpty
-        zpty shell zsh -f -i
-        zpty -w shell 'fpath=({ROOT}/completions $fpath); autoload compinit; compinit -u -D'
-        zpty -w shell 'rdmatop() {{ echo got:$2:end }}'
-        zpty -w shell $'rdmatop -d ef\\t'
-        zpty -r -m shell line '*got:e*:end*'
-        echo $line"""
-    assert "got:efa_0" in output("zsh", "-f", "-c", script, env=with_devices, timeout=60)
+def test_zsh_completes_devices(with_devices, tmp_path):
+    (tmp_path / ".zshrc").write_text(
+        f"fpath=({ROOT}/completions $fpath); autoload compinit; compinit -u -D; PS1='ready> '\n")
+
+    def tmux(*words):
+        return output("tmux", "-f", os.devnull, "-S", tmp_path / "tmux", *words, env=with_devices)
+
+    def expect(text):
+        wait_until(lambda: text in tmux("capture-pane", "-p"), lambda: tmux("capture-pane", "-p"))
+
+    tmux("new", "-d", "zsh", "-d", "-i")
+    try:
+        expect("ready>")
+        tmux("send-keys", "rdmatop -d ef", "Tab")
+        expect("rdmatop -d efa_0")
+    finally:
+        tmux("kill-server")
