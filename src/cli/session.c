@@ -19,6 +19,7 @@
 #define RING_BYTES_FOR_COUNTERS 2048
 #define LEAST_RING_SAMPLES 8
 #define RING_SAMPLES_A_HOST 4
+#define USUAL_PORTS 8 /* more may appear later */
 
 #define SETTLE_NS (100 * NS_PER_MS)
 
@@ -96,6 +97,7 @@ int session_open(struct session *session, const struct options *options, unsigne
 	session->reader = session->ring ? ring_reader_new(session->ring, wants) : NULL;
 	if (!session->reader)
 		return error_system(error, -errno, "cannot start");
+	ring_forget_what_is_read(session->ring);
 	session->feed = &session->ring_feed;
 	session->ring_feed = (struct feed){ .read = read_ring,
 					    .fd = ring_reader_fd(session->reader),
@@ -112,8 +114,7 @@ static size_t ring_capacity(const struct session *session)
 	size_t port_bytes =
 		RING_BYTES_A_PORT +
 		(ring_wants(session->ring) & WANT_COUNTERS ? RING_BYTES_FOR_COUNTERS : 0);
-	size_t ports =
-		session->source && session->source->port_count ? session->source->port_count : 8;
+	size_t ports = MAX(session->source ? session->source->port_count : 0, USUAL_PORTS);
 
 	return MAX(RING_BYTES / (sizeof(struct sample) + ports * port_bytes), LEAST_RING_SAMPLES) +
 	       RING_SAMPLES_A_HOST * session->options->hosts.count;

@@ -17,6 +17,7 @@ struct ring_reader {
 struct cell {
 	struct sample sample;
 	uint64_t serial;
+	bool has_memory;
 };
 
 struct ring {
@@ -25,7 +26,9 @@ struct ring {
 	struct cell *cells;
 	size_t capacity;
 	uint64_t position, serial;
-	uint64_t released; /* the samples before this hold no census any more */
+	uint64_t recycled; /* the cells before this position have been emptied */
+	VEC(struct sample) spares;
+	bool forgets;
 	struct ring_counts counts;
 	VEC(struct ring_reader *) readers;
 	int end; /* 0 until it has ended */
@@ -49,6 +52,9 @@ void ring_free(struct ring *ring)
 		return;
 	for (size_t i = 0; i < MIN(ring->capacity, ring->position + 1); i++)
 		sample_free(&ring->cells[i].sample);
+	vec_each (spare, &ring->spares)
+		sample_free(spare);
+	vec_free(&ring->spares);
 	vec_each (reader, &ring->readers) {
 		close((*reader)->fd);
 		free(*reader);
@@ -100,19 +106,23 @@ static bool is_full(const struct ring *ring)
 	return false;
 }
 
-/* A census can be megabytes, so one that every reader has had is let go at once. */
-static void release_censuses(struct ring *ring)
+/*
+ * Empty the samples that every reader has had, and keep their memory for the next pushes. A ring
+ * whose readers keep up then uses a few samples' worth, and holds on to no old port or census.
+ */
+static void recycle(struct ring *ring)
 {
 	uint64_t read_by_all = ring->position;
 
 	vec_each (reader, &ring->readers)
 		read_by_all = MIN(read_by_all, (*reader)->position);
-	for (ring->released = MAX(ring->released, oldest_position(ring));
-	     ring->released < read_by_all; ring->released++) {
-		struct sample *sample = &ring->cells[ring->released % ring->capacity].sample;
+	for (ring->recycled = MAX(ring->recycled, oldest_position(ring));
+	     ring->recycled < read_by_all; ring->recycled++) {
+		struct cell *cell = &ring->cells[ring->recycled % ring->capacity];
 
-		censuses_clear(&sample->censuses);
-		censuses_clear(&sample->frame.censuses);
+		sample_clear(&cell->sample);
+		if (!vec_push(&ring->spares, cell->sample))
+			*cell = (struct cell){ .has_memory = false };
 	}
 }
 
@@ -125,7 +135,11 @@ int ring_push(struct ring *ring, const struct sample *sample)
 	pthread_mutex_lock(&ring->lock);
 	cell = &ring->cells[ring->position % ring->capacity];
 	full = is_full(ring);
-	release_censuses(ring);
+	if (ring->forgets)
+		recycle(ring);
+	if (!cell->has_memory && ring->spares.count)
+		cell->sample = ring->spares.items[--ring->spares.count];
+	cell->has_memory = true;
 	if (!full || ring->policy == RING_OVERWRITE)
 		err = sample_copy(&cell->sample, sample, ~0U);
 	if (err) {
@@ -153,6 +167,13 @@ void ring_end(struct ring *ring, int code, const struct error *error)
 			ring->error = *error;
 	}
 	wake_readers(ring);
+	pthread_mutex_unlock(&ring->lock);
+}
+
+void ring_forget_what_is_read(struct ring *ring)
+{
+	pthread_mutex_lock(&ring->lock);
+	ring->forgets = true;
 	pthread_mutex_unlock(&ring->lock);
 }
 

@@ -29,6 +29,10 @@ int ring_push(struct ring *ring, const struct sample *sample);
 /* No more samples will come. code is 0, or the -errno that *error describes. */
 void ring_end(struct ring *ring, int code, const struct error *error);
 
+/* Let go of each sample once every reader has had it. That saves memory, and rules out ring_peek.
+ */
+void ring_forget_what_is_read(struct ring *ring);
+
 /*
  * Copy the oldest sample still held from *position on, read or not, and advance *position past
  * it. Start from 0. Returns 0, -ENODATA if there is none, or -ENOMEM.

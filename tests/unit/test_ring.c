@@ -69,6 +69,26 @@ static void overwriting_costs_only_the_slow_reader(void **state)
 	ring_free(ring);
 }
 
+static void a_forgetting_ring_lets_go_of_what_all_have_read(void **state)
+{
+	struct ring *ring = ring_of(RING_OVERWRITE, 8);
+	struct ring_reader *fast = ring_reader_new(ring, 0), *slow = ring_reader_new(ring, 0);
+	struct port_sample port = { .desc = port_desc_seal(port_desc_new(1, "gone", 1)) };
+
+	ring_forget_what_is_read(ring);
+	assert_int_equal(ring_push(ring, &(struct sample){ .end_ns = 1, .ports = { &port, 1, 1 } }), 0);
+	check_next(fast, 1, 0);
+	push_numbers(ring, 2, 2);
+	assert_int_equal(port.desc->references, 2);
+	check_next(slow, 1, 0);
+	push_numbers(ring, 3, 3);
+	assert_int_equal(port.desc->references, 1);
+	check_next(slow, 2, 0);
+	check_next(slow, 3, 0);
+	port_desc_unref(port.desc);
+	ring_free(ring);
+}
+
 static void keeping_the_oldest_refuses_the_newest(void **state)
 {
 	struct ring *ring = ring_of(RING_KEEP_OLDEST, 2);
@@ -172,6 +192,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(overwriting_costs_only_the_slow_reader),
+		cmocka_unit_test(a_forgetting_ring_lets_go_of_what_all_have_read),
 		cmocka_unit_test(keeping_the_oldest_refuses_the_newest),
 		cmocka_unit_test(a_late_reader_starts_at_the_next_sample),
 		cmocka_unit_test(a_reader_is_woken_and_a_lazy_one_later),
