@@ -127,7 +127,8 @@ def test_terminal_types_locales_and_colour(args, env, coloured, is_ascii):
 @pytest.mark.parametrize("name", ["no-such-terminal", "dumb", ""])
 def test_a_terminal_that_cannot_be_drawn_on_gets_a_clear_message(name):
     # ncurses itself leaks when it cannot find a terminal's description.
-    with Terminal(*DEMO, env={"TERM": name, "ASAN_OPTIONS": "detect_leaks=0:exitcode=99"}) as terminal:
+    env = {"TERM": name, "ASAN_OPTIONS": "detect_leaks=0:exitcode=99"}
+    with Terminal(*DEMO, env=env) as terminal:
         terminal.wait(status=1)
         assert f"'{name}'" in terminal.stderr and "--once" in terminal.stderr
 
