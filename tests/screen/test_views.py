@@ -133,7 +133,7 @@ def test_detail_shows_identity_and_counters_and_the_mark_counts_from_now(tree):
         port.hw(out_of_buffer=507)
         terminal.expect(r"COUNTER.*\n[ i] out_of_buffer +drops +507 +\S+ +7\b")
         terminal.press("m")
-        terminal.expect(r"rise since \d\d:", r"out_of_buffer +drops +507 +\S+ +0\b")
+        terminal.expect(r"Counters.*since \d\d:", r"out_of_buffer +drops +507 +\S+ +0\b")
         port.hw(out_of_buffer=510).traffic(10**6 + 5 * 10**8, 0, 0, 0)
         terminal.expect(r"out_of_buffer +drops +510 +\S+ +3\b")
         terminal.type("/out_of_buffer\r")
