@@ -99,14 +99,19 @@ def bursts() -> None:
         abs(max(rates) - 320) <= 32)
 
 
-def once() -> None:
+def time_of(option: str) -> float:
     times = []
     for _ in range(5):
         began = time.monotonic()
-        output(RDMATOP, "--once")
+        output(RDMATOP, option)
         times.append(time.monotonic() - began)
-    took = statistics.median(times)
-    row("--once (at most 1.1 s)", f"{took:.3f} s", took <= 1.1)
+    return statistics.median(times)
+
+
+def once() -> None:
+    took, loading = time_of("--once"), time_of("--version")
+    row("--once (at most 1.1 s)", f"{took:.3f} s, of which {loading:.3f} s is loading the program",
+        took <= 1.1)
 
 
 def resident(most_mb: int, settle_s: float) -> None:

@@ -19,11 +19,14 @@ $(BUILD)/tests/kernel/%: tests/kernel/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -o $@ $< -libverbs
 
+$(BUILD)/tests/shims/%.so: $(BUILD)/tests/shims/%.o
+	$(LINK) -shared -o $@ $^
+
 test-deps:
 	@tools/install-packages test
 
 build-release: check-deps
-	+@$(REMAKE) all $(BUILD)/generate
+	+@$(REMAKE) all $(BUILD)/generate $(BUILD)/tests/shims/faults.so
 build-asan: check-deps
 	+@$(REMAKE) $(ASAN) build/asan/rdmatop
 build-unit: build-asan
@@ -34,7 +37,7 @@ build-lab: build-release build-asan
 	+@! tests/lab/lab ready || $(REMAKE) all $(patsubst %.c,$(BUILD)/%,$(wildcard tests/kernel/*.c))
 
 test: build-unit build-threads build-lab
-	@tests/run unit threads cli screen lab-6.12 lab-6.1
+	@tests/run unit threads cli screen package lab-6.12 lab-6.1
 test-unit: build-unit
 	@tests/run unit
 test-threads: build-threads
@@ -45,8 +48,8 @@ test-lab: build-lab
 	@tests/run lab-6.12 lab-6.1
 
 C_FILES = $(wildcard src/*/*.[ch] include/*.h tools/*.[ch] examples/*.c bench/*.c \
-	tests/unit/*.[ch] tests/fuzz/*.[ch] tests/kernel/*.c tests/cli/*.c)
-SHELL_FILES = $(shell grep -rlI -m1 '^\#!/usr/bin/env bash' .ci tools tests $(wildcard bench))
+	tests/unit/*.[ch] tests/fuzz/*.[ch] tests/kernel/*.c tests/cli/*.c tests/shims/*.c)
+SHELL_FILES = $(shell grep -rlI -m1 '^\#!/usr/bin/env bash' .ci tools tests $(wildcard bench packaging))
 PYTHON_SOURCES = $(wildcard tools/*.py examples/*.py bench/*.py)
 
 format:

@@ -100,6 +100,9 @@ static int take_samples(struct batch *batch, struct error *error)
 		printer_add(&batch->printer, &batch->held);
 	if (err && err != -ENODATA && err != -EAGAIN)
 		return err;
+	/* printer_close tells of a write that failed. */
+	if (batch->printer.failure && batch->printer.failure != -EPIPE)
+		return 0;
 	if (batch->verdict->threshold && err != -ENODATA &&
 	    (signals_stop_requested() || batch->printer.failure))
 		return error_set(error, -EINTR, "the check was cut short");

@@ -14,7 +14,7 @@ static int add_item(struct filter *filter, const char *text, size_t length, bool
 	const char *end = NULL;
 	char *mark = NULL;
 	uint64_t port = 0;
-	int err = 0;
+	int err;
 
 	if (item.text && item.pattern) {
 		mark = strrchr(item.pattern, strchr(item.pattern, '/') ? '/' : ':');
@@ -28,12 +28,12 @@ static int add_item(struct filter *filter, const char *text, size_t length, bool
 		err = error_set(error, -EINVAL,
 				"'%s' is no device: write mlx5_0, mlx5_0/1, a glob or a netdev",
 				item.text);
-	else if (!item.text || !item.pattern || vec_push(&filter->items, item))
+	else if (item.text && item.pattern && !vec_push(&filter->items, item))
+		return 0;
+	else
 		err = error_system(error, -ENOMEM, "cannot keep the device list");
-	if (err) {
-		free(item.text);
-		free(item.pattern);
-	}
+	free(item.text);
+	free(item.pattern);
 	return err;
 }
 

@@ -277,7 +277,7 @@ static int adopt(struct survey *survey, struct port_desc *desc)
 	}
 	for (size_t i = 0; i < desc->slots.count; i++) {
 		channels[i].fd = -1;
-		if (*survey->paths.items[i]) {
+		if (i < survey->paths.count && *survey->paths.items[i]) {
 			channels[i].path = survey->paths.items[i];
 			survey->paths.items[i] = NULL;
 		}

@@ -91,7 +91,9 @@ static int run_pass(struct inventory *inventory, const struct pass *pass, bool d
 	int err = pool_run(inventory->pool, pass->interval_ns,
 			   pass->everything ? FULL_GRACE_NS : grace_ns);
 
-	return err || starved ? error_system(error, err ? err : starved, "cannot start reading")
+	return err || starved ? error_system(error, err ? err : starved,
+					     err ? "cannot start a thread to read with"
+						 : "cannot start reading")
 			      : 0;
 }
 

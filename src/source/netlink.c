@@ -14,7 +14,9 @@ void netlink_close(struct netlink *link)
 	nl_socket_free(link->socket);
 	nlmsg_free(link->request);
 	free(link->buffer);
-	*link = (struct netlink){ .protocol = link->protocol };
+	link->socket = NULL;
+	link->request = NULL;
+	link->buffer = NULL;
 }
 
 int netlink_fd(struct netlink *link)

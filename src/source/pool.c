@@ -78,6 +78,7 @@ static struct job *dequeue(struct queue *queue)
 static void run_job(struct pool *pool, struct job *job, struct reader *reader)
 {
 	int64_t began_ns = pool->began_ns = clock_now_ns();
+	bool ends_batch, abandoned;
 
 	pool->running++;
 	if (!job->abandoned) {
@@ -88,14 +89,16 @@ static void run_job(struct pool *pool, struct job *job, struct reader *reader)
 		pthread_mutex_lock(&pool->lock);
 	}
 	pool->running--;
-	if (job->batch == pool->batch && !--pool->awaited)
-		pthread_cond_signal(&pool->progress);
-	if (!job->abandoned) {
-		atomic_store_explicit(&job->busy, false, memory_order_release);
+	ends_batch = job->batch == pool->batch && !--pool->awaited;
+	abandoned = job->abandoned;
+	atomic_store_explicit(&job->busy, false, memory_order_release);
+	if (!ends_batch && !abandoned)
 		return;
-	}
 	pthread_mutex_unlock(&pool->lock);
-	job->free(job);
+	if (ends_batch)
+		pthread_cond_signal(&pool->progress);
+	if (abandoned)
+		job->free(job);
 	pthread_mutex_lock(&pool->lock);
 }
 
@@ -120,18 +123,17 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-/* Set this many more readers to work, waking idle ones before starting new ones. */
+/*
+ * Set this many more readers to work, waking idle ones before starting new ones. The lock is let
+ * go meanwhile, or each would wake only to wait for it.
+ */
 static int rouse(struct pool *pool, size_t wanted)
 {
 	size_t idle = pool->readers - pool->running;
 	int err = 0;
 
 	wanted = MIN(wanted, pool->queue.count);
-	if (wanted >= idle)
-		pthread_cond_broadcast(&pool->work);
-	for (size_t i = 0; i < wanted && wanted < idle; i++)
-		pthread_cond_signal(&pool->work);
-	for (; !err && idle < wanted && pool->readers < POOL_MOST_READERS; idle++) {
+	for (size_t i = idle; !err && i < wanted && pool->readers < POOL_MOST_READERS; i++) {
 		pthread_t thread;
 
 		err = thread_start(&thread, "rdmatop-reader", serve, pool);
@@ -140,6 +142,12 @@ static int rouse(struct pool *pool, size_t wanted)
 			pool->readers++;
 		}
 	}
+	pthread_mutex_unlock(&pool->lock);
+	if (wanted >= idle)
+		pthread_cond_broadcast(&pool->work);
+	for (size_t i = 0; i < wanted && wanted < idle; i++)
+		pthread_cond_signal(&pool->work);
+	pthread_mutex_lock(&pool->lock);
 	return pool->readers ? 0 : err;
 }
 
@@ -157,6 +165,7 @@ int pool_run(struct pool *pool, int64_t interval_ns, int64_t grace_ns)
 	int64_t patience_ns = CLAMP(interval_ns / 2, 2 * NS_PER_MS, 20 * NS_PER_MS);
 	int64_t target_ns = MIN(interval_ns * 2 / 5, LONGEST_PASS_NS), helped_ns = clock_now_ns();
 	size_t crew = pool->slow.count;
+	bool outnumbered;
 	int err;
 
 	if (pool->prompt.count)
@@ -169,6 +178,7 @@ int pool_run(struct pool *pool, int64_t interval_ns, int64_t grace_ns)
 	enqueue(&pool->queue, &pool->prompt);
 	crew += pool->queue.count - pool->awaited;
 	enqueue(&pool->queue, &pool->slow);
+	outnumbered = pool->queue.count > crew;
 	err = crew ? rouse(pool, crew) : 0;
 	while (!err && pool->awaited && !pool->interrupted) {
 		int64_t now_ns = clock_now_ns(), until_ns = pool->began_ns + grace_ns;
@@ -176,11 +186,13 @@ int pool_run(struct pool *pool, int64_t interval_ns, int64_t grace_ns)
 		if (now_ns >= until_ns)
 			break;
 		/* Jobs are waiting behind readers that are slow or stuck. */
-		if (pool->queue.first && now_ns >= MAX(pool->began_ns, helped_ns) + patience_ns) {
+		if (outnumbered && pool->queue.first &&
+		    now_ns >= MAX(pool->began_ns, helped_ns) + patience_ns) {
 			rouse(pool, MAX(pool->running, 1));
 			helped_ns = now_ns;
+			continue;
 		}
-		if (pool->queue.first)
+		if (outnumbered && pool->queue.first)
 			until_ns = MIN(until_ns, MAX(pool->began_ns, helped_ns) + patience_ns);
 		clock_wait(&pool->progress, &pool->lock, until_ns);
 	}

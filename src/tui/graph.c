@@ -196,7 +196,7 @@ void graph_draw_sparkline(const struct ui *ui, struct pen *pen, const struct his
 		double value = bucket ? fmaxf(bucket->mean[0], bucket->mean[1]) : UNKNOWN;
 
 		pen->x = end - 1 - age;
-		if (value > 0)
+		if (bucket && value > 0)
 			/* One level short of full, so that rows do not run together. */
 			pen_text(pen,
 				 bucket->mean[1] > 1.25 * bucket->mean[0] ? STYLE_RX : STYLE_TX,

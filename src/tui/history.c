@@ -53,7 +53,7 @@ static void add_to_level(struct history_level *level, int64_t width_ns, int64_t 
 	from_ns = snap(from_ns, width_ns, tolerance_ns);
 	to_ns = snap(to_ns, width_ns, tolerance_ns);
 	if (!level->buckets) {
-		level->buckets = malloc(HISTORY_BUCKETS * sizeof(*level->buckets));
+		level->buckets = calloc(HISTORY_BUCKETS, sizeof(*level->buckets));
 		level->first = from_ns / width_ns;
 		level->newest = level->first - 1;
 	}

@@ -40,7 +40,7 @@ void theme_init(struct theme *theme, bool ascii, bool color)
 	theme->ascii = ascii;
 	/* Without default colours we would have to paint the background. */
 	color = color && has_colors() && start_color() == OK && use_default_colors() == OK;
-	for (short i = 0; i < STYLE_COUNT; i++) {
+	for (int i = 0; i < STYLE_COUNT; i++) {
 		bool rich = color && COLORS >= 256;
 		short pair = (short)(i + 1),
 		      shade = (short)(rich ? styles[i].color256 : styles[i].color8);

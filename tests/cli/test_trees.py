@@ -197,3 +197,18 @@ def test_like_ports_share_a_board_or_a_driver_and_a_link_layer(tree):
     write_files(tree.add("other_board", rate=slow).device, {"board_id": "MT4123"})
     sample, = samples("--sysfs", tree, "--once", "-i", "100ms")
     assert alarms(sample) == {"slow_rail/1": {"link_degraded"}, "slow_plain/1": {"link_degraded"}}
+
+
+def test_an_active_port_that_vanishes_is_a_warning_and_a_spare_one_is_not(tree):
+    tree.add("mlx5_0")
+    tree.add("mlx5_1")
+    tree.add("mlx5_2").down()
+    with Watch("--sysfs", tree, "-i", "100ms") as watch:
+        watch.take(1)
+        tree.remove("mlx5_2")
+        watch.until(lambda sample: len(sample["ports"]) == 2)
+        assert not any(sample["findings"] for sample in watch.samples)
+        tree.remove("mlx5_1")
+        watch.until(lambda sample: sample["findings"])
+    found, = watch.samples[-1]["findings"]
+    assert (found["id"], found["severity"]) == ("ports_missing", "warning")

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from support import alarms, ports, proc_status, run, samples, series
+from support import FAULTS_SHIM, alarms, ports, proc_status, run, samples, series
 from support.guest import (UNPRIVILEGED, add_rail, assert_no_spike, assert_rates, hca, known,
                            retry, set_traffic, sh)
 from support.terminal import Terminal
@@ -154,3 +154,23 @@ def test_512_ports_under_a_hard_limit_of_1024_files():
     assert list(by_label[-1]) == labels
     for label in labels:
         assert_rates([{"ports": [found[label]]} for found in by_label], label)
+
+
+@pytest.mark.parametrize("how", ["overrun", "truncated", "oversized"])
+def test_broken_netlink_replies_cost_no_port_and_no_rate(how):
+    add_rail("mlx5_0")
+    hca("add efa_0 like=efa link=efa")
+    set_traffic("efa_0", counters=("tx_bytes", "rx_bytes", "tx_pkts", "rx_pkts"))
+
+    def measure():
+        done = run("--json", "-n", 6, "-i", "500ms",
+                   prefix=("env", f"LD_PRELOAD={FAULTS_SHIM}", f"BREAK_NETLINK={how}"))
+        taken = [json.loads(line) for line in done.stdout.splitlines()]
+        assert done.stderr.count("[fault]") > 3
+        for label in "mlx5_0/1", "efa_0/1":
+            assert len(series(taken, label, "tx_gbps")) == 6
+            assert_rates(taken, label)
+            assert_no_spike(taken, label)
+        assert not any(alarms(sample) or sample["findings"] for sample in taken)
+
+    retry(measure)

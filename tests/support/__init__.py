@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 RDMATOP = os.environ.get("RDMATOP", str(ROOT / "rdmatop"))
+FAULTS_SHIM = str(ROOT / "build/release/tests/shims/faults.so")
 
 
 def command(*args, prefix=()):

@@ -45,7 +45,7 @@ static void a_rising_counter_is_found_held_and_cleared(void **state)
 		{ &mlx5_ib, "symbol_error", 50, FINDING_LINK_ERRORS, SEVERITY_WARNING,
 		  "symbol_error at 50/s" },
 		{ &mlx5_ib, "packet_seq_err", 5e4, FINDING_RETRANSMITS, SEVERITY_WARNING,
-		  "50.0k/s, 0.5% of packets" },
+		  "50.0k/s (0.5% of packets)" },
 		{ &bnxt_re, "seq_err_naks_rcvd", 5e4, FINDING_RETRANSMITS, SEVERITY_WARNING,
 		  "0.5% of packets" },
 		{ &efa, "retrans_pkts", 7e6, FINDING_RETRANSMITS, SEVERITY_WARNING,

@@ -76,7 +76,8 @@ static void a_forgetting_ring_lets_go_of_what_all_have_read(void **state)
 	struct port_sample port = { .desc = port_desc_seal(port_desc_new(1, "gone", 1)) };
 
 	ring_forget_what_is_read(ring);
-	assert_int_equal(ring_push(ring, &(struct sample){ .end_ns = 1, .ports = { &port, 1, 1 } }), 0);
+	assert_int_equal(ring_push(ring, &(struct sample){ .end_ns = 1, .ports = { &port, 1, 1 } }),
+			 0);
 	check_next(fast, 1, 0);
 	push_numbers(ring, 2, 2);
 	assert_int_equal(port.desc->references, 2);
