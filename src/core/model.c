@@ -75,7 +75,8 @@ static void raise_on_host(struct model *model, struct step *step, enum rule_id r
 static void note_removal(struct model *model, struct step *step, const struct port_track *track)
 {
 	track_event(step, track, EVENT_DEVICE, SEVERITY_INFO, "removed", "The port is gone");
-	if (port_is_up(&track->now) && !(track->now.desc->flags & PORT_IS_VIRTUAL))
+	/* The last state that was read: reads fail before the listing shows it gone. */
+	if (port_state_is_up(track->health.state) && !(track->now.desc->flags & PORT_IS_VIRTUAL))
 		raise_on_host(model, step, RULE_PORTS_VANISHED, 0);
 }
 

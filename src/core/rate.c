@@ -105,6 +105,10 @@ static double stepped_per_s(struct rate_state *state, double held, double rise, 
 		state->steady_per_s = rise / (whole * REFRESH_S);
 		return state->steady_per_s;
 	}
+	/* Moving in every read, it is refreshed faster than we thought; a first move cannot tell.
+	 */
+	if (periods < 0.45 && state->moved_ns == state->read_ns)
+		return state->moved ? rise / (periods * REFRESH_S) : UNKNOWN;
 	if (periods < 1)
 		return rise / REFRESH_S;
 	state->mean_rise = state->mean_rise * keep + rise;

@@ -252,6 +252,17 @@ static void reads_that_straddle_the_refresh_make_no_spike(void **state)
 		check_steady_steps(c);
 }
 
+static void a_counter_that_is_not_stepped_after_all_is_not_understated(void **state)
+{
+	struct meter meter = meter_of(&stepped_48);
+
+	feed(&meter, 0, 0);
+	feed(&meter, 0.2, (uint64_t)(STEP * 0.2));
+	assert_true(isnan(meter.value.per_s));
+	feed(&meter, 0.4, (uint64_t)(STEP * 0.4));
+	assert_true(fabs(meter.value.per_s / STEP - 1) < 1e-6);
+}
+
 static void a_stepped_counter_follows_a_real_change(void **state)
 {
 	static const double intervals_s[] = { 0.2, 1 }, factors[] = { 0, 0.5, 2 };
@@ -283,6 +294,7 @@ int main(void)
 		cmocka_unit_test(an_untimed_reading_counts_without_a_rate),
 		cmocka_unit_test(a_reading_that_is_no_newer_changes_nothing),
 		cmocka_unit_test(a_stepped_counter_shows_no_sawtooth),
+		cmocka_unit_test(a_counter_that_is_not_stepped_after_all_is_not_understated),
 		cmocka_unit_test(reads_that_straddle_the_refresh_make_no_spike),
 		cmocka_unit_test(a_stepped_counter_follows_a_real_change),
 	};
