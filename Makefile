@@ -3,6 +3,7 @@
 # make test-deps test   install what the tests need, and run them
 # make STATIC=1         ./rdmatop as one file that needs nothing on the node
 # make install          under $(DESTDIR)$(PREFIX)
+# make dist, deb, rpm   a tarball or packages of the last commit, in build/dist
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -118,7 +119,7 @@ install: all
 ifndef STATIC
 	ln -sf librdmatop.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/librdmatop.so"
-	@tools/link-man-pages "$(DESTDIR)$(MANDIR)/man3"
+	@$(if $(wildcard man/*.3),tools/link-man-pages "$(DESTDIR)$(MANDIR)/man3")
 	@test -n "$(DESTDIR)" || test "$$(id -u)" != 0 || ldconfig
 endif
 

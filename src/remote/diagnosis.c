@@ -6,11 +6,12 @@
 static const struct {
 	int status;
 	const char *said, *advice;
+	bool from_rdmatop;
 } causes[] = {
 	{ 127, "", "rdmatop is not found there: install it, or give --remote-path" },
 	{ 126, "", "rdmatop cannot be run there: check --remote-path" },
-	{ 2, "rdmatop", "another version of rdmatop refuses our options: upgrade it" },
-	{ 255, "Permission denied", "ssh wants a password: set up a key" },
+	{ 2, "", "another version of rdmatop refuses our options: upgrade it", true },
+	{ 255, "Permission denied", "ssh wants a password, or refuses the key: set up a key" },
 	{ 255, "Host key verification", "its host key is not accepted: connect once with ssh" },
 };
 
@@ -22,7 +23,7 @@ static void end_line(struct diagnosis *diagnosis)
 	own = text_after(diagnosis->line, "rdmatop: ");
 	/* rdmatop's first line gives the cause; of anything else, the last does. */
 	if (diagnosis->length && !diagnosis->from_rdmatop) {
-		text_copy(diagnosis->said, sizeof(diagnosis->said), diagnosis->line);
+		text_copy(diagnosis->said, sizeof(diagnosis->said), own ? own : diagnosis->line);
 		diagnosis->from_rdmatop = own;
 	}
 	diagnosis->length = 0;
@@ -42,13 +43,18 @@ void diagnosis_explain(struct diagnosis *diagnosis, int status, struct error *re
 {
 	end_line(diagnosis);
 	array_each (cause, causes) {
-		if (cause->status == status && strstr(diagnosis->said, cause->said)) {
+		if (cause->status == status && strstr(diagnosis->said, cause->said) &&
+		    (diagnosis->from_rdmatop || !cause->from_rdmatop)) {
 			error_set(reason, 0, *diagnosis->said ? "%s (%s)" : "%s%s", cause->advice,
 				  diagnosis->said);
 			return;
 		}
 	}
-	if (*diagnosis->said)
+	if (!status && !diagnosis->had_recording)
+		error_set(reason, 0,
+			  "it sent no recording: check --remote-path and the login shell%s%s",
+			  *diagnosis->said ? "; it said: " : "", diagnosis->said);
+	else if (*diagnosis->said)
 		error_set(reason, 0, "%s", diagnosis->said);
 	else if (status > 0)
 		error_set(reason, 0, "ssh ended with status %d", status);

@@ -9,6 +9,7 @@ struct diagnosis {
 	size_t length;
 	char said[200]; /* the most telling one so far */
 	bool from_rdmatop;
+	bool had_recording; /* on stdout; the caller sets it */
 };
 
 void diagnosis_hear(struct diagnosis *diagnosis, const char *bytes, size_t length);

@@ -20,6 +20,7 @@
 #define FIRST_RETRY_NS (2 * NS_PER_S)
 #define LONGEST_RETRY_NS (60 * NS_PER_S)
 #define TICK_NS (100 * NS_PER_MS)
+#define AWAY_NS NS_PER_S /* a tick this late means that we were stopped */
 
 #define STOP_EVENT UINT64_MAX
 
@@ -52,8 +53,7 @@ static void enter(struct member *member, enum phase phase, int64_t lasts_ns)
 	member->deadline_ns = member->since_ns + lasts_ns;
 }
 
-/* A child that has been forked but has not yet run ssh shares the file, so closing is not enough.
- */
+/* A child that has not yet run ssh shares the file, so closing is not enough. */
 static void unwatch(struct fleet *fleet, int *fd)
 {
 	if (*fd < 0)
@@ -138,6 +138,7 @@ static void pass_on(struct fleet *fleet, struct member *member)
 	member->host.absent = sample->host.absent;
 	sample->host = sample->frame.host = member->host;
 	member->had_last = sample->last;
+	member->diagnosis.had_recording = true;
 	if (!sample->baseline)
 		member->retry_ns = 0;
 	enter(member, PHASE_STREAMING, 2 * fleet->config.interval_ns + SILENCE_NS);
@@ -151,8 +152,11 @@ static void hear_output(struct fleet *fleet, struct member *member)
 	int err = error_system(&reason, decoder_fill(member->decoder, member->ssh.out),
 			       "cannot read from ssh");
 
-	while (!err && !(err = decoder_next(member->decoder, wants, &fleet->sample, &reason)))
+	while (!err && !(err = decoder_next(member->decoder, wants, &fleet->sample, &reason))) {
 		pass_on(fleet, member);
+		/* Something that the login shell left behind may hold the output open. */
+		err = member->had_last ? -ENODATA : 0;
+	}
 	if (err == -EAGAIN)
 		return;
 	if (err != -ENODATA && !decoder_saw_nothing(member->decoder)) {
@@ -183,14 +187,18 @@ static bool tick(struct fleet *fleet)
 {
 	struct member *end = fleet->members + fleet->config.hosts->count;
 	int64_t now_ns = clock_now_ns();
+	int64_t away_ns = now_ns - fleet->tick_ns > AWAY_NS ? now_ns - fleet->tick_ns : 0;
 	size_t connecting = 0;
 	bool running = false;
 
 	fleet->tick_ns = now_ns + TICK_NS;
 	for (struct member *member = fleet->members; member < end; member++) {
-		bool late = now_ns >= member->deadline_ns;
 		struct error reason;
+		bool late;
 
+		/* A host is not silent while we do not listen, as after Ctrl-Z. */
+		member->deadline_ns += member->phase == PHASE_WAITING ? 0 : away_ns;
+		late = now_ns >= member->deadline_ns;
 		if (member->phase == PHASE_ENDING && (late || ssh_has_exited(&member->ssh))) {
 			conclude(fleet, member);
 		} else if (late && (member->phase == PHASE_CONNECTING ||

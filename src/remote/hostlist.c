@@ -147,13 +147,14 @@ int hostlist_add_file_text(strings *hosts, char *text, size_t length, struct err
 {
 	struct error why;
 	struct expansion expansion = { hosts, 0, &why };
+	const char *line_end = memchr(text, '\n', length) ? "\n" : "\r";
 	size_t number = 0;
 
 	if (memchr(text, '\0', length))
 		return error_set(error, -EINVAL, "it is not plain text; save it as UTF-8");
 	if (text_after(text, "\xef\xbb\xbf"))
 		text += 3;
-	for (char *line; (line = strsep(&text, strchr(text ? text : "", '\n') ? "\n" : "\r"));) {
+	for (char *line; (line = strsep(&text, line_end));) {
 		int err;
 
 		number++;
@@ -199,9 +200,13 @@ int hostlist_add(strings *hosts, const char *list, struct error *error)
 
 	while (!err && *(list += strspn(list, "," BLANKS))) {
 		size_t length = *list == '@' ? strcspn(list, ",") : item_length(list);
+		/* The shell leaves a tilde after the @ alone. */
+		const char *home = text_after(list, "@~/") ? getenv("HOME") : NULL;
+		int skipped = home ? 2 : 1;
 		char path[4096];
 
-		snprintf(path, sizeof(path), "%.*s", (int)length - 1, list + 1);
+		snprintf(path, sizeof(path), "%s%.*s", home ? home : "", (int)length - skipped,
+			 list + skipped);
 		err = *list == '@' ? add_file(hosts, path, error)
 				   : expand(&expansion, "", list, length);
 		list += length;

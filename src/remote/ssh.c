@@ -122,8 +122,7 @@ int ssh_stop(struct ssh_process *process)
 	close_if_open(process->out);
 	close_if_open(process->err);
 	if (process->pid) {
-		/* Until it is collected, its pid cannot be another's. The remote end sees its pipe
-		 * close. */
+		/* Until it is collected, its pid cannot be another's. */
 		kill(-process->pid, SIGKILL);
 		kill(process->pid, SIGKILL);
 		exited = TEMP_FAILURE_RETRY(waitpid(process->pid, &status, 0)) > 0 &&
