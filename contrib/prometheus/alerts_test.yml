@@ -3,6 +3,7 @@ rule_files: [alerts.yml]
 evaluation_interval: 1m
 tests:
   - name: a fault that one scrape saw fires at once, and ends
+    interval: 1m
     input_series:
       - series: rdmatop_port_finding{instance="gpu1",device="mlx5_0",port="1",id="link_down",severity="fault"}
         values: _ _ 1 stale
@@ -16,6 +17,7 @@ tests:
       - {eval_time: 9m, alertname: RdmaPortFault}
 
   - name: only a warning that lasts fires, and an info never does
+    interval: 1m
     input_series:
       - series: rdmatop_port_finding{instance="login",host="gpu2",device="mlx5_0",port="1",id="drops",severity="warning"}
         values: 1x10
@@ -33,6 +35,7 @@ tests:
             exp_annotations: {summary: drops on gpu2 mlx5_0/1}
 
   - name: missing ports, a stuck driver, a lost host and a dead writer, each beside a sound one
+    interval: 1m
     input_series:
       - {series: 'rdmatop_finding{instance="gpu1",id="ports_missing",severity="fault"}', values: 1x10}
       - {series: 'rdmatop_port_stale{instance="gpu1",device="mlx5_0",port="1"}', values: 1x10}

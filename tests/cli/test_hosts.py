@@ -1,0 +1,294 @@
+"""--hosts, through a stand-in for ssh and through a real sshd on loopback."""
+import getpass
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+import support
+from support import findings, ports, run, samples, wait_until
+from support.cluster import Cluster, header, processes, recording, sealed, steady
+from support.metrics import free_port, running
+from support.watch import Watch
+
+ONCE = ("--once", "-i", "20ms")
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    return Cluster(tmp_path / "cluster")
+
+
+def listed(hosts, **options):
+    """The names that a list stands for, each of which fails and so is named once."""
+    errors = run("--ssh", "false", "--hosts", hosts, "--once", status=1, **options).stderr
+    return sorted(line.split(": ")[1] for line in errors.splitlines()[:-1])
+
+
+def by_host(text):
+    return {(sample := json.loads(line))["host"]: sample for line in text.splitlines()}
+
+
+def living(sessions):
+    return [process for process in processes() if process[1] in sessions]
+
+
+@pytest.mark.parametrize("hosts, names", [
+    ("gpu[008-011]", "gpu008 gpu009 gpu010 gpu011"),
+    ("gpu[9-10,12],login", "gpu10 gpu12 gpu9 login"),
+    ("r[1-2]n[1-2].ib", "r1n1.ib r1n2.ib r2n1.ib r2n2.ib"),
+    ("me@a[1-2], b a,b,", "a b me@a1 me@a2"),
+    ("10.0.0.[1-2],fd00::1", "10.0.0.1 10.0.0.2 fd00::1"),
+])
+def test_host_lists(hosts, names):
+    assert listed(hosts) == names.split()
+
+
+@pytest.mark.parametrize("text", [
+    "# job 81\n\na1 slots=8 max_slots=8\n  a2\tslots = 8 # new\n#a9\na3",
+    "\ufeffa1\r\na1\r\na2\r\na2\r\na3\r\na1\r\n",
+    "a1\ra2\ra3\r",
+    "a1:8\na2:8 ifhn=a2-ib\na3 8\n",
+    "a[1-2],a3\n",
+    "a1 a2 a3\n",
+], ids=["open-mpi", "windows", "cr", "mpich", "slurm", "one-line"])
+def test_host_files(tmp_path, text):
+    (tmp_path / "my hosts").write_bytes(text.encode())
+    assert listed(f"@{tmp_path}/my hosts,b") == ["a1", "a2", "a3", "b"]
+
+
+def test_a_host_file_at_home_or_from_a_pipe(tmp_path):
+    (tmp_path / "hosts").write_text("a\n")
+    assert listed("@~/hosts", env={**os.environ, "HOME": str(tmp_path)}) == ["a"]
+    assert listed("@/dev/stdin", input="a\nb\n") == ["a", "b"]
+
+
+@pytest.mark.parametrize("content, told", [
+    (b"", "names no host"), ("a1\n".encode("utf-16"), "save it as UTF-8"),
+    (b"a1\n-oProxyCommand\n", "line 2: '-oProxyCommand' is no host name"), (None, "No such file"),
+])
+def test_bad_host_files(cluster, tmp_path, content, told):
+    if content is not None:
+        (tmp_path / "hosts").write_bytes(content)
+    assert told in run(*cluster.options(f"@{tmp_path}/hosts"), "--once", status=2).stderr
+    assert not cluster.called()
+
+
+@pytest.mark.parametrize("hosts, told", [
+    *((name, "is no host name") for name in (
+        "-oProxyCommand=true", "me@-x", "a;true", "$(true)", "`true`", "a'b", "a%h", "a\x1bb")),
+    *((name, "bad range") for name in ("a[2-1]", "a[1-", "a[]", "a[x]")),
+    *((name, "limit of 4096") for name in (
+        "a[1-4097]", "a[1-4096],b", "a[1-99999999999]", "a[1-4000]b[1-4000]c[1-4000]")),
+    ("a" * 128, "longer than 127"), (",", "names no host"),
+])
+def test_refused_lists_start_nothing(cluster, hosts, told):
+    errors = run(*cluster.options(hosts), "--once", status=2).stderr
+    assert told in errors and "\x1b" not in errors
+    assert not cluster.called()
+
+
+def test_the_limit_itself_is_allowed(cluster):
+    run(*cluster.options("a[1-4096]"), "--version")
+
+
+def test_the_command_line_of_ssh(cluster):
+    run("--ssh", f"{cluster.ssh} -F 'my config'", "--hosts", "me@a", "--remote-path", "~/no such",
+        "-d", "mlx5_*", "--once", "--counters", status=1)
+    assert cluster.words("me@a") == [
+        "-F", "my config", "-T", "-oBatchMode=yes", "-oConnectTimeout=10", "me@a",
+        "~/'no such' --record - --interval=1 --count=1 --counters --device='mlx5_*'"]
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash", "zsh -f", "fish --no-config"])
+def test_filters_stay_text_in_the_remote_shell(cluster, tree, shell):
+    names = ["$(>made)", "`>made`", "';>made;'", "a\\';>made;#", "--help", 'a"!b']
+    for name in [*names, "kept"]:
+        tree.add(name)
+    cluster.script(a=f'HOME=$PWD exec {shell} -c "$command"')
+    excluded = (f"--exclude={name}".replace("\\", "?") for name in names)
+    sample, = samples(*cluster.options("a"), "--sysfs", tree, *ONCE, *excluded, "-x", "\\';>made;#")
+    assert list(ports(sample)) == ["kept/1"]
+    assert not (cluster.folder / "made").exists()
+
+
+def test_rates_use_each_hosts_clock_and_names_are_the_listed_ones(cluster):
+    cluster.send("a", recording({"liar": steady(320, 100)}, 1, boot_s=5))
+    cluster.send("b", "Welcome!\nno line break" + recording({"a": steady(40)}, 1, boot_s=10**7))
+    taken = by_host(run(*cluster.options("a,b"), "--once", "--json").stdout)
+    assert {host: [port["tx_gbps"] for port in sample["ports"]]
+            for host, sample in taken.items()} == {"a": [320, 100], "b": [40]}
+
+
+def test_a_host_is_done_with_its_last_sample(cluster):
+    cluster.send("a", recording({"a": steady(320)}, 1), then="sleep 100")
+    assert len(samples(*cluster.options("a"), "--once", timeout=6)) == 1
+    wait_until(lambda: not living(cluster.pids("a")), "the end of ssh")
+
+
+def test_each_failing_host_is_named_with_its_reason(cluster):
+    cluster.script(
+        dead="echo 'ssh: connect to host dead port 22: No route to host' >&2; exit 255",
+        password="echo 'me@password: Permission denied (publickey,password).' >&2; exit 255",
+        stranger="echo 'Host key verification failed.' >&2; exit 255",
+        missing="command=no-such-rdmatop", older='command="$command --not-yet"',
+        empty='command="$command --device=mlx9"', chatty="echo hello; exit", endless="exec yes",
+        binary=f"head -c 100000 {support.RDMATOP}; exit",
+        painter=r"printf '\033[2J\033]0;title\007\377' >&2; exit 1")
+    cluster.send("newer", sealed([header(version=99)]))
+    cluster.send("damaged", recording({"a": steady(1)}, 1).replace("400000", "400001"))
+    cluster.send("twins", recording({"a": steady(1), "good": steady(1)}, 1))
+    cluster.send("cut", recording({"a": steady(1)}, 0, last=False))
+    reasons = {"dead": "No route to host", "password": "set up a key", "stranger": "host key",
+               "missing": "install it, or give --remote-path", "older": "another version",
+               "empty": "mlx9", "chatty": "no recording", "endless": "no recording",
+               "binary": "no recording", "painter": "title", "newer": "version 99",
+               "damaged": "checksum", "twins": "more than 1 host", "cut": "connection closed"}
+    done = run(*cluster.options(",".join([*reasons, "good"])), "--demo", "--json", *ONCE, status=1)
+    *lines, summary = done.stderr.splitlines()
+    told = dict(line.split(": ", 2)[1:] for line in lines)
+    assert told.keys() == reasons.keys() and summary == "rdmatop: 14 hosts could not be read"
+    assert {host: text for host, text in told.items() if reasons[host] not in text} == {}
+    assert all(line.isprintable() and line.count("rdmatop: ") == 1 for line in lines)
+    assert [host for host, sample in by_host(done.stdout).items() if sample["ports"]] == ["good"]
+
+
+def test_a_missing_ssh(tmp_path):
+    assert "check --ssh" in run("--ssh", tmp_path / "no", "--hosts", "a", "--once", status=1).stderr
+
+
+@pytest.mark.parametrize("hosts, status", [("a", 0), ("a,dead", 1), ("a,b", 3), ("a,b,dead", 3)])
+def test_the_status_of_a_check(cluster, hosts, status):
+    cluster.send("a", recording({"a": steady(1, 1)}, 1))
+    cluster.send("b", recording({"b": steady(1)}, 1))
+    cluster.script(dead="exit 255")
+    done = run(*cluster.options(hosts), "--check", "--expect-ports", 2, "--json", status=status)
+    assert not findings(by_host(done.stdout)["a"])
+    assert ("ports_missing" in done.stderr) == (status == 3)
+    assert ("dead" in done.stderr) == ("dead" in hosts)
+
+
+def test_deadlines_and_retries(cluster):
+    """These all take the same 12 s, so they share them."""
+    cluster.script(slow="exec sleep 100", dead="date +%s.%N >>times; exit 255",
+                   flaky="[ -e flaky.seen ] || { : >flaky.seen; exit 255; }")
+    cluster.send("mute", recording({"a": steady(1)}, 1, last=False), then="exec sleep 100")
+    with Watch(*cluster.options("slow,mute,dead,flaky,good"), "--demo", "-i", "250ms") as watch, \
+            Watch(*cluster.options("other"), "--demo", "-i", "250ms") as suspended:
+        suspended.take(1)
+        suspended.process.send_signal(signal.SIGSTOP)
+        watch.until(lambda sample: sample["host"] == "good")
+        assert living(cluster.pids("slow"))
+        watch.until(lambda sample: sample["host"] == "flaky" and sample["ports"])
+        wait_until(lambda: not living(cluster.pids("slow")[:1]), "the slow host's deadline")
+        suspended.process.send_signal(signal.SIGCONT)
+        suspended.until(lambda sample: len(suspended.samples) > 50)
+        assert suspended.stop() == ""
+        errors = watch.stop()
+    assert "slow: no answer for 1" in errors and "mute: silent for" in errors
+    assert len(cluster.pids("good")) == 1
+    first, second, third, *_ = map(float, (cluster.folder / "times").read_text().split())
+    assert second - first > 1.9 and third - second > 3.9
+
+
+def test_connections_open_in_batches_that_hung_hosts_do_not_block(cluster):
+    cluster.script(**{f"a{number}": "exec sleep 100" for number in range(1, 41)})
+    started = time.time()
+    with Watch(*cluster.options("a[1-40],good"), "--demo", "-i", "100ms") as watch:
+        assert watch.until(bool)["host"] == "good"
+        wait_until(lambda: len(cluster.called()) == 41, "every host's turn")
+        assert watch.stop() == ""
+    early = {path.stem for path in cluster.folder.glob("*.pids")
+             if path.stat().st_mtime < started + 0.95}
+    assert early <= {f"a{number}" for number in range(1, 33)}
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+def test_no_process_outlives_the_viewer(cluster, number):
+    cluster.script(hung="exec sleep 100", child='sh -c "$command"; exit')
+    with Watch(*cluster.options("a,child,hung"), "--demo", "-i", "100ms") as watch:
+        watch.until(lambda sample: sample["host"] == "child")
+        wait_until(lambda: all(map(cluster.pids, ("a", "hung"))), "every host's turn")
+        sessions = [pid for host in cluster.called() for pid in cluster.pids(host)]
+        assert len(living(sessions)) >= 4
+        watch.stop(number, status=-number if number == signal.SIGKILL else 0)
+    wait_until(lambda: not living(sessions), lambda: living(sessions), 10)
+
+
+def test_a_replay_of_many_hosts_shows_what_was_seen(cluster, tmp_path):
+    cluster.script(dead="echo 'No route to host' >&2; exit 255")
+    live = samples(*cluster.options("a[1-4],dead"), "--demo", "-n", 3, "-i", "20ms", "--qps",
+                   "--record", tmp_path / "all", status=1)
+    done = run("--replay", tmp_path / "all", "--json", "--qps")
+    assert "dead: No route to host" in done.stderr
+    replayed = [sample for sample in map(json.loads, done.stdout.splitlines()) if sample["ports"]]
+    assert replayed == [sample for sample in live if sample["ports"]]
+    assert sorted(sample["host"] for sample in replayed) == sorted(["a1", "a2", "a3", "a4"] * 3)
+    assert replayed[-1]["processes"]
+
+
+@pytest.fixture
+def sshd(tmp_path):
+    """Gives --ssh. Its config takes every name to our own server, where two of them fail."""
+    port = free_port()
+    for key in "host", "user":
+        subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", tmp_path / key], check=True)
+    (tmp_path / "known").write_text(f"ours {(tmp_path / 'host.pub').read_text()}")
+    (tmp_path / "sshd_config").write_text(f"""
+        ListenAddress 127.0.0.1:{port}
+        HostKey {tmp_path}/host
+        AuthorizedKeysFile {tmp_path}/user.pub
+        PidFile none
+        StrictModes no
+        PermitUserRC no
+        PermitRootLogin prohibit-password
+        SetEnv HOME={tmp_path}
+        """)
+    (tmp_path / "ssh_config").write_text(f"""
+        Host stranger
+            HostKeyAlias unknown
+        Host keyless
+            PubkeyAuthentication no
+        Host *
+            HostName 127.0.0.1
+            Port {port}
+            HostKeyAlias ours
+            IdentityFile {tmp_path}/user
+            IdentityAgent none
+            UserKnownHostsFile {tmp_path}/known
+            GlobalKnownHostsFile none
+        """)
+    if os.geteuid() == 0:
+        os.makedirs("/run/sshd", exist_ok=True)
+    log = tmp_path / "log"
+    log.touch()
+    with running("/usr/sbin/sshd", "-D", "-f", tmp_path / "sshd_config", "-E", log):
+        wait_until(lambda: "listening" in log.read_text(), log.read_text)
+        yield ("--ssh", f"ssh -F {tmp_path}/ssh_config")
+
+
+def test_a_real_sshd(sshd, tree):
+    tree.add("mlx5_0").traffic(1000, 0, 0, 0)
+    tree.add("mlx5_1")
+    good = f"{getpass.getuser()}@good"
+    options = (*sshd, "--remote-path", support.RDMATOP, "--sysfs", tree, "-d", "mlx5_0*")
+    done = run(*options, "--hosts", f"{good},keyless,stranger", "--json", *ONCE, status=1)
+    assert [port["tx_bytes_total"] for port in by_host(done.stdout)[good]["ports"]] == [4000]
+    assert "keyless: ssh wants a password" in done.stderr
+    assert "stranger: its host key is not accepted" in done.stderr
+    assert "give --remote-path" in run(*sshd, "--remote-path", tree.root / "no", "--hosts", good,
+                                       "--once", status=1).stderr
+
+    def remote():
+        return [pid for pid, _, words in processes()
+                if b"\0--record\0" in words and bytes(tree.root) in words]
+
+    # With an hour to its next write, it has to notice by itself that the viewer has gone.
+    with Watch(*options, "--hosts", good, "-i", "1h") as watch:
+        pid, = wait_until(remote, "the remote rdmatop")
+        wait_until(lambda: support.proc_status(pid, "Threads") > 2, "its capture")
+        watch.stop(signal.SIGKILL, status=-signal.SIGKILL)
+    wait_until(lambda: not remote(), "the end of the remote rdmatop", 10)
