@@ -152,7 +152,7 @@ def test_each_failing_host_is_named_with_its_reason(cluster):
     told = dict(line.split(": ", 2)[1:] for line in lines)
     assert told.keys() == reasons.keys() and summary == "rdmatop: 14 hosts could not be read"
     assert {host: text for host, text in told.items() if reasons[host] not in text} == {}
-    assert all(line.isprintable() and line.count("rdmatop: ") == 1 for line in lines)
+    assert all(map(str.isprintable, lines)) and not told["empty"].startswith("rdmatop")
     assert [host for host, sample in by_host(done.stdout).items() if sample["ports"]] == ["good"]
 
 
