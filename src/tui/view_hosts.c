@@ -1,7 +1,11 @@
-/* A row a host, worst first, with a cell for each of its rails. */
+/* A row a host, worst first, with a cell for each of its rails; and a map of them all. */
 #include "tui/table.h"
 
 #include <stdio.h>
+
+#define MAP_LABEL_WIDTH 11
+#define MAP_FRAME_ROWS 2 /* its heading, and the hosts' names */
+#define LEAST_TABLE_ROWS 6
 
 /* Worse conditions sort first. */
 enum condition {
@@ -29,6 +33,7 @@ struct host_row {
 	const struct node *node;
 	const char *name;
 	enum condition condition;
+	double lag; /* its slowest lagging rail's share of the norm, or 1 */
 	struct totals totals;
 	char note[320];
 };
@@ -73,30 +78,91 @@ static enum style style_condition(const void *data, int unused)
 					 : theme_severity_style(conditions[condition].severity);
 }
 
+/* One rail's cell. Where a cell stands for several, the first in this order is drawn. */
+struct rail {
+	enum {
+		RAIL_FAULT,
+		RAIL_WARNING,
+		RAIL_LAGGING,
+		RAIL_ABSENT,
+		RAIL_FILLED,
+		RAIL_UNKNOWN,
+		RAIL_NONE
+	} kind;
+	double share; /* of its link, if filled */
+};
+
+static struct rail rail_of(const struct ui *ui, row own, size_t index)
+{
+	const struct port_sample *port;
+	double share;
+
+	if (own->condition == CONDITION_ABSENT)
+		return (struct rail){ RAIL_ABSENT };
+	if (own->condition == CONDITION_WAITING)
+		return (struct rail){ RAIL_UNKNOWN };
+	if (index >= own->node->sample.ports.count)
+		return (struct rail){ RAIL_NONE };
+	port = &own->node->sample.ports.items[index];
+	if (port->severity > SEVERITY_INFO)
+		return (struct rail){ port->severity == SEVERITY_FAULT ? RAIL_FAULT
+								       : RAIL_WARNING };
+	if (!isnan(norms_lag(&ui->norms, own->node, index)))
+		return (struct rail){ RAIL_LAGGING };
+	share = gbps(fmax(port->flows[FLOW_TX_BYTES].per_s, port->flows[FLOW_RX_BYTES].per_s)) /
+		port_capacity_gbps(port);
+	return isnan(share) ? (struct rail){ RAIL_UNKNOWN } : (struct rail){ RAIL_FILLED, share };
+}
+
+static void draw_rail(struct pen *pen, struct rail rail)
+{
+	static const struct {
+		enum style style;
+		const char *text;
+	} marks[] = {
+		[RAIL_FAULT] = { STYLE_FAULT, "X" },	 [RAIL_WARNING] = { STYLE_WARNING, "!" },
+		[RAIL_LAGGING] = { STYLE_WARNING, "<" }, [RAIL_ABSENT] = { STYLE_FAULT, "?" },
+		[RAIL_UNKNOWN] = { STYLE_DIM, "-" },	 [RAIL_NONE] = { STYLE_PLAIN, " " },
+	};
+
+	if (rail.kind == RAIL_FILLED)
+		pen_text(pen, rail.share < 0.01 ? STYLE_DIM : STYLE_TX,
+			 theme_level(pen->theme,
+				     (int)lround(MIN(rail.share, 1) * (THEME_LEVELS - 2))));
+	else
+		pen_text(pen, marks[rail.kind].style, marks[rail.kind].text);
+}
+
 static void draw_rails(const struct ui *ui, struct pen *pen, const void *data, int unused)
 {
-	const struct node *node = ((row)data)->node;
+	size_t count = ((row)data)->node->sample.ports.count;
 
-	for (size_t i = 0; i < node->sample.ports.count && pen_room(pen); i++) {
-		const struct port_sample *port = &node->sample.ports.items[i];
-		double share = gbps(fmax(port->flows[FLOW_TX_BYTES].per_s,
-					 port->flows[FLOW_RX_BYTES].per_s)) /
-			       port_capacity_gbps(port);
-
-		if (pen_room(pen) == 1 && i + 1 < node->sample.ports.count)
+	for (size_t i = 0; i < count && pen_room(pen); i++) {
+		if (pen_room(pen) == 1 && i + 1 < count)
 			pen_glyph(pen, STYLE_DIM, GLYPH_MORE, 1);
-		else if (port->severity > SEVERITY_INFO)
-			pen_text(pen, theme_severity_style(port->severity),
-				 theme_severity_mark(port->severity));
-		else if (!isnan(norms_lag(&ui->norms, node, i)))
-			pen_text(pen, STYLE_WARNING, "<");
-		else if (isnan(share))
-			pen_text(pen, STYLE_DIM, "-");
 		else
-			pen_text(pen, share < 0.01 ? STYLE_DIM : STYLE_TX,
-				 theme_level(pen->theme,
-					     (int)lround(MIN(share, 1) * (THEME_LEVELS - 2))));
+			draw_rail(pen, rail_of(ui, data, i));
 	}
+}
+
+/* The first of the hosts that have the most rails. */
+static const struct sample *widest_host(const struct ui *ui)
+{
+	const struct sample *widest = &ui_node_at(ui, 0)->sample;
+
+	vec_each (node, &ui_store(ui)->nodes)
+		widest = node->sample.ports.count > widest->ports.count ? &node->sample : widest;
+	return widest;
+}
+
+static bool has_many_rails(const struct ui *ui)
+{
+	return widest_host(ui)->ports.count > 10;
+}
+
+static bool has_few_rails(const struct ui *ui)
+{
+	return !has_many_rails(ui);
 }
 
 static const struct field fields[] = {
@@ -105,7 +171,8 @@ static const struct field fields[] = {
 	{ OWN("UP", UNIT_PLAIN, get_active, 0), .priority = 5 },
 	{ OWN("TX Gb/s", UNIT_GBPS, get_rate, FLOW_TX_BYTES), .priority = 3 },
 	{ OWN("RX Gb/s", UNIT_GBPS, get_rate, FLOW_RX_BYTES), .priority = 3 },
-	{ OWN("RAILS", UNIT_TEXT, NULL, 0), 1, 10, 18, .draw = draw_rails },
+	{ OWN("RAILS", UNIT_TEXT, NULL, 0), 1, 10, 10, has_few_rails, .draw = draw_rails },
+	{ OWN("RAILS", UNIT_TEXT, NULL, 0), 1, 18, 34, has_many_rails, .draw = draw_rails },
 	{ OWN("NOTE", UNIT_TEXT, get_note, 0), 4, 12, 200 },
 };
 
@@ -142,13 +209,14 @@ static void note_lag(const struct ui *ui, struct host_row *own)
 		worst = share < lowest ? i : worst;
 		lowest = fmin(lowest, share);
 	}
+	own->lag = lowest;
 	own->condition = lagging ? CONDITION_LAGGING : CONDITION_OK;
 	if (lagging > 1)
 		snprintf(own->note, sizeof(own->note),
-			 "%zu rails lag; the slowest carries %.0f%% of its like", lagging,
+			 "%zu rails lag, down to %.0f%% of like rails' median", lagging,
 			 lowest * 100);
 	else if (lagging)
-		snprintf(own->note, sizeof(own->note), "%.60s carries %.0f%% of its like",
+		snprintf(own->note, sizeof(own->note), "%.60s at %.0f%% of like rails' median",
 			 sample->ports.items[worst].desc->label, lowest * 100);
 }
 
@@ -159,7 +227,9 @@ static void assess(const struct ui *ui, struct host_row *own, const struct node 
 	bool late = !ui->feed->recorded &&
 		    ui_store(ui)->position_ns - node->sample.position_ns > ui_patience_ns(ui);
 
-	*own = (struct host_row){ node, name, CONDITION_WAITING, sample_totals(&node->sample), "" };
+	*own =
+		(struct host_row){ node, name, CONDITION_WAITING, 1, sample_totals(&node->sample),
+				   "" };
 	if (sample_problem(&node->sample)) {
 		own->condition = CONDITION_ABSENT;
 		snprintf(own->note, sizeof(own->note), "%s", sample_problem(&node->sample));
@@ -174,20 +244,93 @@ static void assess(const struct ui *ui, struct host_row *own, const struct node 
 	}
 }
 
+static int worst_first(const void *left, const void *right)
+{
+	row a = ((const struct row *)left)->data, b = ((const struct row *)right)->data;
+
+	if (a->condition != b->condition)
+		return COMPARE(a->condition, b->condition);
+	return a->lag != b->lag ? COMPARE(a->lag, b->lag) : COMPARE(a, b);
+}
+
+static void draw_map_heading(struct ui *ui, struct area *area, row rows, size_t count, size_t group)
+{
+	char tally[160] = "", scale[48];
+	int length = 0;
+
+	for (enum condition condition = 0; condition <= CONDITION_OK; condition++) {
+		size_t hosts = 0;
+
+		for (size_t i = 0; i < count; i++)
+			hosts += rows[i].condition == condition;
+		if (hosts)
+			length += snprintf(tally + length, sizeof(tally) - length, "%s%zu %s",
+					   length ? ", " : "", hosts, conditions[condition].name);
+	}
+	snprintf(scale, sizeof(scale), "a column is the worst of %zu hosts", group);
+	draw_heading(&ui->theme, area, tally, group > 1 ? scale : "a column is a host");
+}
+
+/* Hosts run across in their listed order, so a bad rack is a block and a bad switch a stripe. */
+static void draw_map(struct ui *ui, struct area area, row rows, size_t count)
+{
+	const struct sample *widest = widest_host(ui);
+	size_t room = (size_t)MAX(area.width - MAP_LABEL_WIDTH - 1, 1);
+	size_t group = (count + room - 1) / room;
+	struct pen pen;
+
+	draw_map_heading(ui, &area, rows, count, group);
+	for (size_t rail = 0; rail < widest->ports.count; rail++) {
+		pen = pen_at(&ui->theme, area, (int)rail);
+		pen_right(&pen, STYLE_DIM, MAP_LABEL_WIDTH,
+			  draw_width(&ui->theme, widest->ports.items[rail].desc->label) <=
+					  MAP_LABEL_WIDTH
+				  ? widest->ports.items[rail].desc->label
+				  : units_integer(rail).text);
+		pen.x++;
+		for (size_t first = 0; first < count; first += group) {
+			struct rail worst = { RAIL_NONE };
+
+			for (size_t i = first; i < MIN(first + group, count); i++) {
+				struct rail next = rail_of(ui, &rows[i], rail);
+
+				if (next.kind < worst.kind ||
+				    (next.kind == worst.kind && next.share < worst.share))
+					worst = next;
+			}
+			draw_rail(&pen, worst);
+		}
+	}
+	pen = pen_at(&ui->theme, area, area.height - 1);
+	for (size_t column = 0; column * group < count; column += 4) {
+		int x = area.x + MAP_LABEL_WIDTH + 1 + (int)column;
+
+		if (column && x < pen.x + 4)
+			continue;
+		pen.x = x;
+		pen_whole(&pen, STYLE_DIM, "%s", rows[column * group].name);
+	}
+}
+
 static void draw(struct ui *ui, struct area area)
 {
-	size_t count = ui_host_count(ui);
+	size_t count = ui_host_count(ui), rails = widest_host(ui)->ports.count;
 	struct host_row *rows = ui_begin_rows(ui, count, sizeof(*rows));
-	struct area explanation = area_take_bottom(&area, area.height > 8 ? 2 : 0);
+	int map_rows = (int)rails + MAP_FRAME_ROWS, explanation_rows = area.height > 8 ? 2 : 0;
+	int table_rows = area.height - explanation_rows;
+	struct area explanation;
 	const struct row *selected;
 
 	norms_measure(&ui->norms, ui_store(ui));
-	for (uint32_t i = 0; rows && i < count; i++)
+	for (uint32_t i = 0; rows && i < count; i++) {
 		assess(ui, &rows[i], ui_node_at(ui, i), ui_host_name(ui, i));
-	for (enum condition condition = 0; rows && condition <= CONDITION_OK; condition++)
-		for (size_t i = 0; i < count; i++)
-			if (rows[i].condition == condition)
-				ui_add_row(ui, i, &rows[i], conditions[condition].severity);
+		ui_add_row(ui, i, &rows[i], conditions[rows[i].condition].severity);
+	}
+	vec_sort(&ui->rows, worst_first);
+	/* The map is for hosts that the table has no room for. */
+	if (rows && rails && (int)count >= table_rows && table_rows - map_rows >= LEAST_TABLE_ROWS)
+		draw_map(ui, area_take_bottom(&area, map_rows), rows, count);
+	explanation = area_take_bottom(&area, explanation_rows);
 	selected = table_prepare(ui, &table);
 	table_draw(ui, area, "Waiting for the first host.");
 	if (!selected)
@@ -198,9 +341,10 @@ static void draw(struct ui *ui, struct area area)
 	if (*((row)selected->data)->note)
 		draw_paragraph(&ui->theme, explanation, STYLE_STRONG, ((row)selected->data)->note);
 	else
-		draw_paragraph(&ui->theme, explanation, STYLE_DIM,
-			       "A cell is a rail, as high as it is full. X is a fault, ! a "
-			       "warning, and < a rail under 60% of the median of its like.");
+		draw_paragraph(
+			&ui->theme, explanation, STYLE_DIM,
+			"A cell is a rail, as high as it is full. X is a fault, ! a "
+			"warning, ? a lost host, and < a rail under 60% of like rails' median.");
 }
 
 static void open_host(struct ui *ui)

@@ -89,8 +89,7 @@ def test_the_rpms(tmp_path):
     # Here, the build's dependencies are not in rpm's database.
     flags = f"--nodeps -D 'optflags -O0' -D '_dbpath {tmp_path}/db' -D '_tmppath {tmp_path}'"
     sh(f'make rpm DIST_DIR={tmp_path} RPMBUILD_FLAGS="{flags}"', ROOT, HOME=str(tmp_path))
-    sh(f"for package in */rdmatop*-{VERSION}-*.rpm; do rpm2cpio $package | cpio -idD root; done",
-       tmp_path)
+    sh("mkdir root; for package in */*.rpm; do rpm2cpio $package | cpio -idD root; done", tmp_path)
     assert_usable(tmp_path / "root/usr", tmp_path)
 
 

@@ -1,0 +1,80 @@
+"""The Hosts view."""
+import re
+
+import pytest
+
+from support.cluster import Cluster, recording, steady
+from support.terminal import Terminal, port_rows
+
+FULL = [320] * 8
+
+
+def host_rows(text):
+    return re.findall(r"^[ i!X] (\S+) +(ok|lagging|warning|fault|unreachable|waiting)\b", text, re.M)
+
+
+def marks_in_map(text):
+    """For each rail that has any, the columns of its marks."""
+    rails = re.findall(r"^ +(mlx5_\d)/1 (\S+)$", text, re.M)
+    assert len(rails) == 8
+    return {rail: columns for rail, cells in rails
+            if (columns := [column for column, cell in enumerate(cells) if cell in "X!<?"])}
+
+
+def replay(tmp_path, count, odd_ones, **options):
+    hosts = {f"gpu{number:03}": steady(*FULL) for number in range(1, count + 1)}
+    (tmp_path / "hosts").write_text(recording({**hosts, **odd_ones}, 4))
+    return Terminal("--replay", tmp_path / "hosts", **options)
+
+
+def test_one_slow_rail_among_2048_stands_out(tmp_path):
+    with replay(tmp_path, 256, {"gpu137": steady(*FULL[:5], 160, 320, 320)}) as terminal:
+        text = terminal.expect("256 hosts.*END", "1 lagging, 255 ok", "worst of 4 hosts",
+                               r"^! gpu137 +lagging +8 +2400.0 +2400.0 +▆▆▆▆▆<▆▆ ",
+                               "^  mlx5_5/1 at 50% of like rails' median", r"^ +gpu001 +gpu\d+")
+        assert host_rows(text)[:2] == [("gpu137", "lagging"), ("gpu001", "ok")]
+        assert marks_in_map(text) == {"mlx5_5": [136 // 4]}
+        terminal.resize(280, 50)
+        text = terminal.expect("a column is a host", r"mlx5_7/1 ▆{256}$")
+        assert marks_in_map(text) == {"mlx5_5": [136]}
+        terminal.resize(40, 8)
+        terminal.expect("gpu137 +lagging +▆▆▆▆▆<▆▆", without="255 ok")
+        terminal.resize(80, 24)
+        terminal.press("Enter")
+        terminal.expect("^rdmatop +gpu137 ", r"mlx5_5/1 +ACTIVE +400G +160\.0")
+        terminal.press("Escape")
+        terminal.expect_selected("gpu137")
+
+
+def test_worst_first_and_only_far_behind_counts_in_ascii(tmp_path):
+    odd_ones = {"gpu002": steady(*[210] * 8), "gpu003": steady(180, *FULL[1:]),
+                "gpu005": steady(*[32] * 8), "gpu008": steady(*FULL[1:], 0)}
+    with replay(tmp_path, 9, odd_ones, size=(120, 24), env={"LC_ALL": "C"}) as terminal:
+        text = terminal.expect("END", r"gpu005 .* <{8} +8 rails lag, down to 10%",
+                               r"gpu003 .* <\+{7} ", r"gpu008 .* \+{7}[!<] ", r"gpu002 +ok .* -{8}$")
+        assert [name for name, _ in host_rows(text)[:4]] == ["gpu008", "gpu005", "gpu003", "gpu001"]
+        assert text.isascii() and "a column is" not in text
+
+
+@pytest.mark.parametrize("gbps, rails", [(0, 8), (320, 32)])
+def test_idle_hosts_do_not_lag_and_32_rails_fit(tmp_path, gbps, rails):
+    hosts = {f"gpu00{number}": steady(*[gbps] * rails) for number in range(1, 5)}
+    with replay(tmp_path, 4, hosts, size=(120, 24)) as terminal:
+        terminal.expect("END", f"gpu004 +ok .* [▁▆]{{{rails}}}$", without="lagging")
+
+
+def test_live_hosts_fail_and_recover_in_their_own_rows(tmp_path):
+    cluster = Cluster(tmp_path / "cluster")
+    cluster.script(dead="echo 'No route to host' >&2; exit 255", slow="exec sleep 100")
+    with Terminal(*cluster.options("good,slow,dead"), "--demo", "-i", "200ms") as terminal:
+        text = terminal.expect("3 hosts", r"good +ok +9 +\d", "slow +waiting .*connecting",
+                               "^X dead +unreachable .*No route to host")
+        assert [name for name, _ in host_rows(text)] == ["dead", "slow", "good"]
+        cluster.script(dead="")
+        terminal.expect(r"dead +ok +9 +\d")
+        terminal.type("/good\r")
+        terminal.expect_selected("good")
+        terminal.press("Enter")
+        terminal.until(lambda text: len(port_rows(text)) == 9 and "good" in text, "its ports")
+        terminal.press("2")
+        terminal.expect("^rdmatop +good ", "python")
