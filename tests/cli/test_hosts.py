@@ -252,6 +252,10 @@ def sshd(tmp_path):
             HostKeyAlias unknown
         Host keyless
             PubkeyAuthentication no
+        Host shared
+            ControlMaster auto
+            ControlPath {tmp_path}/c
+            ControlPersist 1
         Host *
             HostName 127.0.0.1
             Port {port}
@@ -282,12 +286,18 @@ def test_a_real_sshd(sshd, tree):
     assert "give --remote-path" in run(*sshd, "--remote-path", tree.root / "no", "--hosts", good,
                                        "--once", status=1).stderr
 
+
+@pytest.mark.parametrize("host", ["good", "shared"])
+def test_nothing_stays_behind_a_real_sshd(sshd, tree, host):
+    tree.add("mlx5_0")
+
     def remote():
         return [pid for pid, _, words in processes()
                 if b"\0--record\0" in words and bytes(tree.root) in words]
 
     # With an hour to its next write, it has to notice by itself that the viewer has gone.
-    with Watch(*options, "--hosts", good, "-i", "1h") as watch:
+    with Watch(*sshd, "--remote-path", support.RDMATOP, "--sysfs", tree, "--hosts", host,
+               "-i", "1h") as watch:
         pid, = wait_until(remote, "the remote rdmatop")
         wait_until(lambda: support.proc_status(pid, "Threads") > 2, "its capture")
         watch.stop(signal.SIGKILL, status=-signal.SIGKILL)

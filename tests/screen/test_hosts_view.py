@@ -66,7 +66,8 @@ def test_idle_hosts_do_not_lag_and_32_rails_fit(tmp_path, gbps, rails):
 def test_live_hosts_fail_and_recover_in_their_own_rows(tmp_path):
     cluster = Cluster(tmp_path / "cluster")
     cluster.script(dead="echo 'No route to host' >&2; exit 255", slow="exec sleep 100")
-    with Terminal(*cluster.options("good,slow,dead"), "--demo", "-i", "200ms") as terminal:
+    with Terminal(*cluster.options("good,slow,dead"), "--demo", "--processes", "-i",
+                  "200ms") as terminal:
         text = terminal.expect("3 hosts", r"good +ok +9 +\d", "slow +waiting .*connecting",
                                "^X dead +unreachable .*No route to host")
         assert [name for name, _ in host_rows(text)] == ["dead", "slow", "good"]
@@ -77,4 +78,4 @@ def test_live_hosts_fail_and_recover_in_their_own_rows(tmp_path):
         terminal.press("Enter")
         terminal.until(lambda text: len(port_rows(text)) == 9 and "good" in text, "its ports")
         terminal.press("2")
-        terminal.expect("^rdmatop +good ", "python")
+        terminal.expect("^rdmatop +DEMO +good ", "python")
