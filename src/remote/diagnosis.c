@@ -5,14 +5,16 @@
 
 static const struct {
 	int status;
-	const char *said, *advice;
 	bool from_rdmatop;
+	const char *said, *advice;
 } causes[] = {
-	{ 127, "", "rdmatop is not found there: install it, or give --remote-path" },
-	{ 126, "", "rdmatop cannot be run there: check --remote-path" },
-	{ 2, "", "another version of rdmatop refuses our options: upgrade it", true },
-	{ 255, "Permission denied", "ssh wants a password, or refuses the key: set up a key" },
-	{ 255, "Host key verification", "its host key is not accepted: connect once with ssh" },
+	{ 127, false, "", "rdmatop is not found there: install it, or give --remote-path" },
+	{ 126, false, "", "rdmatop cannot be run there: check --remote-path" },
+	{ 2, true, "", "another version of rdmatop refuses our options: upgrade it" },
+	{ 255, false, "Permission denied",
+	  "ssh wants a password, or refuses the key: set up a key" },
+	{ 255, false, "Host key verification",
+	  "its host key is not accepted: connect once with ssh" },
 };
 
 static void end_line(struct diagnosis *diagnosis)

@@ -16,7 +16,8 @@ SENT = "rdmatop_port_transmit_bytes_total"
 
 def query(expression):
     answer = get(PROMETHEUS, "/api/v1/query?" + urlencode({"query": expression}))
-    return [float(row["value"][1]) for row in json.loads(answer)["data"]["result"]] if answer else []
+    rows = json.loads(answer)["data"]["result"] if answer else []
+    return [float(row["value"][1]) for row in rows]
 
 
 def test_prometheus_scrapes_the_known_rates(tmp_path):

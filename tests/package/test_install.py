@@ -3,7 +3,6 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -48,7 +47,8 @@ def assert_usable(prefix, work):
     assert "--hosts" in sh(f"man -M {prefix}/share/man 1 rdmatop", work)
     if list(ROOT.glob("man/*.3")):
         assert "rdmatop_open" in sh(f"man -M {prefix}/share/man 3 rdmatop_open", work)
-    assert all(list(prefix.glob(f"share/{shell}*/*/*rdmatop*")) for shell in ("bash", "zsh", "fish"))
+    for shell in "bash", "zsh", "fish":
+        assert list(prefix.glob(f"share/{shell}*/*/*rdmatop*")), shell
     libdir = next(prefix.rglob("rdmatop.pc")).parents[1]
     (work / "program.c").write_text(PROGRAM)
     sysroot = str(prefix.parent) if prefix.name == "usr" else ""
@@ -136,6 +136,6 @@ def test_test_deps_neither_starts_nor_enables_a_server(tmp_path, policy):
         (tmp_path / name).chmod(0o755)
     sh(f"mkdir tools; cp {ROOT}/tools/install-packages tools; tools/install-packages test",
        tmp_path, PATH=f"{tmp_path}/bin:{os.environ['PATH']}", DPKG_ROOT=str(tmp_path))
-    assert Path(tmp_path, "log").read_text().splitlines() == [
+    assert (tmp_path / "log").read_text().splitlines() == [
         "policy 101", "prometheus disable", "--quiet disable prometheus.service"]
     assert [file.read_text() for file in path.parent.iterdir()] == ([policy] if policy else [])

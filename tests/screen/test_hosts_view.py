@@ -10,7 +10,8 @@ FULL = [320] * 8
 
 
 def host_rows(text):
-    return re.findall(r"^[ i!X] (\S+) +(ok|lagging|warning|fault|unreachable|waiting)\b", text, re.M)
+    states = "ok|lagging|warning|fault|unreachable|waiting"
+    return re.findall(rf"^[ i!X] (\S+) +({states})\b", text, re.M)
 
 
 def marks_in_map(text):
@@ -51,7 +52,8 @@ def test_worst_first_and_only_far_behind_counts_in_ascii(tmp_path):
                 "gpu005": steady(*[32] * 8), "gpu008": steady(*FULL[1:], 0)}
     with replay(tmp_path, 9, odd_ones, size=(120, 24), env={"LC_ALL": "C"}) as terminal:
         text = terminal.expect("END", r"gpu005 .* <{8} +8 rails lag, down to 10%",
-                               r"gpu003 .* <\+{7} ", r"gpu008 .* \+{7}[!<] ", r"gpu002 +ok .* -{8}$")
+                               r"gpu003 .* <\+{7} ", r"gpu008 .* \+{7}[!<] ",
+                               r"gpu002 +ok .* -{8}$")
         assert [name for name, _ in host_rows(text)[:4]] == ["gpu008", "gpu005", "gpu003", "gpu001"]
         assert text.isascii() and "a column is" not in text
 
