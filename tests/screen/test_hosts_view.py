@@ -1,4 +1,5 @@
 """The Hosts view."""
+import contextlib
 import re
 
 import pytest
@@ -22,10 +23,14 @@ def marks_in_map(text):
             if (columns := [column for column, cell in enumerate(cells) if cell in "X!<?"])}
 
 
+@contextlib.contextmanager
 def replay(tmp_path, count, odd_ones, **options):
     hosts = {f"gpu{number:03}": steady(*FULL) for number in range(1, count + 1)}
     (tmp_path / "hosts").write_text(recording({**hosts, **odd_ones}, 4))
-    return Terminal("--replay", tmp_path / "hosts", **options)
+    with Terminal("--replay", tmp_path / "hosts", **options) as terminal:
+        terminal.expect("REPLAY")
+        terminal.type("++++")
+        yield terminal
 
 
 def test_one_slow_rail_among_2048_stands_out(tmp_path):
