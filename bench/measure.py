@@ -14,7 +14,7 @@ TOOLS = ROOT / "build/release/bench"
 
 def row(what: str, result: str, met: Optional[bool] = None) -> None:
     """met is None for a figure that has no goal."""
-    print(f"{'' if met is None else 'ok' if met else 'MISSED':7}{what:66} {result}", flush=True)
+    print(f"{'' if met is None else 'ok' if met else 'MISSED':7}{what:74} {result}", flush=True)
 
 
 def is_wanted(name: str) -> bool:

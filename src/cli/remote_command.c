@@ -22,7 +22,8 @@ static void add_time(struct buffer *command, enum option_id id, int64_t ns)
 	add_option(command, id, units_trimmed(seconds(ns), 9).text);
 }
 
-void session_spell_remote_command(const struct options *options, struct buffer *command)
+void session_spell_remote_command(const struct options *options, bool with_processes,
+				  struct buffer *command)
 {
 	const char *path = options_have(options, OPTION_REMOTE_PATH)
 				   ? options->given[OPTION_REMOTE_PATH]
@@ -40,6 +41,8 @@ void session_spell_remote_command(const struct options *options, struct buffer *
 	array_each (id, forwarded)
 		if (options_have(options, *id))
 			add_option(command, *id, options->given[*id]);
+	if (with_processes)
+		add_option(command, OPTION_PROCESSES, NULL);
 	vec_each (item, &options->filter.items)
 		add_option(command, item->exclude ? OPTION_EXCLUDE : OPTION_DEVICE, item->text);
 }

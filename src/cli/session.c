@@ -45,6 +45,28 @@ static void set_interval(struct feed *feed, int64_t interval_ns)
 	capture_set_interval(session_of(feed)->capture, interval_ns);
 }
 
+static void add_processes(struct feed *feed, uint32_t host)
+{
+	fleet_add_processes(session_of(feed)->fleet, host);
+}
+
+static int prepare_hosts(struct session *session, struct error *error)
+{
+	const struct options *options = session->options;
+	bool failed = false;
+
+	for (int with_processes = 0; with_processes < 2; with_processes++) {
+		struct buffer *command = &session->remote_commands[with_processes];
+
+		session_spell_remote_command(options, with_processes, command);
+		buffer_string(command);
+		failed |= command->failed;
+	}
+	if (!(options_wants(options) & WANT_PROCESSES) && !options_have(options, OPTION_SYSFS))
+		session->ring_feed.add_processes = add_processes;
+	return error_system(error, failed ? -ENOMEM : 0, "cannot start");
+}
+
 /* Raise the limit on open files as far as we may, and say how many are to spare. */
 static size_t spare_fds(void)
 {
@@ -69,12 +91,8 @@ static int open_source(struct session *session, struct error *error)
 							options_have(options, OPTION_LISTEN),
 					.qps_per_s = (unsigned int)options->qps_per_s };
 
-	if (options->hosts.count) {
-		session_spell_remote_command(options, &session->remote_command);
-		buffer_string(&session->remote_command);
-		return error_system(error, session->remote_command.failed ? -ENOMEM : 0,
-				    "cannot start");
-	}
+	if (options->hosts.count)
+		return prepare_hosts(session, error);
 	session->ring_feed.set_wants = set_wants;
 	session->ring_feed.set_interval = set_interval;
 	if (options_have(options, OPTION_DEMO))
@@ -132,11 +150,14 @@ int session_start(struct session *session, struct error *error)
 					  .count = options->count };
 	struct fleet_config fleet = { .hosts = &options->hosts,
 				      .ssh = &options->ssh,
-				      .command = session->remote_command.bytes.items,
+				      .command = session->remote_commands[0].bytes.items,
+				      .command_with_processes =
+					      session->remote_commands[1].bytes.items,
 				      .ring = session->ring,
 				      .expect = options->expect,
 				      .interval_ns = options->interval_ns,
-				      .bounded = options_are_bounded(options) };
+				      .count = options->count,
+				      .duration_ns = options->duration_ns };
 	int err;
 
 	if (!session->ring)
@@ -159,8 +180,8 @@ static void close_source(struct session *session)
 	const char *busy = NULL;
 
 	/* A reader that is merely in the middle of a pass is not stuck. */
-	while (session->source && (busy = kernel_busy_device(session->source)) &&
-	       clock_now_ns() < until_ns)
+	while (session->source && session->source->busy_device &&
+	       (busy = session->source->busy_device(session->source)) && clock_now_ns() < until_ns)
 		clock_sleep_until(clock_now_ns() + NS_PER_MS);
 	text_copy(session->stuck, sizeof(session->stuck), busy ? busy : "");
 	source_close(session->source);
@@ -179,7 +200,8 @@ int session_close(struct session *session, struct error *error)
 	ring_end(session->ring, 0, NULL);
 	err = recorder_close(session->recorder, error);
 	close_source(session);
-	buffer_free(&session->remote_command);
+	array_each (command, session->remote_commands)
+		buffer_free(command);
 	if (err != -EBUSY)
 		ring_free(session->ring);
 	return err;

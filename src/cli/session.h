@@ -17,7 +17,7 @@ struct session {
 	struct source *source; /* with its capture; or else the fleet */
 	struct capture *capture;
 	struct fleet *fleet;
-	struct buffer remote_command;
+	struct buffer remote_commands[2]; /* as the options say; and with processes in any case */
 
 	char stuck[80]; /* after the close: the device that a reader is still inside, or "" */
 };
@@ -36,4 +36,5 @@ int session_recording_fd(const struct session *session);
 int session_close(struct session *session, struct error *error);
 
 /* In remote_command.c: the command that does on another host what the options ask for here. */
-void session_spell_remote_command(const struct options *options, struct buffer *command);
+void session_spell_remote_command(const struct options *options, bool with_processes,
+				  struct buffer *command);

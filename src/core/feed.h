@@ -12,6 +12,7 @@ struct feed {
 	void (*set_wants)(struct feed *feed, unsigned int wants);
 	void (*set_interval)(struct feed *feed, int64_t interval_ns);
 	int (*rewind)(struct feed *feed);
+	void (*add_processes)(struct feed *feed, uint32_t host); /* where set_wants cannot */
 
 	int64_t interval_ns;  /* 0 where only the samples tell */
 	const strings *hosts; /* the names of those that are expected, by index; or NULL */

@@ -131,6 +131,8 @@ static enum rate_outcome take_counter(struct port_track *track, uint32_t index,
 	counter->step += value->rise - before;
 	counter->fresh = true;
 	counter->lost |= outcome >= RATE_LOST;
+	if (!counter->failing)
+		counter->failing_since_ns = reading->time_ns;
 	counter->failing = reading->status == READING_FAILED;
 	return outcome;
 }
@@ -162,7 +164,7 @@ static bool update_port(struct step *step, struct port_track *track, const struc
 		}
 	}
 	track->now.stale = port->stale;
-	traffic_update_flows(track);
+	traffic_update_flows(track, step->frame);
 	health_note_staleness(step, track);
 	if (beyond_traffic) {
 		traffic_update_classes(track);

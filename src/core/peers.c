@@ -8,6 +8,7 @@
 #define LEAST_PEERS 3
 #define ASSUMED_PACKET_BYTES 4096 /* for a driver that counts only packets */
 #define LONGEST_LULL_S 3.0	  /* training computes between its bursts */
+#define WORKING_S 15.0 /* a management port has bursts too; busy for this long, it is a rail */
 
 struct peers {
 	unsigned int count, busy, faster;
@@ -118,8 +119,13 @@ static void compare_traffic(struct step *step, struct port_track *track, const s
 void peers_review(struct step *step, const port_tracks *tracks, double span_s)
 {
 	vec_each (item, tracks) {
+		struct port_health *health = &(*item)->health;
+
 		measure(*item, span_s);
-		(*item)->health.ever_busy |= is_busy(*item);
+		health->busy_s = is_busy(*item) ? health->busy_s + span_s
+						: MAX(health->busy_s - span_s / 2, 0);
+		health->ever_busy |=
+			is_busy(*item) && (!health->management || health->busy_s >= WORKING_S);
 	}
 	vec_each (item, tracks) {
 		struct port_track *track = *item;

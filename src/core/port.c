@@ -5,11 +5,17 @@
 #include <stdio.h>
 
 const char *const port_text_names[PORT_TEXT_COUNT] = {
-	[PORT_DEVICE] = "device",	  [PORT_NETDEV] = "netdev",
-	[PORT_LINK_LAYER] = "link_layer", [PORT_PROTOCOL] = "protocol",
-	[PORT_DRIVER] = "driver",	  [PORT_FIRMWARE] = "firmware",
-	[PORT_BOARD] = "board",		  [PORT_GUID] = "guid",
-	[PORT_PARENT] = "parent",	  [PORT_PCI_ADDRESS] = "pci_address",
+	[PORT_DEVICE] = "device",
+	[PORT_NETDEV] = "netdev",
+	[PORT_LINK_LAYER] = "link_layer",
+	[PORT_PROTOCOL] = "protocol",
+	[PORT_DRIVER] = "driver",
+	[PORT_FIRMWARE] = "firmware",
+	[PORT_BOARD] = "board",
+	[PORT_GUID] = "guid",
+	[PORT_PARENT] = "parent",
+	[PORT_PCI_ADDRESS] = "pci_address",
+	[PORT_BOND_MEMBER] = "bond_member",
 };
 
 struct port_desc *port_desc_new(uint32_t device_id, const char *device, uint32_t number)

@@ -16,7 +16,8 @@ enum port_text {
 	PORT_BOARD,
 	PORT_GUID,
 	PORT_PCI_ADDRESS,
-	PORT_PARENT, /* set on a sub-device, whose traffic its parent also counts */
+	PORT_PARENT,	  /* set on a sub-device, whose traffic its parent also counts */
+	PORT_BOND_MEMBER, /* where the netdev is a bond: the member whose statistics are read */
 	PORT_TEXT_COUNT
 };
 

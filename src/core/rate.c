@@ -116,7 +116,7 @@ static double stepped_per_s(struct rate_state *state, double held, double rise, 
 	return state->mean_s >= 4 * REFRESH_S ? state->mean_rise / state->mean_s : UNKNOWN;
 }
 
-static enum rate_outcome measure(const struct slot *slot, const struct rate_state *state,
+static enum rate_outcome measure(const struct slot *slot, struct rate_state *state,
 				 const struct counter_value *value, const struct reading *reading,
 				 int link_mbps, uint64_t *rise)
 {
@@ -134,10 +134,12 @@ static enum rate_outcome measure(const struct slot *slot, const struct rate_stat
 		*rise &= top;
 		if (!wrap_is_plausible(slot, state, (double)*rise, span_s, link_mbps))
 			return RATE_RESET;
+		state->wraps = true;
 	}
 	if ((double)*rise > ceiling_per_s(slot, link_mbps) * MAX(span_s, 0.02))
 		return RATE_RESET;
-	if (*rise && role_is_flow(slot->role) && !(slot->flags & COUNTER_SATURATES) &&
+	if (*rise && role_is_flow(slot->role) &&
+	    (state->wraps || !(slot->flags & COUNTER_SATURATES)) &&
 	    link_per_s(slot, link_mbps) * span_s > (double)top + (double)*rise)
 		return RATE_LOST;
 	return value->saturated ? RATE_LOST : RATE_COUNTED;

@@ -22,7 +22,8 @@ struct rate_state {
 	double steady_per_s;	  /* its last rate that needed no allowance */
 	int slip;		  /* the refreshes that its last read caught too many, or too few */
 	bool started, compared, moved;
-	bool wide; /* a COUNTER_MAYBE_WIDER that has shown more than 32 bits */
+	bool wide;  /* a COUNTER_MAYBE_WIDER that has shown more than 32 bits */
+	bool wraps; /* it has been seen to */
 };
 
 enum rate_outcome {

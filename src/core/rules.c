@@ -89,7 +89,7 @@ const struct rule rules[RULE_COUNT] = {
 		.message = "The link runs at %g Gb/s beside like ports at %g[, on %g lanes]",
 		.hint = "It trained to a lower speed or width: reseat the cable, and compare the switch port's settings.",
 		.when = "The speed is under 80% of what at least half of the other like ports have",
-		.reason = "A collective runs at its slowest rail's pace. A slow port that has only ever idled while the others worked is taken for a management port, and is an info." },
+		.reason = "A collective runs at its slowest rail's pace. A slow port that idles while the others work is taken for a management port, and is an info until it has been busy for 15 s." },
 	[RULE_SLOWER_THAN_BEFORE] = {
 		.id = FINDING_LINK_DEGRADED, .severity = SEVERITY_WARNING, .hold_s = 7, .ratio = 0.8,
 		.message = "The link runs at %g Gb/s, down from %g[, on %g lanes]",

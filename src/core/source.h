@@ -24,6 +24,10 @@ struct source {
 	/* Optional, from any thread: make this read and all later ones return at once. */
 	void (*interrupt)(struct source *source);
 
+	/* Optional, while nothing reads from it: a device that a reader is still inside, or NULL.
+	 */
+	const char *(*busy_device)(struct source *source);
+
 	void (*close)(struct source *source);
 
 	size_t port_count; /* when it was opened */

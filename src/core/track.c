@@ -47,6 +47,9 @@ static uint32_t same_slot(const struct port_desc *from, uint32_t index, const st
 	if (slot->origin >= ORIGIN_NETDEV &&
 	    !text_same(from->text[PORT_NETDEV], to->text[PORT_NETDEV]))
 		return NO_SLOT;
+	if (slot->origin == ORIGIN_ETHTOOL &&
+	    !text_same(from->text[PORT_BOND_MEMBER], to->text[PORT_BOND_MEMBER]))
+		return NO_SLOT;
 	return found;
 }
 

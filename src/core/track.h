@@ -14,6 +14,7 @@ struct counter_track {
 	bool fresh;    /* it was read in this frame */
 	bool lost;     /* and some of its rise was missed */
 	bool failing;
+	int64_t failing_since_ns;
 };
 
 struct alarm {
@@ -32,7 +33,7 @@ struct port_health {
 	/* Compared with its like ports. */
 	uint64_t reviewed_rise[FLOW_COUNT];
 	double gbps; /* both directions, since the last review */
-	double idle_s, lull_s, slow_s;
+	double idle_s, lull_s, slow_s, busy_s;
 	bool ever_busy, management;
 };
 
@@ -67,5 +68,5 @@ void track_event(struct step *step, const struct port_track *track, enum event_k
 		 enum severity severity, const char *title, const char *format, ...) PRINTF_LIKE(6);
 
 /* In traffic.c: sum the counters into the port's flows and its trouble classes. */
-void traffic_update_flows(struct port_track *track);
+void traffic_update_flows(struct port_track *track, const struct frame *frame);
 void traffic_update_classes(struct port_track *track);

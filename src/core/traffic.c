@@ -5,6 +5,9 @@
 #define STEP_LAG_NS (1500 * NS_PER_MS)
 #define SMALLEST_FRAME_BYTES 40
 
+/* A failed read is bridged by the next good one. Only after this long is another set used. */
+#define PATIENCE_NS (3 * NS_PER_S)
+
 static bool is_readable(const struct port_track *track, size_t first, size_t end)
 {
 	for (size_t i = first; i < end; i++) {
@@ -37,7 +40,21 @@ static bool is_frozen(const struct port_track *track, size_t first, size_t end)
 	       (!rate->moved || rate->moved_ns + STEP_LAG_NS < witness->before_move_ns);
 }
 
-static size_t choose_set(const struct port_track *track, enum flow flow)
+static bool has_just_failed(const struct port_track *track, size_t first, size_t end,
+			    int64_t now_ns)
+{
+	for (size_t i = first; i < end; i++) {
+		const struct counter_track *counter =
+			&track->counters[track->now.desc->flow_slots.items[i]];
+
+		if (counter->failing && counter->rate.started &&
+		    now_ns - counter->failing_since_ns < PATIENCE_NS)
+			return true;
+	}
+	return false;
+}
+
+static size_t choose_set(const struct port_track *track, enum flow flow, int64_t now_ns)
 {
 	const struct port_desc *desc = track->now.desc;
 	size_t best = NO_SET, end;
@@ -48,17 +65,19 @@ static size_t choose_set(const struct port_track *track, enum flow flow)
 			continue;
 		if (is_readable(track, first, end) && !is_frozen(track, first, end))
 			return first;
+		if (first == track->flow_set[flow] && has_just_failed(track, first, end, now_ns))
+			return first;
 		best = MIN(best, first);
 	}
 	return track->flow_set[flow] != NO_SET ? track->flow_set[flow] : best;
 }
 
 /* Returns what the flow rose by in this frame. */
-static uint64_t update_flow(struct port_track *track, enum flow flow)
+static uint64_t update_flow(struct port_track *track, enum flow flow, const struct frame *frame)
 {
 	const struct port_desc *desc = track->now.desc;
 	struct flow_value *out = &track->now.flows[flow];
-	size_t set = choose_set(track, flow);
+	size_t set = choose_set(track, flow, frame->time_ns);
 	size_t end = set == NO_SET ? set : port_flow_set_end(desc, set);
 	uint64_t step = 0, rise = 0;
 	bool lost = false;
@@ -77,6 +96,8 @@ static uint64_t update_flow(struct port_track *track, enum flow flow)
 		step += track->counters[index].step * slot->scale;
 		rise += value->rise * slot->scale;
 		lost |= track->counters[index].lost;
+		/* A cache or a slow driver kept the last frame from reading it. */
+		lost |= frame->last && track->counters[index].rate.read_ns < frame->time_ns;
 		if (role_is_bytes(slot->role))
 			track->now.bytes_source =
 				slot->origin == ORIGIN_NETDEV ? BYTES_NETDEV : BYTES_RDMA;
@@ -92,14 +113,14 @@ static uint64_t update_flow(struct port_track *track, enum flow flow)
 	return step;
 }
 
-void traffic_update_flows(struct port_track *track)
+void traffic_update_flows(struct port_track *track, const struct frame *frame)
 {
 	struct flow_value *flows = track->now.flows;
 	uint64_t steps[FLOW_COUNT];
 
 	track->now.bytes_source = BYTES_NONE;
 	for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
-		steps[flow] = update_flow(track, flow);
+		steps[flow] = update_flow(track, flow, frame);
 	if (track->now.bytes_source != BYTES_NETDEV)
 		return;
 	/* Soft-RoCE traffic to the host's own address bypasses the netdev. */

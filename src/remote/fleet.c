@@ -35,6 +35,10 @@ struct member {
 	struct decoder *decoder;
 	struct diagnosis diagnosis;
 	bool had_last;
+	uint64_t samples;
+	int64_t first_ns; /* of its first sample, on our clock */
+	atomic_bool wants_processes;
+	bool has_processes;
 };
 
 struct fleet {
@@ -45,6 +49,11 @@ struct fleet {
 	struct sample sample;
 	int64_t tick_ns;
 };
+
+static bool is_bounded(const struct fleet *fleet)
+{
+	return fleet->config.count || fleet->config.duration_ns;
+}
 
 static void enter(struct member *member, enum phase phase, int64_t lasts_ns)
 {
@@ -84,7 +93,7 @@ static void fail(struct fleet *fleet, struct member *member, const char *reason)
 	if (!sample_of_absence(&fleet->sample, &member->host, reason, clock_wall_ns()))
 		push(fleet);
 	member->retry_ns = CLAMP(2 * member->retry_ns, FIRST_RETRY_NS, LONGEST_RETRY_NS);
-	enter(member, fleet->config.bounded ? PHASE_DONE : PHASE_WAITING, member->retry_ns);
+	enter(member, is_bounded(fleet) ? PHASE_DONE : PHASE_WAITING, member->retry_ns);
 }
 
 static int watch(struct fleet *fleet, int fd, uint64_t tag)
@@ -105,9 +114,10 @@ static void connect_to(struct fleet *fleet, struct member *member)
 	member->had_last = false;
 	member->decoder = decoder_new(&(struct decoder_config){
 		.expect = config->expect, .most_hosts = 1, .stop_at_damage = true });
-	err = member->decoder
-		      ? ssh_start(&member->ssh, config->ssh, member->host.name, config->command)
-		      : -ENOMEM;
+	err = member->decoder ? ssh_start(&member->ssh, config->ssh, member->host.name,
+					  member->has_processes ? config->command_with_processes
+								: config->command)
+			      : -ENOMEM;
 	err = err ? err : watch(fleet, member->ssh.out, 2 * (uint64_t)member->host.index);
 	err = err ? err : watch(fleet, member->ssh.err, 2 * (uint64_t)member->host.index + 1);
 	enter(member, PHASE_CONNECTING, CONNECT_NS);
@@ -130,6 +140,7 @@ static bool hear_errors(struct fleet *fleet, struct member *member)
 
 static void pass_on(struct fleet *fleet, struct member *member)
 {
+	const struct fleet_config *config = &fleet->config;
 	struct sample *sample = &fleet->sample;
 
 	/* A host is known by the name that it was listed under, whatever it calls itself. */
@@ -137,6 +148,11 @@ static void pass_on(struct fleet *fleet, struct member *member)
 	member->host.demo = sample->host.demo;
 	member->host.absent = sample->host.absent;
 	sample->host = sample->frame.host = member->host;
+	member->first_ns = member->samples++ ? member->first_ns : clock_now_ns();
+	/* A host is held to the limits, whatever it runs. Its baseline is one of its samples. */
+	sample->last |= (config->count && member->samples > config->count) ||
+			(config->duration_ns &&
+			 clock_now_ns() - member->first_ns > config->duration_ns + SILENCE_NS);
 	member->had_last = sample->last;
 	member->diagnosis.had_recording = true;
 	if (!sample->baseline)
@@ -176,7 +192,7 @@ static void conclude(struct fleet *fleet, struct member *member)
 	for (int i = 0; i < 16 && hear_errors(fleet, member); i++)
 		continue;
 	diagnosis_explain(&member->diagnosis, hang_up(fleet, member), &reason);
-	if (member->had_last && fleet->config.bounded)
+	if (member->had_last && is_bounded(fleet))
 		member->phase = PHASE_DONE;
 	else
 		fail(fleet, member, reason.text);
@@ -196,6 +212,11 @@ static bool tick(struct fleet *fleet)
 		struct error reason;
 		bool late;
 
+		if (member->wants_processes && !member->has_processes) {
+			member->has_processes = true;
+			hang_up(fleet, member);
+			enter(member, PHASE_WAITING, -TICK_NS);
+		}
 		/* A host is not silent while we do not listen, as after Ctrl-Z. */
 		member->deadline_ns += member->phase == PHASE_WAITING ? 0 : away_ns;
 		late = now_ns >= member->deadline_ns;
@@ -284,6 +305,12 @@ int fleet_open(struct fleet **out, const struct fleet_config *config)
 	else
 		*out = fleet;
 	return err;
+}
+
+void fleet_add_processes(struct fleet *fleet, uint32_t host)
+{
+	if (host < fleet->config.hosts->count)
+		fleet->members[host].wants_processes = true;
 }
 
 void fleet_close(struct fleet *fleet)

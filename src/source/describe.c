@@ -163,9 +163,12 @@ static void find_netdev(struct survey *survey)
 	if (*port->attached.name && device->in_own_namespace)
 		note(survey, netdev_find(&reader->route, &port->attached));
 	port->netdev = port->attached;
-	if (port->attached.index && !device->is_netdev && !netdev_bond(&port->attached, &bond) &&
-	    !bond_has_other_devices(survey, &bond))
+	/* A device that is itself bonded has one port for all the members. */
+	if (port->attached.index && !device->is_netdev && device->listing.last_port <= 1 &&
+	    !netdev_bond(&port->attached, &bond) && !bond_has_other_devices(survey, &bond)) {
 		port->netdev = bond;
+		port_desc_set(survey->desc, PORT_BOND_MEMBER, port->attached.name);
+	}
 	port_desc_set(survey->desc, PORT_NETDEV, port->netdev.name);
 }
 

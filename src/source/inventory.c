@@ -46,6 +46,14 @@ static int list_physical(int folder, const char *name, void *out)
 	return sysfs_exists(folder, path) ? list_folder(folder, name, out) : 0;
 }
 
+static bool knows_by_netlink(const struct inventory *inventory)
+{
+	vec_each (device, &inventory->devices)
+		if ((*device)->listing.index != NO_INDEX)
+			return true;
+	return false;
+}
+
 static int list_devices(struct inventory *inventory, struct error *error)
 {
 	listings *listed = &inventory->listed;
@@ -64,6 +72,10 @@ static int list_devices(struct inventory *inventory, struct error *error)
 	err = sysfs_each(AT_FDCWD, inventory->class_path, list_folder, listed);
 	if (err)
 		listed->count = 0;
+	if (err == -ENOENT && by_netlink && knows_by_netlink(inventory))
+		return error_system(error, by_netlink,
+				    "cannot list the devices through netlink, and there is no %s",
+				    inventory->class_path);
 	if (!err || !by_netlink ||
 	    (err == -ENOENT && inventory->own_kernel && !sysfs_starved(by_netlink)))
 		return 0;

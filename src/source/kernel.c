@@ -160,10 +160,8 @@ static void kernel_close(struct source *source)
 	free(kernel);
 }
 
-const char *kernel_busy_device(struct source *source)
+static const char *kernel_busy_device(struct source *source)
 {
-	if (source->read != kernel_read)
-		return NULL;
 	vec_each (device, &kernel_of(source)->inventory.devices)
 		if (job_is_busy(&(*device)->job))
 			return (*device)->ports.items[0].shown->text[PORT_DEVICE];
@@ -222,6 +220,7 @@ int kernel_open(struct source **source, const struct kernel_config *config, stru
 		return error_system(error, -ENOMEM, "cannot start");
 	kernel->source = (struct source){ .read = kernel_read,
 					  .tend = kernel_tend,
+					  .busy_device = kernel_busy_device,
 					  .interrupt = kernel_interrupt,
 					  .close = kernel_close };
 	text_copy(kernel->host.name, sizeof(kernel->host.name),

@@ -17,6 +17,3 @@ struct kernel_config {
  * -ENODEV if the filter matches none; or another -errno.
  */
 int kernel_open(struct source **source, const struct kernel_config *config, struct error *error);
-
-/* While nothing is reading from it: the name of a device that a reader is inside, or NULL. */
-const char *kernel_busy_device(struct source *source);

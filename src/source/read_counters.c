@@ -35,7 +35,10 @@ static int64_t period_of(const struct visit *visit, const struct device_port *po
 		return PERIOD_TRAFFIC;
 	if (slot->origin == ORIGIN_HW || slot->origin == ORIGIN_DEVICE)
 		return PERIOD_STATE;
-	if (role_is_trouble(slot->role) || (visit->pass->wants & WANT_ALL_COUNTERS))
+	/* A spare that has once stood in is kept up, or its last rate would be held for ever. */
+	if (role_is_trouble(slot->role) ||
+	    (role_is_flow(slot->role) && port->channels[index].schedule.reads) ||
+	    (visit->pass->wants & WANT_ALL_COUNTERS))
 		return PERIOD_SLOW;
 	return NOT_WANTED;
 }

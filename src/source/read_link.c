@@ -157,9 +157,11 @@ void read_link(struct visit *visit, struct device_port *port)
 	if (is_due(visit, port, REQUEST_SPEED, PERIOD_SLOW))
 		note(visit, port, REQUEST_SPEED, PERIOD_SLOW, read_speed(visit, port));
 	if (is_due(visit, port, REQUEST_FIXED, PERIOD_ONCE)) {
+		bool ok = !port->desc->text[PORT_PCI_ADDRESS];
+
 		array_each (file, fixed_files)
-			read_file(visit, port, file);
-		note(visit, port, REQUEST_FIXED, PERIOD_ONCE, true);
+			ok |= read_file(visit, port, file) >= 0;
+		note(visit, port, REQUEST_FIXED, ok ? PERIOD_ONCE : PERIOD_SLOW, ok);
 	}
 	if (is_due(visit, port, REQUEST_PCIE, PERIOD_SLOW)) {
 		bool ok = false;

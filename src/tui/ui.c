@@ -52,6 +52,8 @@ struct list *ui_list(struct ui *ui)
 void ui_show(struct ui *ui, enum view_id view)
 {
 	ui->view = view;
+	if (view == VIEW_PROCESSES && ui->feed->add_processes)
+		ui->feed->add_processes(ui->feed, ui->host);
 	/* A look at the help does not cost the view behind it its baselines. */
 	if (ui->feed->set_wants && view != VIEW_HELP)
 		ui->feed->set_wants(ui->feed, TUI_WANTS | ui->wants | views[view]->wants);

@@ -172,6 +172,7 @@ static int draw_identity(struct ui *ui, struct area area, const struct port_samp
 	add_speed(&facts, "link", port_link_gbps(port), "Gb/s", attrs[ATTR_LANES]);
 	add_number(&facts, "LID", attrs[ATTR_LID]);
 	add_fact(&facts, "netdev", text[PORT_NETDEV]);
+	add_fact(&facts, "member", text[PORT_BOND_MEMBER]);
 	add_number(&facts, "MTU", attrs[ATTR_MTU]);
 	add_fact(&facts, "driver", text[PORT_DRIVER]);
 	add_fact(&facts, "firmware", text[PORT_FIRMWARE]);

@@ -86,3 +86,11 @@ def test_live_hosts_fail_and_recover_in_their_own_rows(tmp_path):
         terminal.until(lambda text: len(port_rows(text)) == 9 and "good" in text, "its ports")
         terminal.press("2")
         terminal.expect("^rdmatop +DEMO +good ", "python")
+
+
+def test_a_hosts_processes_are_fetched_when_they_are_looked_at(tmp_path):
+    cluster = Cluster(tmp_path / "cluster")
+    with Terminal(*cluster.options("one,two"), "--demo", "-i", "200ms") as terminal:
+        terminal.expect(r"one +ok +9", r"two +ok +9")
+        terminal.press("Enter", "2")
+        terminal.expect("python train.py")

@@ -49,11 +49,92 @@ static void another_set_stands_in_for_one_that_fails(void **state)
 	port = rig_add_busy(rig, &spec, 1);
 	rig_counter(port, "rdma_tx_bytes")->value = 7000000000000;
 	rig_run(rig, 2);
+	rig_counter(port, "port_xmit_data")->failing = true;
+	rig_run(rig, 4);
 	for (int i = 0; i < 6; i++) {
 		rig_counter(port, "port_xmit_data")->failing = i < 3;
 		rig_step(rig);
 		check_equal("rate", tx_gbps(rig, port), 320);
 	}
+}
+
+static void one_failed_read_is_bridged_though_there_is_another_set(void **state)
+{
+	struct rig *rig = *state;
+	struct port_spec spec = mlx5_roce;
+	struct rig_port *port;
+
+	spec.optional = true;
+	port = rig_add_busy(rig, &spec, 1);
+	rig_run(rig, 2);
+	rig_counter(port, "port_xmit_data")->failing = true;
+	rig_step(rig);
+	assert_false(rig_sampled(rig, port)->flows[FLOW_TX_BYTES].known);
+	rig_counter(port, "port_xmit_data")->failing = false;
+	rig_step(rig);
+	assert_int_equal(rig_sampled(rig, port)->flows[FLOW_TX_BYTES].gaps, 0);
+	check_equal("rise", (double)rig_sampled(rig, port)->flows[FLOW_TX_BYTES].rise, 4 * 40e9);
+}
+
+static void a_last_frame_that_missed_a_port_leaves_its_rise_inexact(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_port *port = rig_add_busy(rig, &mlx5_roce, 1);
+
+	rig_run(rig, 2);
+	rig->frame.time_ns += NS_PER_S;
+	rig->frame.ports.items[0].reading_count = 0;
+	rig->frame.last = true;
+	assert_int_equal(model_step(rig->model, &rig->frame, 0, &rig->sample), 0);
+	assert_int_equal(rig_sampled(rig, port)->flows[FLOW_TX_BYTES].gaps, 1);
+}
+
+static void another_bond_member_starts_its_statistics_afresh(void **state)
+{
+	struct model *model = model_new((struct expectations){ 0 });
+	static const char *const members[] = { "eth0", "eth0", "eth1", "eth1" };
+	struct sample sample = { 0 };
+	struct frame frame = { 0 };
+
+	for (int i = 0; i < 4; i++) {
+		struct port_desc *desc = port_desc_new(1, "mlx5_bond_0", 1);
+		struct reading discards = { .value = i < 2 ? 10 : 90000,
+					    .time_ns = (i + 1) * NS_PER_S,
+					    .index = ATTR_COUNT };
+
+		port_desc_set(desc, PORT_NETDEV, "bond0");
+		port_desc_set(desc, PORT_BOND_MEMBER, members[i]);
+		port_desc_add(desc, ORIGIN_ETHTOOL, "rx_discards_phy");
+		desc = port_desc_seal(desc);
+		frame_clear(&frame);
+		frame.time_ns = discards.time_ns;
+		assert_false(frame_add_port(&frame, desc, false) ||
+			     frame_add_readings(&frame, &discards, 1) ||
+			     model_step(model, &frame, 0, &sample));
+		assert_int_equal(sample.ports.items[0].trouble_rise[TROUBLE_DROPS], 0);
+		port_desc_unref(desc);
+	}
+	sample_free(&sample);
+	frame_free(&frame);
+	model_free(model);
+}
+
+static void a_burst_does_not_make_a_rail_of_a_management_port(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_port *port;
+
+	rig_add_busy(rig, &mlx5_roce, 4);
+	port = rig_add(rig, &mlx5_roce, 1);
+	port->attrs[ATTR_LINK_MBPS] = 100000;
+	for (int i = 0; i < 3; i++) {
+		rig_set_traffic(port, i == 1 ? 20 : 0);
+		rig_run(rig, i == 1 ? 3 : 20);
+	}
+	rig_check_quiet(rig, NULL, "a burst");
+	rig_set_traffic(port, 20);
+	rig_run(rig, 20);
+	assert_int_equal(rig_finding(rig, port, FINDING_LINK_DEGRADED)->severity, SEVERITY_WARNING);
 }
 
 static void frozen_fresh_counters_give_way_to_stepped_ones(void **state)
@@ -193,6 +274,10 @@ int main(void)
 		rig_test(a_baseline_has_totals_but_no_rates),
 		rig_test(the_members_of_a_set_are_added),
 		rig_test(another_set_stands_in_for_one_that_fails),
+		rig_test(one_failed_read_is_bridged_though_there_is_another_set),
+		rig_test(a_last_frame_that_missed_a_port_leaves_its_rise_inexact),
+		cmocka_unit_test(another_bond_member_starts_its_statistics_afresh),
+		rig_test(a_burst_does_not_make_a_rail_of_a_management_port),
 		rig_test(frozen_fresh_counters_give_way_to_stepped_ones),
 		rig_test(a_pause_in_traffic_is_not_taken_for_a_freeze),
 		rig_test(netdev_bytes_are_labelled_and_doubted),
