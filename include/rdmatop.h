@@ -70,8 +70,8 @@ uint64_t rdmatop_lost(rdmatop *monitor);
 
 /* Samples */
 
-rdmatop_sample *
-rdmatop_sample_new(void); /* NULL without memory; may be read into again and again */
+/* NULL without memory. It may be read into again and again. */
+rdmatop_sample *rdmatop_sample_new(void);
 void rdmatop_sample_free(rdmatop_sample *sample);
 
 int64_t rdmatop_sample_time_ns(const rdmatop_sample *sample); /* its start, since 1970 */
@@ -113,8 +113,7 @@ int rdmatop_span_begin(rdmatop *monitor, const char *name, enum rdmatop_span_kin
 		       size_t count, const char *const *parameter_names,
 		       const int64_t *parameter_values);
 
-/* End this thread's innermost span. -EINVAL if there is none, or if name is given and is another's.
- */
+/* End this thread's innermost span. -EINVAL if there is none, or if name is not NULL or its. */
 int rdmatop_span_end(rdmatop *monitor, const char *name);
 
 /* Results. Cheap spans have all their traffic only after rdmatop_stop. */

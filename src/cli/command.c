@@ -14,20 +14,21 @@
 
 static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
 
-static volatile sig_atomic_t target;
+static volatile sig_atomic_t target, leads_session;
 
 static void pass_on(int number, siginfo_t *info, void *context)
 {
 	int saved = errno;
+	/* A terminal that hangs up tells only its session's leader, as we are under ssh -t. */
+	bool leaders_hangup = number == SIGHUP && leads_session;
 
 	/* What the terminal sends has reached the command too; what it sends itself is for us. */
-	if (target && info->si_code != SI_KERNEL && info->si_pid != target)
+	if (target && (info->si_code != SI_KERNEL || leaders_hangup) && info->si_pid != target)
 		kill(target, number);
 	errno = saved;
 }
 
-/* The child starts with the mask and the dispositions that we were given. Returns -errno or its
- * pid. */
+/* The child gets the mask and the dispositions that we were given. Returns its pid or -errno. */
 static pid_t spawn(char *const *command)
 {
 	struct sigaction forward = { .sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART };
@@ -51,6 +52,7 @@ static pid_t spawn(char *const *command)
 	}
 	failure = pid < 0 ? errno : 0;
 	target = MAX(pid, 0);
+	leads_session = getsid(0) == getpid();
 	array_each (number, forwarded)
 		sigaction(*number, &forward, NULL);
 	signal(SIGPIPE, SIG_IGN);

@@ -30,6 +30,7 @@ static int record(struct recorder *recorder)
 	struct pollfd fds[] = { { ring_reader_fd(recorder->reader), POLLIN, 0 },
 				{ recorder->destination.fd, 0, 0 } };
 
+	encoder_begin(recorder->encoder, &recorder->text);
 	for (;;) {
 		int status = ring_read(recorder->reader, &recorder->sample, NULL), err = 0;
 

@@ -67,8 +67,7 @@ void ledger_leave(struct ledger *ledger, struct span_row *row, struct slice slic
 void ledger_share_out(struct ledger *ledger, const struct sample *sample, int64_t now_ns);
 void ledger_free(struct ledger *ledger);
 
-/* These return 0 or -ENOMEM. Replace *to with the ports' rises; or with their change since before.
- */
+/* Replace *to with the ports' rises; or with their change since before. 0 or -ENOMEM. */
 int tallies_snapshot(tallies *to, const struct sample *sample);
 int tallies_since(tallies *to, const tallies *before, const struct sample *sample);
 int tallies_add(tallies *to, const tallies *change, double share);

@@ -5,6 +5,7 @@
 #include "output/json_parts.h"
 #include "output/perfetto.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 #define BATCH_BYTES 65536
@@ -103,10 +104,20 @@ static void put_row_table(struct buffer *out, struct grid *grid, const struct sp
 	grid_print(grid, out, 2);
 }
 
+/* A closed pipe is an error to return: its SIGPIPE must not end the caller's program. */
 static int flush(struct buffer *text, int fd)
 {
-	int err = buffer_write(text, fd, NULL);
+	sigset_t broken_pipe, before, pending;
+	int err;
 
+	sigemptyset(&broken_pipe);
+	sigaddset(&broken_pipe, SIGPIPE);
+	pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+	sigpending(&pending);
+	err = buffer_write(text, fd, NULL);
+	if (err == -EPIPE && !sigismember(&pending, SIGPIPE))
+		TEMP_FAILURE_RETRY(sigtimedwait(&broken_pipe, NULL, &(struct timespec){ 0 }));
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	buffer_clear(text);
 	return FAIL_SYSTEM(err, "cannot write to descriptor %d", fd);
 }

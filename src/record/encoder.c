@@ -83,10 +83,12 @@ static void end_line(struct encoder *encoder)
 	line_seal(encoder->out, encoder->line_start, ++encoder->lines);
 }
 
-static void put_header(struct encoder *encoder)
+void encoder_begin(struct encoder *encoder, struct buffer *out)
 {
-	struct buffer *out = begin_line(encoder, "header", NULL);
-
+	encoder->out = out;
+	if (encoder->lines)
+		return;
+	begin_line(encoder, "header", NULL);
 	json_put_text(out, "format", "rdmatop-recording");
 	json_put_integer(out, "version", RECORDING_VERSION);
 	json_put_text(out, "release", RDMATOP_RELEASE);
@@ -329,9 +331,7 @@ void encoder_add(struct encoder *encoder, const struct sample *sample, struct bu
 {
 	struct written_host *host;
 
-	encoder->out = out;
-	if (!encoder->lines)
-		put_header(encoder);
+	encoder_begin(encoder, out);
 	while (!out->failed && encoder->hosts.count <= sample->host.index)
 		out->failed = vec_push(&encoder->hosts, (struct written_host){ .begun = false });
 	if (out->failed)

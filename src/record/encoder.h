@@ -13,3 +13,6 @@ void encoder_free(struct encoder *encoder);
 
 /* Append the lines for a sample that has its frame. A lack of memory shows in out->failed. */
 void encoder_add(struct encoder *encoder, const struct sample *sample, struct buffer *out);
+
+/* Append the header now, unless it has been written: it alone is a sound recording. */
+void encoder_begin(struct encoder *encoder, struct buffer *out);

@@ -1,0 +1,78 @@
+"""A command's report, recordings and spans, against a real kernel."""
+import json
+import runpy
+from contextlib import closing
+
+import pytest
+
+from support import ROOT, findings, ports, run, samples
+from support.guest import add_rail, driver_calls, hca, sh
+
+Monitor = runpy.run_path(str(ROOT / "examples/spans.py"))["Monitor"]
+
+
+@pytest.fixture
+def monitor():
+    return lambda: closing(Monitor(library=str(ROOT / "build/release/librdmatop.so.0")))
+
+
+def spans_of(monitor, path):
+    with open(path, "w") as file:
+        monitor.write_spans(file, as_json=True)
+    return {span["name"]: span for span in json.loads(path.read_text())["spans"]}
+
+
+@pytest.mark.both_kernels
+def test_a_command_reports_exactly_what_it_moved():
+    for device in "mlx5_0", "mlx5_1":
+        add_rail(device, rates=(0, 0, 0, 0))
+    hca("set mlx5_0 1 port_xmit_data value=1000", "set mlx5_0 1 packet_seq_err value=2")
+    script = "".join(f"echo set mlx5_0 1 {name} value={value} >/proc/fakehca; " for name, value in (
+        ("port_xmit_data", 251000), ("port_xmit_packets", 250), ("packet_seq_err", 150)))
+    report = json.loads(run("--json", "-i", "1m", "--", "sh", "-c", script + "exit 7",
+                            status=7).stderr)
+    busy, idle = ports(report).values()
+    assert (busy["tx_bytes"], busy["tx_packets"], busy["rx_bytes"]) == (1000000, 250, 0)
+    assert busy["counters"]["packet_seq_err"] == {"delta": 148}
+    assert (idle["tx_bytes"], idle["counters"], report["exit_status"]) == (0, {}, 7)
+
+
+@pytest.mark.both_kernels
+def test_a_replay_of_every_driver_equals_the_live_run(tmp_path):
+    sh("mixed-node")
+    hca("set mlx5_0 1 packet_seq_err rate=100000")
+    live = samples("-n", 4, "-i", "400ms", "--counters", "--record", tmp_path / "r")
+    replayed = samples("--replay", tmp_path / "r", "--counters")
+    assert [sample["ports"] for sample in replayed] == [sample["ports"] for sample in live]
+    assert len(replayed[-1]["ports"]) == 12 and replayed[-1]["source"] == "replay"
+    assert "retransmits" in findings(ports(replayed[-1])["mlx5_0/1"])
+
+
+def test_an_exact_span_agrees_with_rdma_statistic(monitor, tmp_path):
+    def statistic():
+        return json.loads(sh("rdma -j statistic show link rxe0/1"))[0]
+
+    sh("soft-roce")
+    with monitor() as watching:
+        sh("perftest-pair ib_write_bw 18515 -n 5 -s 4096")
+        before = statistic()
+        with watching.span("write", exact=True):
+            sh("perftest-pair ib_write_bw 18516 -n 100 -s 16384")
+        after = statistic()
+        port = ports(spans_of(watching, tmp_path / "spans")["write"])["rxe0/1"]
+    assert before["sent_pkts"] > 0
+    assert port["tx_packets"] == after["sent_pkts"] - before["sent_pkts"] >= 1600
+    assert port["rx_packets"] == after["rcvd_pkts"] - before["rcvd_pkts"]
+
+
+def test_only_exact_spans_call_the_driver(monitor):
+    add_rail("mlx5_0")
+    with monitor() as watching:
+        watching.stop()
+        before = driver_calls()
+        with watching.span("cheap"):
+            pass
+        assert driver_calls() == before
+        with watching.span("exact", exact=True):
+            pass
+        assert driver_calls() != before

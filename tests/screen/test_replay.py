@@ -1,0 +1,73 @@
+"""The keys of a replay. At N seconds, the story's port shows N % 100 Gb/s."""
+import pytest
+
+from support.recording import story
+from support.terminal import Terminal
+
+UTC = {"TZ": "UTC"}
+
+
+@pytest.fixture
+def path(tmp_path):
+    (tmp_path / "story").write_text(story(1500, down=range(750, 760)))
+    return tmp_path / "story"
+
+
+def expect_at(terminal, second, mode="PAUSED"):
+    terminal.expect(rf"node17 +REPLAY +{mode} 08:{second // 60:02}:{second % 60:02}",
+                    rf"mlx5_0/1 .* {second % 100 or 100}\.0+ " if second else "mlx5_0/1")
+
+
+@pytest.fixture
+def paused(path):
+    with Terminal("--replay", path, env=UTC) as terminal:
+        terminal.expect("REPLAY +x1 ")
+        terminal.press("Space", "<")
+        expect_at(terminal, 0)
+        yield terminal
+
+
+def test_steps_and_seeks(paused):
+    for key, second in [(".", 1), (".", 2), (",", 1), ("Right", 11), (">", 611), ("Left", 601),
+                        ("<", 1), ("Left", 0), (",", 0), (".", 1)]:
+        paused.press(key)
+        expect_at(paused, second)
+
+
+def test_play_speed_and_the_end(paused):
+    paused.press("-", "Space")
+    paused.expect(r"REPLAY +x0\.5 ")
+    paused.press("+", "=")
+    paused.expect("REPLAY +x2 08:00:(?!00)")
+    paused.press(*"+" * 20)
+    expect_at(paused, 1500, "END")
+    paused.press("p", "Left")
+    expect_at(paused, 1490)
+
+
+def test_the_next_finding(paused):
+    paused.press("n")
+    paused.expect("REPLAY +PAUSED 08:12:30", "mlx5_0/1 +DOWN")
+    paused.press(">")
+    expect_at(paused, 1350)
+    paused.press("n")
+    paused.expect("REPLAY +END 08:25:00", "no later warning or fault")
+
+
+def test_a_pipe_plays_but_cannot_go_back(path):
+    with Terminal("--replay", "-", env=UTC, prefix=["sh", "-c", f'cat {path} | "$@"', "sh"]) as tty:
+        tty.expect("REPLAY +x1 ")
+        tty.press("n")
+        tty.expect("REPLAY +PAUSED 08:12:30")
+        tty.press("Left")
+        tty.expect("A pipe cannot be rewound", "08:12:30")
+
+
+def test_damage_is_shown_and_sets_the_status(tmp_path):
+    (tmp_path / "r").write_text(story(5).replace("93750000", "93750001"))
+    with Terminal("--replay", tmp_path / "r") as terminal:
+        terminal.expect("REPLAY")
+        terminal.press(">")
+        terminal.expect("REPLAY +END", "line 6 is damaged")
+        terminal.press("q")
+        terminal.wait(1)
