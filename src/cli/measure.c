@@ -76,6 +76,7 @@ int measure_run(struct session *session, const struct worker *worker, struct err
 	if (!err && !session->source->port_count)
 		fputs("rdmatop: warning: no RDMA device found; running the command all the same\n",
 		      stderr);
+	ring_reader_set_wants(session->reader, ring_wants(session->ring) | WANT_FRAME);
 	err = err ? err : session_start(session, error);
 	err = err ? err : take_samples(&measurement, error);
 	if (!err && measurement.ending.kind == WORKER_RESULT)

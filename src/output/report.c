@@ -28,16 +28,32 @@ static void keep_worst(struct report_port *own, const struct finding *finding,
 	port_desc_hold(&own->finding_descs[id], desc);
 }
 
+/* A port can be read well into a pass, which matters to the mean of a short command. */
+static void note_reads(struct report_port *own, const struct frame *frame)
+{
+	vec_each (port, &frame->ports) {
+		for (size_t i = 0; port->desc == own->last.desc && i < port->reading_count; i++) {
+			const struct reading *read = &frame->readings.items[port->first_reading + i];
+			enum role role = read->index < ATTR_COUNT || read->status == READING_FAILED
+						 ? ROLE_OTHER
+						 : port->desc->slots.items[read->index - ATTR_COUNT].role;
+
+			if (role_is_bytes(role))
+				own->last_read_ns[role - ROLE_TX_BYTES] = read->time_ns;
+		}
+	}
+	for (int flow = 0; flow < 2; flow++)
+		if (!own->first_read_ns[flow])
+			own->first_read_ns[flow] = own->last_read_ns[flow];
+}
+
 void report_add(struct report *report, const struct sample *sample)
 {
 	int64_t span_ns = sample->end_ns - sample->start_ns;
 
-	if (!report->start_wall_ns) {
-		report->start_ns = sample->start_ns;
+	if (!report->start_wall_ns)
 		report->start_wall_ns = sample->start_wall_ns;
-	}
 	report->host = sample->host;
-	report->end_ns = sample->end_ns;
 	report->longest_ns = MAX(report->longest_ns, span_ns);
 	if (sample->first_host_finding < sample->findings.count)
 		report->host_finding = sample->findings.items[sample->first_host_finding];
@@ -54,6 +70,7 @@ void report_add(struct report *report, const struct sample *sample)
 		port_desc_hold(&own->last.desc, port->desc);
 		own->last = *port;
 		own->present = true;
+		note_reads(own, &sample->frame);
 		own->counters.count = 0;
 		report->failed |=
 			values && vec_append(&own->counters, values, port->desc->slots.count);
@@ -87,16 +104,17 @@ bool report_moved(const struct report_port *port, enum flow flow, uint64_t *amou
 	return port->from_start[flow] && port->present && value->known && !value->gaps;
 }
 
-double report_mean_gbps(const struct report *report, const struct report_port *port, enum flow flow)
+double report_mean_gbps(const struct report_port *port, enum flow flow)
 {
+	int64_t span_ns = port->last_read_ns[flow] - port->first_read_ns[flow];
 	uint64_t bytes;
 
-	return report_moved(port, flow, &bytes)
-		       ? gbps((double)bytes / seconds(report->end_ns - report->start_ns))
+	return report_moved(port, flow, &bytes) && span_ns > 0
+		       ? gbps((double)bytes / seconds(span_ns))
 		       : UNKNOWN;
 }
 
-double report_peak_gbps(const struct report *report, const struct report_port *port, enum flow flow)
+double report_peak_gbps(const struct report_port *port, enum flow flow)
 {
-	return fmax(gbps(port->peak_per_s[flow]), report_mean_gbps(report, port, flow));
+	return fmax(gbps(port->peak_per_s[flow]), report_mean_gbps(port, flow));
 }

@@ -16,6 +16,7 @@ struct report_port {
 	struct finding findings[FINDING_COUNT];		/* the worst of each id, or SEVERITY_NONE */
 	struct port_desc *finding_descs[FINDING_COUNT]; /* references, for their slots */
 	double peak_per_s[2];
+	int64_t first_read_ns[2], last_read_ns[2]; /* of its byte counters */
 	bool from_start[FLOW_COUNT]; /* it was read before the command began */
 	bool present;
 };
@@ -23,14 +24,14 @@ struct report_port {
 /* Zero it to start. */
 struct report {
 	struct host host;
-	int64_t start_ns, end_ns, start_wall_ns;
+	int64_t start_wall_ns;
 	int64_t longest_ns; /* of the samples so far */
 	VEC(struct report_port) ports;
 	struct finding host_finding;
 	bool failed;
 };
 
-/* Take each sample from the baseline on, with its counters. */
+/* Take each sample from the baseline on, with its counters and its frame. */
 void report_add(struct report *report, const struct sample *sample);
 void report_free(struct report *report);
 
@@ -42,7 +43,7 @@ void report_write_json(const struct report *report, char *const *command,
 
 /* False if any part of the run was missed, which leaves the amount unknown. */
 bool report_moved(const struct report_port *port, enum flow flow, uint64_t *amount);
-double report_mean_gbps(const struct report *report, const struct report_port *port,
+double report_mean_gbps(const struct report_port *port,
 			enum flow flow);
-double report_peak_gbps(const struct report *report, const struct report_port *port,
+double report_peak_gbps(const struct report_port *port,
 			enum flow flow);

@@ -4,62 +4,57 @@
 #include "output/json_parts.h"
 #include "output/report.h"
 
-struct line {
-	const struct report *report;
-	const struct report_port *port;
-};
+typedef const struct report_port *row;
 
-typedef const struct line *row;
-
-static struct cell marked(row line, struct cell cell, enum flow flow)
+static struct cell marked(row port, struct cell cell, enum flow flow)
 {
-	cell.mark = flow <= FLOW_RX_BYTES && line->port->last.bytes_source == BYTES_NETDEV
+	cell.mark = flow <= FLOW_RX_BYTES && port->last.bytes_source == BYTES_NETDEV
 			    ? MARK_NETDEV
 			    : 0;
 	return cell;
 }
 
-static struct cell get_label(const void *line, int unused)
+static struct cell get_label(const void *port, int unused)
 {
-	return cell_text(((row)line)->port->last.desc->label);
+	return cell_text(((row)port)->last.desc->label);
 }
 
-static struct cell get_device(const void *line, int unused)
+static struct cell get_device(const void *port, int unused)
 {
-	return cell_text(((row)line)->port->last.desc->text[PORT_DEVICE]);
+	return cell_text(((row)port)->last.desc->text[PORT_DEVICE]);
 }
 
-static struct cell get_number(const void *line, int unused)
+static struct cell get_number(const void *port, int unused)
 {
-	return cell_integer(((row)line)->port->last.desc->number);
+	return cell_integer(((row)port)->last.desc->number);
 }
 
-static struct cell get_moved(const void *line, int flow)
+static struct cell get_moved(const void *port, int flow)
 {
 	uint64_t amount;
 
-	return report_moved(((row)line)->port, flow, &amount)
-		       ? marked(line, cell_integer(amount), flow)
+	return report_moved(port, flow, &amount)
+		       ? marked(port, cell_integer(amount), flow)
 		       : cell_text(NULL);
 }
 
-static struct cell get_mean(const void *line, int flow)
+static struct cell get_mean(const void *port, int flow)
 {
-	return marked(line,
-		      cell_number(report_mean_gbps(((row)line)->report, ((row)line)->port, flow)),
+	return marked(port,
+		      cell_number(report_mean_gbps(port, flow)),
 		      flow);
 }
 
-static struct cell get_peak(const void *line, int flow)
+static struct cell get_peak(const void *port, int flow)
 {
-	return marked(line,
-		      cell_number(report_peak_gbps(((row)line)->report, ((row)line)->port, flow)),
+	return marked(port,
+		      cell_number(report_peak_gbps(port, flow)),
 		      flow);
 }
 
-static struct cell get_bytes_source(const void *line, int unused)
+static struct cell get_bytes_source(const void *port, int unused)
 {
-	return cell_text(bytes_source_name(((row)line)->port->last.bytes_source));
+	return cell_text(bytes_source_name(((row)port)->last.bytes_source));
 }
 
 static const struct column column[] = {
@@ -130,7 +125,7 @@ void report_write_table(const struct report *report, char *const *command,
 	buffer_text(out, "\n\n");
 	for (size_t i = 0; report->ports.count && i <= report->ports.count; i++) {
 		grid_add_columns(&grid, &columns,
-				 i ? &(struct line){ report, &report->ports.items[i - 1] } : NULL);
+				 i ? &report->ports.items[i - 1] : NULL);
 		grid_end_row(&grid);
 	}
 	grid_print(&grid, out, 0);
@@ -154,11 +149,10 @@ void report_write_table(const struct report *report, char *const *command,
 	grid_free(&grid);
 }
 
-static void put_port_json(struct buffer *out, const struct report *report,
-			  const struct report_port *port)
+static void put_port_json(struct buffer *out, const struct report_port *port)
 {
 	json_open(out, NULL, '{');
-	json_put_columns(out, &columns, &(struct line){ report, port });
+	json_put_columns(out, &columns, port);
 	json_open(out, "counters", '{');
 	for (size_t i = 0; i < port->counters.count; i++) {
 		if (!port->counters.items[i].rise)
@@ -195,7 +189,7 @@ void report_write_json(const struct report *report, char *const *command,
 	json_close(out, ']');
 	json_open(out, "ports", '[');
 	vec_each (port, &report->ports)
-		put_port_json(out, report, port);
+		put_port_json(out, port);
 	buffer_text(out, "]}\n");
 	out->failed |= report->failed;
 }

@@ -3,7 +3,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#define SEAL_KEY ",\"crc\":\""
+#define SEAL_NAME "\"crc\":"
+#define SEAL_KEY "," SEAL_NAME "\""
 #define SEAL_LENGTH (sizeof(SEAL_KEY "01234567\"}") - 1)
 
 static uint32_t crc_table[256];
@@ -51,9 +52,13 @@ enum line_seal line_check(const char *line, size_t length)
 {
 	char seal[SEAL_LENGTH + 1];
 
-	if (length <= SEAL_LENGTH ||
-	    memcmp(line + length - SEAL_LENGTH, SEAL_KEY, strlen(SEAL_KEY)) != 0)
+	if (length <= SEAL_LENGTH)
 		return LINE_UNSEALED;
+	/* A line that is whole, with its seal out of place, was edited and not torn. */
+	if (memcmp(line + length - SEAL_LENGTH, SEAL_KEY, strlen(SEAL_KEY)) != 0)
+		return line[length - 1] == '}' && memmem(line, length, SEAL_NAME, strlen(SEAL_NAME))
+			       ? LINE_CORRUPT
+			       : LINE_UNSEALED;
 	make_seal(line, length - SEAL_LENGTH, seal);
 	return memcmp(line + length - SEAL_LENGTH, seal, SEAL_LENGTH) != 0 ? LINE_CORRUPT
 									   : LINE_SOUND;

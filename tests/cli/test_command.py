@@ -76,6 +76,8 @@ def test_times_memory_and_peaks_are_the_commands_and_match_a_recording(tmp_path)
     assert port["tx_bytes"] * 8e-9 == pytest.approx(
         sum((rate or 0) * sample["interval_s"] for rate, sample in zip(rates, taken)), rel=0.02)
     assert port["tx_peak_gbps"] >= max(port["tx_gbps"], *rates[:-1]) - 0.001
+    assert port["tx_gbps"] == pytest.approx(
+        port["tx_bytes"] * 8e-9 / sum(sample["interval_s"] for sample in taken), rel=0.02)
 
 
 @pytest.mark.parametrize("words, status, said", [

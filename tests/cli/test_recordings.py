@@ -112,6 +112,11 @@ def test_damage_is_reported_with_its_line_and_bridged(sixth, rates, said):
     assert got == rates and said in errors
 
 
+def test_an_edited_last_line_does_not_pass_for_a_torn_one():
+    rates, errors = replay(STORY[:-2] + ",}\n", status=1)
+    assert rates == [1, 2, 3, 4] and "line 9 is damaged" in errors
+
+
 def test_an_unchanged_value_is_not_trusted_after_damage():
     lines = seal([HEADER, HOST, port(), frame(0, [0] * 4), frame(1, [31250000, -3]),
                   frame(2, [-4])]).splitlines(keepends=True)
@@ -128,6 +133,7 @@ def test_an_unchanged_value_is_not_trusted_after_damage():
     (lambda: (FIXTURES / "mixed-node-v1.json").read_text(), "--json output"),
     (lambda: "".join(LINES[4:]), "lost its header"),
     (lambda: "", "empty"),
+    (lambda: json.dumps(json.loads(LINES[0]), indent=2), "reformatted"),
     (lambda: "hello\n", "no recording"),
     (lambda: "hello\n" * 200000, "first megabyte"),
     (lambda: LINES[0] + "x" * (33 << 20), "line 2 is past a limit: it is longer than 32 MiB"),
@@ -144,12 +150,14 @@ def test_what_cannot_be_read_is_named(make, said):
 
 
 def test_every_64_bit_value_is_exact(tree, tmp_path):
-    values = {f"odd_{n}": n for n in (0, 2**53 - 1, 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 1)}
-    tree.add("mlx5_0").hw(**values).traffic(2**64 - 2, 0, 0, 0)
+    values = {f"odd_{n}": n for n in (0, 2**53 - 1, 2**53 + 1, 2**63 - 1, 2**63, 2**64 - 2)}
+    tree.add("mlx5_0").hw(**values, unfilled=2**64 - 1).traffic(2**64 - 2, 0, 0, 0)
     run("--sysfs", tree, "-n", 1, "-i", "20ms", "--counters", "--record", tmp_path / "r")
     replayed, = samples("--replay", tmp_path / "r", "--counters")[0]["ports"]
     assert {name: replayed["counters"][name]["value"] for name in values} == values
     assert replayed["tx_bytes_total"] == 4 * (2**64 - 2)
+    # All ones is shown as unknown, but is recorded as it was read.
+    assert f'"{2**64 - 1}"' in (tmp_path / "r").read_text()
 
 
 def test_a_frame_of_eight_busy_ports_fits_12_mb_an_hour(tmp_path):

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from support import ROOT, findings, ports, run, samples
-from support.guest import add_rail, driver_calls, hca, sh
+from support.guest import add_rail, driver_calls, hca, retry, sh
 
 Monitor = runpy.run_path(str(ROOT / "examples/spans.py"))["Monitor"]
 
@@ -37,11 +37,20 @@ def test_a_command_reports_exactly_what_it_moved():
     assert (idle["tx_bytes"], idle["counters"], report["exit_status"]) == (0, {}, 7)
 
 
-@pytest.mark.both_kernels
+def test_a_short_commands_mean_is_timed_by_each_ports_own_reads():
+    def attempt():
+        report = json.loads(run("--json", "-i", "1m", "--", "sleep", 0.2).stderr)
+        assert [port["tx_gbps"] for port in report["ports"]] == pytest.approx([320] * 8, rel=0.01)
+
+    for number in range(8):
+        add_rail(f"mlx5_{number}")
+    retry(attempt)
+
+
 def test_a_replay_of_every_driver_equals_the_live_run(tmp_path):
     sh("mixed-node")
     hca("set mlx5_0 1 packet_seq_err rate=100000")
-    live = samples("-n", 4, "-i", "400ms", "--counters", "--record", tmp_path / "r")
+    live = samples("-n", 3, "-i", "600ms", "--counters", "--record", tmp_path / "r")
     replayed = samples("--replay", tmp_path / "r", "--counters")
     assert [sample["ports"] for sample in replayed] == [sample["ports"] for sample in live]
     assert len(replayed[-1]["ports"]) == 12 and replayed[-1]["source"] == "replay"

@@ -68,6 +68,7 @@ def test_damage_is_shown_and_sets_the_status(tmp_path):
     with Terminal("--replay", tmp_path / "r") as terminal:
         terminal.expect("REPLAY")
         terminal.press(">")
-        terminal.expect("REPLAY +END", "line 6 is damaged")
+        terminal.expect("REPLAY +END", "damaged")
         terminal.press("q")
         terminal.wait(1)
+        assert "line 6 is damaged" in terminal.stderr
