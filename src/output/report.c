@@ -33,10 +33,12 @@ static void note_reads(struct report_port *own, const struct frame *frame)
 {
 	vec_each (port, &frame->ports) {
 		for (size_t i = 0; port->desc == own->last.desc && i < port->reading_count; i++) {
-			const struct reading *read = &frame->readings.items[port->first_reading + i];
-			enum role role = read->index < ATTR_COUNT || read->status == READING_FAILED
-						 ? ROLE_OTHER
-						 : port->desc->slots.items[read->index - ATTR_COUNT].role;
+			const struct reading *read =
+				&frame->readings.items[port->first_reading + i];
+			enum role role =
+				read->index < ATTR_COUNT || read->status == READING_FAILED
+					? ROLE_OTHER
+					: port->desc->slots.items[read->index - ATTR_COUNT].role;
 
 			if (role_is_bytes(role))
 				own->last_read_ns[role - ROLE_TX_BYTES] = read->time_ns;

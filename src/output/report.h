@@ -17,7 +17,7 @@ struct report_port {
 	struct port_desc *finding_descs[FINDING_COUNT]; /* references, for their slots */
 	double peak_per_s[2];
 	int64_t first_read_ns[2], last_read_ns[2]; /* of its byte counters */
-	bool from_start[FLOW_COUNT]; /* it was read before the command began */
+	bool from_start[FLOW_COUNT];		   /* it was read before the command began */
 	bool present;
 };
 
@@ -43,7 +43,5 @@ void report_write_json(const struct report *report, char *const *command,
 
 /* False if any part of the run was missed, which leaves the amount unknown. */
 bool report_moved(const struct report_port *port, enum flow flow, uint64_t *amount);
-double report_mean_gbps(const struct report_port *port,
-			enum flow flow);
-double report_peak_gbps(const struct report_port *port,
-			enum flow flow);
+double report_mean_gbps(const struct report_port *port, enum flow flow);
+double report_peak_gbps(const struct report_port *port, enum flow flow);

@@ -8,9 +8,8 @@ typedef const struct report_port *row;
 
 static struct cell marked(row port, struct cell cell, enum flow flow)
 {
-	cell.mark = flow <= FLOW_RX_BYTES && port->last.bytes_source == BYTES_NETDEV
-			    ? MARK_NETDEV
-			    : 0;
+	cell.mark =
+		flow <= FLOW_RX_BYTES && port->last.bytes_source == BYTES_NETDEV ? MARK_NETDEV : 0;
 	return cell;
 }
 
@@ -33,23 +32,18 @@ static struct cell get_moved(const void *port, int flow)
 {
 	uint64_t amount;
 
-	return report_moved(port, flow, &amount)
-		       ? marked(port, cell_integer(amount), flow)
-		       : cell_text(NULL);
+	return report_moved(port, flow, &amount) ? marked(port, cell_integer(amount), flow)
+						 : cell_text(NULL);
 }
 
 static struct cell get_mean(const void *port, int flow)
 {
-	return marked(port,
-		      cell_number(report_mean_gbps(port, flow)),
-		      flow);
+	return marked(port, cell_number(report_mean_gbps(port, flow)), flow);
 }
 
 static struct cell get_peak(const void *port, int flow)
 {
-	return marked(port,
-		      cell_number(report_peak_gbps(port, flow)),
-		      flow);
+	return marked(port, cell_number(report_peak_gbps(port, flow)), flow);
 }
 
 static struct cell get_bytes_source(const void *port, int unused)
@@ -124,8 +118,7 @@ void report_write_table(const struct report *report, char *const *command,
 	put_command(out, command, false);
 	buffer_text(out, "\n\n");
 	for (size_t i = 0; report->ports.count && i <= report->ports.count; i++) {
-		grid_add_columns(&grid, &columns,
-				 i ? &report->ports.items[i - 1] : NULL);
+		grid_add_columns(&grid, &columns, i ? &report->ports.items[i - 1] : NULL);
 		grid_end_row(&grid);
 	}
 	grid_print(&grid, out, 0);

@@ -24,7 +24,8 @@ static const struct sign starts[] = {
 };
 
 static const struct sign parts[] = {
-	{ "\"rdmatop-recording\"", "this recording's header has been cut, edited or reformatted, as by jq: use the file as it was written" },
+	{ "\"rdmatop-recording\"", "this recording's header has been cut, edited or reformatted, "
+				   "as by jq: use the file as it was written" },
 	{ "\"type\":\"sample\"", OUTPUT("rdmatop's --json output") },
 	{ "\"type\":\"report\"", OUTPUT("a command's report from --json") },
 	{ "\"traceEvents\"", OUTPUT("a trace for Perfetto") },

@@ -237,7 +237,8 @@ static void a_cheap_span_gets_its_share_in_time(void **state)
 	report = written(monitor, false);
 	share = number_of(report, 0, "tx_bytes") / 1e6;
 	wall_s = number_of(report, 0, "wall_s");
-	check(share > 0.99 * wall_s / seconds(outer_ns) && share < 1.01 * wall_s / seconds(inner_ns),
+	check(share > 0.99 * wall_s / seconds(outer_ns) &&
+		      share < 1.01 * wall_s / seconds(inner_ns),
 	      "%g of the bytes in %g s", share, wall_s);
 	assert_true(wall_s >= 0.03 && number_of(report, 0, "cpu_s") < wall_s - 0.02);
 	check_equal("memory", number_of(report, 0, "max_rss_bytes"), UNKNOWN);
