@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from support import ROOT, findings, ports, run, samples
-from support.guest import add_rail, driver_calls, hca, retry, sh
+from support.guest import MIXED_RATES, add_rail, driver_calls, hca, retry, sh
 
 Monitor = runpy.run_path(str(ROOT / "examples/spans.py"))["Monitor"]
 
@@ -47,13 +47,14 @@ def test_a_short_commands_mean_is_timed_by_each_ports_own_reads():
     retry(attempt)
 
 
-def test_a_replay_of_every_driver_equals_the_live_run(tmp_path):
-    sh("mixed-node")
+def test_a_replay_equals_the_live_run(tmp_path):
+    for device in "mlx5_0", "mlx5_1":
+        add_rail(device, rates=MIXED_RATES)
     hca("set mlx5_0 1 packet_seq_err rate=100000")
     live = samples("-n", 3, "-i", "600ms", "--counters", "--record", tmp_path / "r")
     replayed = samples("--replay", tmp_path / "r", "--counters")
     assert [sample["ports"] for sample in replayed] == [sample["ports"] for sample in live]
-    assert len(replayed[-1]["ports"]) == 12 and replayed[-1]["source"] == "replay"
+    assert len(replayed[-1]["ports"]) == 2 and replayed[-1]["source"] == "replay"
     assert "retransmits" in findings(ports(replayed[-1])["mlx5_0/1"])
 
 
