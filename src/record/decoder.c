@@ -3,6 +3,7 @@
 #include "record/sniff.h"
 #include "record/stream.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #define READ_BYTES 65536
@@ -263,18 +264,46 @@ static int check_order(struct decoder *decoder, const json_t *line, struct error
 	return 0;
 }
 
+/* Without memory, jansson may report a syntax error or drop part of a token. So we watch. */
+static _Thread_local bool starved;
+
+static void *watched_malloc(size_t size)
+{
+	void *memory = starved ? NULL : malloc(size);
+
+	starved = !memory;
+	return memory;
+}
+
+static void watch_jansson(void)
+{
+	json_set_alloc_funcs(watched_malloc, free);
+}
+
+/* Returns 0, with *line NULL after a syntax error; or -ENOMEM. */
+static int parse(json_t **line, const char *text, size_t length, json_error_t *syntax)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	int err;
+
+	pthread_once(&once, watch_jansson);
+	*line = json_loadb(text, length, 0, syntax);
+	err = starved ? -ENOMEM : 0;
+	starved = false;
+	return err;
+}
+
 static int take_json(struct decoder *decoder, const char *text, size_t length, bool is_header,
 		     unsigned int wants, struct sample *out, struct error *error)
 {
 	enum line_seal seal = line_check(text, length);
 	json_error_t syntax;
-	json_t *line =
-		is_header || seal == LINE_SOUND ? json_loadb(text, length, 0, &syntax) : NULL;
+	json_t *line = NULL;
 	struct error why;
-	int err = 0;
+	int err = is_header || seal == LINE_SOUND ? parse(&line, text, length, &syntax) : 0;
 
 	/* A newer version is reported as such, whatever it does about seals. */
-	if (line && is_header)
+	if (!err && line && is_header)
 		err = take_header(decoder, line, &why);
 	if (err >= 0 && seal != LINE_SOUND)
 		err = error_set(&why, -EBADMSG, "its checksum is wrong");
