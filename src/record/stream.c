@@ -225,7 +225,7 @@ int stream_add_census(struct stream *stream, const json_t *line, struct error *w
 	entry.census->error = (int)CLAMP(number_at(line, "errno"), 0, 4095);
 	err = add_census_parts(entry.census, line, why);
 	entry.census = census_seal(entry.census);
-	if (!err && (!entry.census || vec_push(&stream->censuses, entry)))
+	if (!entry.census || (!err && vec_push(&stream->censuses, entry)))
 		err = -ENOMEM;
 	if (err)
 		census_unref(entry.census);
