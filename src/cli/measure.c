@@ -14,13 +14,13 @@ struct measurement {
 	bool ended;
 };
 
-static void wait_for_news(struct measurement *measurement)
+static void wait_for_news(struct measurement *measurement, int timeout_ms)
 {
 	struct pollfd fds[] = { { measurement->session->feed->fd, POLLIN, 0 },
 				{ measurement->ended ? -1 : measurement->worker->channel, POLLIN,
 				  0 } };
 
-	if (poll(fds, ARRAY_SIZE(fds), -1) <= 0 || !fds[1].revents)
+	if (poll(fds, ARRAY_SIZE(fds), timeout_ms) <= 0 || !fds[1].revents)
 		return;
 	measurement->ending = worker_receive(measurement->worker);
 	measurement->ended = true;
@@ -34,10 +34,10 @@ static int take_samples(struct measurement *measurement, struct error *error)
 	int err;
 
 	while (!(err = feed->read(feed, &measurement->sample, error)) || err == -EAGAIN) {
-		if (err) {
-			wait_for_news(measurement);
+		/* Behind a slow output there is always a sample, and the command still ends. */
+		wait_for_news(measurement, err ? -1 : 0);
+		if (err)
 			continue;
-		}
 		if (!measurement->report.start_wall_ns)
 			worker_send(measurement->worker,
 				    (struct worker_message){ .kind = WORKER_READY });

@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#define CPU_READING_LASTS_NS (20 * NS_PER_US)
+
 struct open_span {
 	uint64_t monitor;   /* its serial */
 	uint64_t name_hash; /* the row's own name may be "(other)" */
@@ -18,14 +20,23 @@ struct open_span {
 static _Thread_local struct stack {
 	struct open_span spans[RDMATOP_MOST_SPAN_DEPTH];
 	int depth, thread;
+	int64_t cpu_ns, cpu_read_ns;
 } stack;
 
-static int64_t thread_cpu_ns(void)
+/*
+ * The thread's CPU clock is a system call, which would be most of a cheap span's cost. Just after
+ * a reading, the thread is taken to have run all the time since.
+ */
+static int64_t thread_cpu_ns(struct stack *own, int64_t now_ns)
 {
 	struct timespec spent;
 
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
-	return spent.tv_sec * NS_PER_S + spent.tv_nsec;
+	if (now_ns - own->cpu_read_ns > CPU_READING_LASTS_NS) {
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &spent);
+		own->cpu_ns = spent.tv_sec * NS_PER_S + spent.tv_nsec;
+		own->cpu_read_ns = now_ns;
+	}
+	return own->cpu_ns + (now_ns - own->cpu_read_ns);
 }
 
 static bool is_name(const char *name)
@@ -117,7 +128,7 @@ int rdmatop_span_begin(rdmatop *monitor, const char *name, enum rdmatop_span_kin
 	}
 	span.monitor = monitor->serial;
 	span.name_hash = text_hash(TEXT_HASH_START, name);
-	span.cpu_ns = thread_cpu_ns();
+	span.cpu_ns = thread_cpu_ns(own, span.start_ns);
 	own->spans[own->depth++] = span;
 	return 0;
 }
@@ -151,8 +162,8 @@ static void remove_span(struct stack *own, int at)
 
 int rdmatop_span_end(rdmatop *monitor, const char *name)
 {
-	int64_t cpu_ns = thread_cpu_ns();
 	struct stack *own = &stack;
+	int64_t cpu_ns = thread_cpu_ns(own, clock_now_ns());
 	struct open_span span;
 	int at = own->depth - 1;
 
@@ -171,7 +182,7 @@ int rdmatop_span_end(rdmatop *monitor, const char *name)
 	ledger_leave(&monitor->ledger, span.row,
 		     (struct slice){ span.row, span.start_ns, clock_now_ns() - span.start_ns,
 				     own->thread },
-		     cpu_ns - span.cpu_ns);
+		     MAX(cpu_ns - span.cpu_ns, 0));
 	/* No sample will come to give it its share. */
 	span.row->incomplete |= monitor->ended && !span.snapshot;
 	pthread_mutex_unlock(&monitor->lock);

@@ -302,3 +302,8 @@ def test_nothing_stays_behind_a_real_sshd(sshd, tree, host):
         wait_until(lambda: support.proc_status(pid, "Threads") > 2, "its capture")
         watch.stop(signal.SIGKILL, status=-signal.SIGKILL)
     wait_until(lambda: not remote(), "the end of the remote rdmatop", 10)
+
+
+def test_a_host_that_ignores_the_limit_is_held_to_it(cluster):
+    cluster.script(endless=f"exec {support.RDMATOP} --demo -i 20ms --record -")
+    assert len(samples(*cluster.options("endless"), "-n", 2, "-i", "20ms", timeout=30)) == 2

@@ -74,3 +74,14 @@ def test_the_documented_recipe_lines_a_trace_up_with_pytorchs(tmp_path, base_s):
     assert kernel in events
     assert [event["args"]["value"] for event in events
             if event["name"] == "mlx5_0/1 TX Gb/s" and event["ts"] == kernel["ts"]] == [3]
+
+
+def test_a_traced_command_ends_though_the_traces_reader_is_slow():
+    words = command("--demo", "-i", "1ms", "-f", "perfetto", "-o", "-", "--", "sleep", 0.05)
+    text, deadline = b"", time.monotonic() + 60
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        while part := process.stdout.read(8192):
+            assert time.monotonic() < deadline
+            text += part
+            time.sleep(0.005)
+    assert process.returncode == 0 and json.loads(text)["traceEvents"]
