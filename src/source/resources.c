@@ -92,7 +92,7 @@ int resources_dump(struct netlink *link, int64_t index, struct resource_sink sin
 	return err ? err : netlink_exchange(link, resources_parse, &sink);
 }
 
-static int parse_single(const struct nlmsghdr *message, void *qp)
+int resources_parse_one(const struct nlmsghdr *message, void *qp)
 {
 	*(struct resource *)qp = parse_entry(attrs_of_message(message, 0));
 	return 0;
@@ -106,10 +106,10 @@ int resources_get_qp(struct netlink *link, int64_t index, uint32_t port, uint32_
 	if (err)
 		return err;
 	nla_put_u32(link->request, RDMA_NLDEV_ATTR_RES_LQPN, qpn);
-	return netlink_exchange(link, parse_single, qp);
+	return netlink_exchange(link, resources_parse_one, qp);
 }
 
-static int parse_summary(const struct nlmsghdr *message, void *count)
+int resources_parse_qp_count(const struct nlmsghdr *message, void *count)
 {
 	struct attrs entries = attrs_of_nest(
 		attrs_find(attrs_of_message(message, 0), RDMA_NLDEV_ATTR_RES_SUMMARY));
@@ -130,6 +130,6 @@ int64_t resources_count_qps(struct netlink *link, int64_t index)
 	int err = begin(link, RDMA_NLDEV_CMD_RES_GET, false, index, NO_INDEX);
 
 	if (!err)
-		err = netlink_exchange(link, parse_summary, &count);
+		err = netlink_exchange(link, resources_parse_qp_count, &count);
 	return err ? err : count;
 }

@@ -38,3 +38,7 @@ int resources_get_qp(struct netlink *link, int64_t index, uint32_t port, uint32_
 
 /* How many QPs the device has, without a firmware command; or -errno. */
 int64_t resources_count_qps(struct netlink *link, int64_t index);
+
+/* The parsers behind those two. They fill a struct resource, and an int64_t that starts at -1. */
+int resources_parse_one(const struct nlmsghdr *message, void *qp);
+int resources_parse_qp_count(const struct nlmsghdr *message, void *count);

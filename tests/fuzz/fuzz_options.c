@@ -1,0 +1,69 @@
+/* Text taken as a command line with a word on each line, as a host file, and as --ssh's value. */
+#include "cli/options.h"
+#include "fuzz.h"
+#include "remote/hostlist.h"
+#include "remote/ssh.h"
+
+#include <ctype.h>
+
+#define MOST_WORDS 32
+
+static void require_safe_hosts(const strings *hosts)
+{
+	require(hosts->count <= HOSTLIST_MOST_HOSTS);
+	vec_each (host, hosts)
+		require(**host && **host != '-' && !strpbrk(*host, " \t\n'\"`$;&|<>()\\"));
+}
+
+static void parse_command_line(char *text)
+{
+	char *argv[MOST_WORDS + 1] = { "rdmatop" };
+	struct error error = { "" };
+	struct options options;
+	int argc = 1;
+
+	/* Only --hosts @FILE would open a file, so an @ is kept only inside a word. */
+	for (char *at = text; (at = strchr(at, '@')); at++)
+		if (at == text || !isalnum((unsigned char)at[-1]))
+			*at = '_';
+	while (text && argc < MOST_WORDS)
+		argv[argc++] = strsep(&text, "\n");
+	if (options_parse(&options, argc, argv, &error))
+		require(*error.text);
+	else
+		require(options.interval_ns > 0 && options.duration_ns >= 0);
+	require_safe_hosts(&options.hosts);
+	filter_admits(&options.filter, "mlx5_0", 1, NULL);
+	options_free(&options);
+}
+
+static void parse_host_file(char *text, size_t length)
+{
+	struct error error = { "" };
+	strings hosts = { 0 };
+
+	require(hostlist_add_file_text(&hosts, text, length, &error) ? *error.text : hosts.count);
+	require_safe_hosts(&hosts);
+	strings_free(&hosts);
+}
+
+static void parse_ssh_command(const char *text)
+{
+	struct error error = { "" };
+	strings words = { 0 };
+
+	require(ssh_split(text, &words, &error) ? *error.text : words.count);
+	strings_free(&words);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *command_line = fuzz_text(data, size), *file = fuzz_text(data, size);
+
+	parse_ssh_command(command_line);
+	parse_command_line(command_line);
+	parse_host_file(file, size);
+	free(command_line);
+	free(file);
+	return 0;
+}
