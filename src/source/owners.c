@@ -108,8 +108,9 @@ static struct known_owner *look_up(struct owners *owners, const struct maker *ma
 						: &owners->known.items[owners->known.count - 1];
 }
 
-static void bring_up_to_date(struct known_owner *known)
+static void bring_up_to_date(const struct owners *owners, struct known_owner *known, int64_t pd)
 {
+	int64_t heir = thread_of(owners, &(struct maker){ -1, pd, "" });
 	int64_t now_ns = clock_now_ns();
 	bool alive = proc_is_alive(&known->info);
 	struct proc_info info;
@@ -117,6 +118,9 @@ static void bring_up_to_date(struct known_owner *known)
 	if (known->thread < 0 || (alive && now_ns - known->read_ns < REREAD_NS))
 		return;
 	proc_read(alive ? known->info.pid : known->thread, &info);
+	/* The thread may have exited between the dump and now. */
+	if (!info.started && heir >= 0 && heir != known->thread)
+		proc_read(heir, &info);
 	/* A process that has just ended keeps its name until its QPs are seen to be gone. */
 	if (info.started || !known->read_ns)
 		known->info = info;
@@ -130,7 +134,7 @@ uint32_t owners_find(struct owners *owners, const struct maker *maker, struct ce
 
 	if (!known || known->index >= 0)
 		return known ? (uint32_t)known->index : UINT32_MAX;
-	bring_up_to_date(known);
+	bring_up_to_date(owners, known, maker->pd);
 	info = &known->info;
 	for (size_t i = 0; info->pid >= 0 && i < census->owners.count; i++)
 		if (census->owners.items[i].number[OWNER_PID] == info->pid)

@@ -10,6 +10,7 @@ FUZZ := BUILD=build/fuzz CC=clang \
 
 $(FUZZERS:%=$(BUILD)/fuzz_%): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(INTERNALS)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(PKG_LIBS) $(LDLIBS)
+$(BUILD)/fuzz_recording $(BUILD)/fuzz_options: $(BUILD)/tests/fuzz/extremes.o
 
 build-fuzz: check-deps
 	+@$(REMAKE) $(FUZZ) $(FUZZERS:%=build/fuzz/fuzz_%)
@@ -17,8 +18,9 @@ build-fuzz: check-deps
 fuzz: $(FUZZERS:%=fuzz-%)
 $(FUZZERS:%=fuzz-%): fuzz-%: build-fuzz
 	@mkdir -p build/fuzz/corpus/$*
-	build/fuzz/fuzz_$* -max_total_time=$(FUZZ_SECONDS) -timeout=60 -print_final_stats=1 \
-		-artifact_prefix=build/fuzz/$*- build/fuzz/corpus/$* tests/fuzz/corpus/$*
+	build/fuzz/fuzz_$* -max_total_time=$(FUZZ_SECONDS) -timeout=60 -max_len=8192 \
+		-print_final_stats=1 -artifact_prefix=build/fuzz/$*- \
+		build/fuzz/corpus/$* tests/fuzz/corpus/$*
 
 # One program replays every corpus, so there each entry point takes its file's name.
 $(BUILD)/tests/fuzz/%.named.o: tests/fuzz/%.c $(BUILD)/flags

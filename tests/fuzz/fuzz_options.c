@@ -42,7 +42,8 @@ static void parse_host_file(char *text, size_t length)
 	struct error error = { "" };
 	strings hosts = { 0 };
 
-	require(hostlist_add_file_text(&hosts, text, length, &error) ? *error.text : hosts.count);
+	require(hostlist_add_file_text(&hosts, text, length, &error) ? *error.text != 0
+								     : hosts.count > 0);
 	require_safe_hosts(&hosts);
 	strings_free(&hosts);
 }
@@ -52,7 +53,7 @@ static void parse_ssh_command(const char *text)
 	struct error error = { "" };
 	strings words = { 0 };
 
-	require(ssh_split(text, &words, &error) ? *error.text : words.count);
+	require(ssh_split(text, &words, &error) ? *error.text != 0 : words.count > 0);
 	strings_free(&words);
 }
 

@@ -79,11 +79,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct buffer input = { 0 };
 
 	for (size_t i = 0; formats[i]; i++)
-		writers[i] = (struct writer){ formats[i],
-					      { .counters = true,
-						.processes = true,
-						.qps = true,
-						.many_hosts = size % 2 } };
+		writers[i] = (struct writer){
+			formats[i],
+			{ .counters = true, .processes = true, .qps = true, .many_hosts = size % 2 }
+		};
 	seal_lines(text, size, &input);
 	replay(&input, writers);
 	for (struct writer *writer = writers; writer->format; writer++) {

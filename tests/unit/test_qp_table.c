@@ -1,0 +1,182 @@
+/* From readings of PSNs to packets. */
+#include "check.h"
+#include "core/psn.h"
+#include "source/qp_table.h"
+
+#define TOP (PSN_RANGE - 1)
+#define QP_STATE_INIT 1
+#define QP_TYPE_UD 4
+
+static void a_rise_is_given_only_when_it_is_the_one_answer(void **state)
+{
+	static const struct {
+		const char *label;
+		uint32_t before, after;
+		double port_packets;
+		int64_t rise;
+	} cases[] = {
+		{ "plain", 100, 350, 1000, 250 },
+		{ "still", 100, 100, 1e9, 0 },
+		{ "a wrap", TOP - 9, 5, 1000, 15 },
+		{ "bits above the 24th", 0xff000010, 0x01000020, 1000, 16 },
+		{ "most of the range", 0, 16000000, 16100000, 16000000 },
+		{ "too few for another wrap", 0, 1000000, 17000000, 1000000 },
+		{ "enough for another wrap", 0, 1000000, 17800000, -1 },
+		{ "a read that is ahead of the wire", 0, 4096, 0, 4096 },
+		{ "more than the port carried", 0, 1000000, 1000, -1 },
+		{ "a retry's step back", 500, 490, 1e6, -1 },
+		{ "a port that cannot be read", 100, 350, UNKNOWN, -1 },
+	};
+
+	array_each (c, cases)
+		check_equal(c->label, psn_rise(c->before, c->after, c->port_packets), c->rise);
+}
+
+static struct resource connected(int64_t send_psn, int64_t receive_psn)
+{
+	return (struct resource){ .thread = 42,
+				  .port = 1,
+				  .qpn = 17,
+				  .peer_qpn = 18,
+				  .pd = 2,
+				  .type = QP_TYPE_RC,
+				  .state = QP_STATE_RTS,
+				  .psn = { send_psn, receive_psn } };
+}
+
+/* The port carries 10 M packets a second. */
+static void note(struct qp_table *table, double s, struct resource qp)
+{
+	struct sighting sighting = { qp, ns_of(s), s * 1e7, 1 };
+
+	assert_int_equal(qp_table_note(table, &sighting, s * 1e7), 0);
+	qp_table_tidy(table, 0);
+}
+
+static struct qp expect(const char *label, struct qp_table *table, double send, double receive)
+{
+	struct qp shown;
+
+	check(table->qps.count == 1, "%s", label);
+	shown = qp_table_publish(table, table->qps.items);
+	check_equal(label, qp_per_s(&shown, 0), send);
+	check_equal(label, qp_per_s(&shown, 1), receive);
+	return shown;
+}
+
+static void frequent_readings_count_through_many_wraps(void **state)
+{
+	struct qp_table table = { .live = true };
+
+	note(&table, 1, connected(0, 7));
+	expect("one reading", &table, UNKNOWN, UNKNOWN);
+	for (int64_t s = 1; s <= 5; s++)
+		note(&table, 1 + (double)s, connected(s * 9000000 & TOP, 7));
+	expect("five more", &table, 9e6, 0);
+	expect("held until the next", &table, 9e6, 0);
+	note(&table, 9, connected(72000000 & TOP, 7));
+	note(&table, 10, connected(81000000 & TOP, 7));
+	expect("a gap that could hide a wrap", &table, UNKNOWN, 0);
+	note(&table, 11, connected(90000000 & TOP, 7));
+	expect("after it", &table, 9e6, 0);
+	vec_free(&table.qps);
+}
+
+static void a_reused_or_reconnected_qp_makes_no_spike(void **state)
+{
+	static const struct {
+		const char *label;
+		size_t field;
+		int64_t value;
+		double per_s;
+	} cases[] = {
+		{ "another thread", offsetof(struct resource, thread), 43, UNKNOWN },
+		{ "another PD", offsetof(struct resource, pd), 3, UNKNOWN },
+		{ "another type", offsetof(struct resource, type), QP_TYPE_UD, UNKNOWN },
+		{ "another peer", offsetof(struct resource, peer_qpn), 19, UNKNOWN },
+		{ "back in RTR", offsetof(struct resource, state), QP_STATE_RTR, UNKNOWN },
+		{ "back in INIT", offsetof(struct resource, state), QP_STATE_INIT, 0 },
+		{ "it failed", offsetof(struct resource, state), QP_STATE_ERR, 5000 },
+		{ "its thread exited", offsetof(struct resource, thread), -1, 5000 },
+	};
+
+	array_each (c, cases) {
+		struct qp_table table = { .live = true };
+		struct resource next = connected(5000, 5000);
+
+		memcpy((char *)&next + c->field, &c->value, sizeof(c->value));
+		note(&table, 1, connected(0, 0));
+		note(&table, 2, next);
+		expect(c->label, &table, c->per_s, c->per_s);
+		note(&table, 3, next);
+		expect(c->label, &table, 0, 0);
+		vec_free(&table.qps);
+	}
+}
+
+static void a_still_psn_is_zero_only_where_psns_are_live(void **state)
+{
+	struct qp_table table = { 0 };
+
+	note(&table, 1, connected(9, 9));
+	note(&table, 2, connected(9, 9));
+	assert_int_equal(expect("fixed", &table, UNKNOWN, UNKNOWN).idle_ns, -1);
+	note(&table, 3, connected(109, 9));
+	assert_int_equal(expect("seen to move", &table, 100, 0).idle_ns, 0);
+	note(&table, 5, connected(109, 9));
+	assert_int_equal(expect("stopped", &table, 0, 0).idle_ns, ns_of(2));
+	assert_true(qp_is_busy(table.qps.items, ns_of(5)));
+	assert_false(qp_is_busy(table.qps.items, ns_of(60)));
+	vec_free(&table.qps);
+}
+
+static void an_overtaken_dump_entry_is_ignored(void **state)
+{
+	struct qp_table table = { .live = true };
+
+	note(&table, 1, connected(0, -1));
+	note(&table, 2, connected(200, -1));
+	note(&table, 1.5, connected(100, -1));
+	note(&table, 3, connected(400, -1));
+	assert_int_equal(expect("in order", &table, 200, UNKNOWN).packets[1], PACKETS_NONE);
+	vec_free(&table.qps);
+}
+
+static void tidying_leaves_each_living_qp_once(void **state)
+{
+	static const struct {
+		int qpn, port;
+		uint32_t scan;
+	} seen[] = { { 30, 1, 2 }, { 1, 2, 2 },	 { 20, 1, 1 }, { 30, 1, 2 },
+		     { 1, 1, 2 },  { 40, 1, 2 }, { -1, 1, 2 } };
+	struct qp_table table = { 0 };
+
+	array_each (each, seen) {
+		struct sighting sighting = { connected(0, 0), 1, 0, each->scan };
+
+		sighting.qp.qpn = each->qpn;
+		sighting.qp.port = each->port;
+		assert_int_equal(qp_table_note(&table, &sighting, 0), 0);
+	}
+	vec_each (qp, &table.qps)
+		qp->gone = qp->shown.qpn == 40;
+	qp_table_tidy(&table, 2);
+	check(table.qps.count == 3, "%zu", table.qps.count);
+	assert_int_equal(table.qps.items[1].shown.port, 2);
+	assert_int_equal(table.qps.items[2].shown.qpn, 30);
+	vec_free(&table.qps);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_rise_is_given_only_when_it_is_the_one_answer),
+		cmocka_unit_test(frequent_readings_count_through_many_wraps),
+		cmocka_unit_test(a_reused_or_reconnected_qp_makes_no_spike),
+		cmocka_unit_test(a_still_psn_is_zero_only_where_psns_are_live),
+		cmocka_unit_test(an_overtaken_dump_entry_is_ignored),
+		cmocka_unit_test(tidying_leaves_each_living_qp_once),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
