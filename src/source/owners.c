@@ -35,7 +35,7 @@ static int take_region(const struct resource *region, void *list)
 	/* An implicit on-demand region claims the whole address space. */
 	if (*region->module || region->bytes < 0 || region->bytes > INT64_C(1) << 48)
 		return 0;
-	if (!last || last->id != region->pd || last->thread != region->thread)
+	if (!memory->count || last->id != region->pd || last->thread != region->thread)
 		return vec_push(memory, (struct tie){ region->pd, region->thread, region->bytes });
 	last->value = MIN(last->value + region->bytes, INT64_C(1) << 56);
 	return 0;
@@ -164,12 +164,12 @@ void owners_end(struct owners *owners, struct census *census)
 	vec_each (region, &owners->memory) {
 		uint32_t index = owners_find(
 			owners, &(struct maker){ region->thread, region->id, "" }, census);
-		int64_t *bytes = index < census->owners.count
-					 ? &census->owners.items[index].number[OWNER_MR_BYTES]
-					 : NULL;
+		int64_t *bytes;
 
-		if (bytes && owners->memory_known)
-			*bytes = MIN(MAX(*bytes, 0) + region->value, INT64_C(1) << 56);
+		if (index >= census->owners.count || !owners->memory_known)
+			continue;
+		bytes = &census->owners.items[index].number[OWNER_MR_BYTES];
+		*bytes = MIN(MAX(*bytes, 0) + region->value, INT64_C(1) << 56);
 	}
 	vec_each (known, &owners->known)
 		if (known->index >= 0)
