@@ -1,13 +1,11 @@
 """Processes and their QPs on Soft-RoCE, watched without privilege."""
-import ctypes
 import os
 import re
 import shutil
 import signal
-import socket
 import statistics
-import struct
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -20,7 +18,6 @@ from support.terminal import Terminal
 from support.watch import Watch
 
 TRACING = Path("/sys/kernel/tracing")
-RDMA_PS_TCP = 0x106
 
 
 class Jobs:
@@ -179,26 +176,15 @@ def test_owners_in_another_pid_namespace_share_one_row(jobs):
     assert sample["processes"][0]["sq_pps"] > 0
 
 
-def socket_address(text, port=0):
-    return struct.pack("HH4s8x", socket.AF_INET, socket.htons(port), socket.inet_aton(text))
-
-
 def test_a_qp_that_the_rdma_cm_knows_has_its_peers_address(jobs):
-    """The CM ties a QP to an address on connecting, even if, as here, nobody listens."""
     job = jobs.user("-q", 2)
     sh("ip address add 192.0.2.1/32 dev roce0; ip address add 192.0.2.2/32 dev roce0")
     wait_until(lambda: "c000:0202" in sh("cat /sys/class/infiniband/rxe0/ports/1/gids/[1-4]"),
                "its GID")
-    cm, identity = ctypes.CDLL("librdmacm.so.1"), ctypes.c_void_p()
-    assert cm.rdma_create_id(None, ctypes.byref(identity), None, RDMA_PS_TCP) == 0
-    try:
-        assert cm.rdma_resolve_addr(identity, socket_address("192.0.2.1"),
-                                    socket_address("192.0.2.2", 7471), 2000) == 0
-        assert cm.rdma_resolve_route(identity, 2000) == 0
-        cm.rdma_connect(identity, struct.pack("16xI4x", job.qpns[0]))
-        sample, = samples("--once", "--qps", "-i", "100ms", prefix=UNPRIVILEGED)
-    finally:
-        cm.rdma_destroy_id(identity)
+    tie = jobs.start(sys.executable, Path(__file__).with_name("cm_connect.py"), "192.0.2.1",
+                     "192.0.2.2", job.qpns[0])
+    assert tie.stdout.readline()
+    sample, = samples("--once", "--qps", "-i", "100ms", prefix=UNPRIVILEGED)
     assert [qp["peer_address"] for qp in row(sample, job)["qps"]] == ["192.0.2.2", None]
 
 
