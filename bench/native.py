@@ -3,7 +3,6 @@ import os
 import subprocess
 import tempfile
 import time
-from pathlib import Path
 
 from measure import RDMATOP, TOOLS, cpu_share, is_wanted, memory_mb, on_screen, row
 

@@ -94,9 +94,9 @@ int netlink_send(struct netlink *link)
 
 	if (nl_sendto(link->socket, request, request->nlmsg_len) >= 0)
 		return 0;
-	err = errno ? -errno : -EIO;
+	err = errno;
 	netlink_close(link);
-	return err;
+	return err > 0 ? -err : -EIO;
 }
 
 int netlink_receive(struct netlink *link, netlink_reply_fn *reply, void *context)

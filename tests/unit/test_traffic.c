@@ -111,6 +111,7 @@ static void another_bond_member_starts_its_statistics_afresh(void **state)
 		assert_false(frame_add_port(&frame, desc, false) ||
 			     frame_add_readings(&frame, &discards, 1) ||
 			     model_step(model, &frame, 0, &sample));
+		check(sample.ports.items, "frame %d", i);
 		assert_int_equal(sample.ports.items[0].trouble_rise[TROUBLE_DROPS], 0);
 		port_desc_unref(desc);
 	}
