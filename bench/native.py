@@ -3,6 +3,7 @@ import os
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 from measure import RDMATOP, TOOLS, cpu_share, is_wanted, memory_mb, on_screen, row
 
@@ -26,11 +27,27 @@ def stages(folder: str) -> None:
         row(f"a day's recording of 8 ports to {form}", f"{time.monotonic() - began:.1f} s")
 
 
+def once(folder: str) -> None:
+    files = [f"counters/port_{way}_{what}" for way in ("xmit", "rcv")
+             for what in ("data", "packets")] + [f"hw_counters/other_{i}" for i in range(40)]
+    for path in (Path(folder, f"class/infiniband/mlx5_{i}/ports/1", file)
+                 for i in range(8) for file in files):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("0\n")
+    began = time.monotonic()
+    subprocess.run([RDMATOP, "--once", "--sysfs", folder, "-o", os.devnull], check=True)
+    took = time.monotonic() - began
+    row("--once on a saved tree of 8 ports (at most 1.1 s)", f"{took:.3f} s", took <= 1.1)
+
+
 def flatness(folder: str) -> None:
     command = [RDMATOP, "--demo", "-xmlx5_8", "-i100us", "--record", "-"]
     sizes = []
     with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
         for number, _ in enumerate(child.stdout or (), 1):
+            if number == 50_000:
+                # The ring takes its memory only when a consumer stalls, so let it fill once.
+                time.sleep(1)
             if number in (100_000, 1_000_000):
                 sizes.append(memory_mb(child.pid, "VmRSS"))
             if len(sizes) == 2:
@@ -51,7 +68,7 @@ def hosts(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    for part in (stages, flatness, hosts):
+    for part in (stages, once, flatness, hosts):
         if is_wanted(part.__name__):
             with tempfile.TemporaryDirectory() as scratch:
                 part(scratch)

@@ -120,7 +120,8 @@ int netlink_exchange(struct netlink *link, netlink_reply_fn *reply, void *contex
 {
 	int status = netlink_send(link);
 
-	if (status)
+	/* A failure to send has closed it. */
+	if (!link->buffer)
 		return status;
 	do
 		status = netlink_receive(link, reply, context);

@@ -208,7 +208,9 @@ static int rows_for_graphs(int height, int table_rows)
 	int rows = MIN(height - table_rows - CLAMP(height / 4 - 2, 1, MOST_FINDING_ROWS),
 		       TALLEST_GRAPH);
 
-	if (rows < GRAPH_LEAST_HEIGHT)
+	if (rows < GRAPH_LEAST_HEIGHT && height - table_rows > GRAPH_LEAST_HEIGHT)
+		rows = GRAPH_LEAST_HEIGHT;
+	else if (rows < GRAPH_LEAST_HEIGHT)
 		rows = height >= 20 && table_rows >= height ? MAX(height / 4, GRAPH_LEAST_HEIGHT)
 							    : 0;
 	return rows - rows % 2;
