@@ -4,6 +4,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+/* A lazy reader is woken when the ring is one part in this many full. */
+#define LAZY_SHARE 4
+
 struct ring_reader {
 	struct ring *ring;
 	uint64_t position; /* how many accepted samples it has passed */
@@ -89,8 +92,9 @@ static void wake_readers(struct ring *ring)
 	vec_each (item, &ring->readers) {
 		struct ring_reader *reader = *item;
 
-		if (!reader->waiting || (reader->lazy && !ring->end &&
-					 ring->position - reader->position < ring->capacity / 4))
+		if (!reader->waiting ||
+		    (reader->lazy && !ring->end &&
+		     ring->position - reader->position < ring->capacity / LAZY_SHARE))
 			continue;
 		reader->waiting = false;
 		reader->woken = true;
@@ -121,8 +125,12 @@ static void recycle(struct ring *ring)
 		struct cell *cell = &ring->cells[ring->recycled % ring->capacity];
 
 		sample_clear(&cell->sample);
-		if (!vec_push(&ring->spares, cell->sample))
-			*cell = (struct cell){ .has_memory = false };
+		/* Each spare grows in time to the largest sample, so keep only a lazy reader's
+		 * batch. */
+		if (ring->spares.count > ring->capacity / LAZY_SHARE + 1 ||
+		    vec_push(&ring->spares, cell->sample))
+			sample_free(&cell->sample);
+		*cell = (struct cell){ .has_memory = false };
 	}
 }
 
