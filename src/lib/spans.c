@@ -75,6 +75,8 @@ static int probe(struct rdmatop *monitor, const tallies *before, tallies *out)
 		own->model = model_new((struct expectations){ 0 });
 	frame_clear(&own->frame);
 	own->frame.time_ns = pass.now_ns = clock_now_ns();
+	/* So that a counter that could not be read now is unknown, and not old. */
+	own->frame.last = true;
 	err = err ? err : own->source->read(own->source, &pass, &own->frame, library_error());
 	if (!err && (!own->model || model_step(own->model, &own->frame, 0, &own->sample) ||
 		     (before ? tallies_since(out, before, &own->sample)
