@@ -212,3 +212,13 @@ def test_an_active_port_that_vanishes_is_a_warning_and_a_spare_one_is_not(tree):
         watch.until(lambda sample: sample["findings"])
     found, = watch.samples[-1]["findings"]
     assert (found["id"], found["severity"]) == ("ports_missing", "warning")
+
+
+def test_pcie_maxima_that_could_not_be_read_at_first_are_read_later(tree):
+    port = tree.add("mlx5_0").pci(current_link_width=8, numa_node=None, max_link_width=None,
+                                  max_link_speed=None)
+    with Watch("--sysfs", tree, "-i", "100ms") as watch:
+        assert not alarms(watch.take(1)[0])
+        write_files(port.device / "device",
+                    {"max_link_width": 16, "max_link_speed": "32.0 GT/s PCIe"})
+        watch.until(lambda sample: alarms(sample) == {"mlx5_0/1": {"pcie_degraded"}})

@@ -263,6 +263,18 @@ static void a_counter_that_is_not_stepped_after_all_is_not_understated(void **st
 	assert_true(fabs(meter.value.per_s / STEP - 1) < 1e-6);
 }
 
+static void a_narrow_counter_that_has_wrapped_is_unknown_where_it_may_wrap_twice(void **state)
+{
+	struct meter meter = meter_of(&narrow_pma);
+
+	/* 40 Gb/s is 6.25e9 words in 5 s, of which 32 bits show a steady but wrong part. */
+	meter.link_mbps = 40000;
+	for (uint64_t i = 0; i < 8; i++) {
+		feed(&meter, 5.0 * (double)i, i * 6250000000 & TOP(32));
+		assert_true(i < 3 || isnan(meter.value.per_s));
+	}
+}
+
 static void a_stepped_counter_follows_a_real_change(void **state)
 {
 	static const double intervals_s[] = { 0.2, 1 }, factors[] = { 0, 0.5, 2 };
@@ -294,6 +306,8 @@ int main(void)
 		cmocka_unit_test(an_untimed_reading_counts_without_a_rate),
 		cmocka_unit_test(a_reading_that_is_no_newer_changes_nothing),
 		cmocka_unit_test(a_stepped_counter_shows_no_sawtooth),
+		cmocka_unit_test(
+			a_narrow_counter_that_has_wrapped_is_unknown_where_it_may_wrap_twice),
 		cmocka_unit_test(a_counter_that_is_not_stepped_after_all_is_not_understated),
 		cmocka_unit_test(reads_that_straddle_the_refresh_make_no_spike),
 		cmocka_unit_test(a_stepped_counter_follows_a_real_change),
