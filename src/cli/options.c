@@ -537,6 +537,7 @@ void options_free(struct options *options)
 	strings_free(&options->route.words);
 	host_notes_free(&options->host_notes);
 	strings_free(&options->warnings);
+	strings_free(&options->unseen);
 	strings_free(&options->choice.columns);
 	settings_free(&options->settings);
 	settings_file_free(&options->settings_file);

@@ -87,6 +87,7 @@ struct options {
 		*against; /* the paths, with their % letters filled in; or NULL */
 	struct host_notes host_notes;
 	strings warnings; /* for the user, before the run begins */
+	strings unseen;	  /* sentences on what was asked about and is known to be out of reach */
 	int64_t interval_ns, duration_ns, burst_period_ns;
 	uint64_t count;
 	uint64_t qps_per_s;
