@@ -170,11 +170,16 @@ static void describe_rule(const struct rule *rule, struct buffer *text)
 	if (rule->steady_per_hour > 0)
 		buffer_printf(text, ", or from %g an hour over several reads",
 			      rule->steady_per_hour);
+	if (rule->storm_s > 0)
+		buffer_printf(text, "; with --since, from as many in all as %s would bring",
+			      units_duration(rule->storm_s).text);
 	if (rule->per_s > 0 && !rule->of_link && rule->severity > SEVERITY_INFO)
 		buffer_printf(text,
 			      rule->info_per_s > 0 ? "; an info from %s" : "; fewer are an info",
 			      units_count(rule->info_per_s).text);
 	buffer_printf(text, rule->reason ? ". %s" : ".", rule->reason);
+	if (rule->is_unknown)
+		buffer_text(text, " It is an unknown, so a check does not pass.");
 	if (rule->hold_s > 0)
 		buffer_printf(text, " It clears after %s.", units_duration(rule->hold_s).text);
 	for (int i = 0; i < FINDING_MOST_EVIDENCE && rule->evidence[i]; i++)

@@ -143,8 +143,7 @@ static int conclude(const struct batch *batch, int end, struct error *error)
 		return error_set(error, -EHOSTDOWN, "%s host%s could not be read",
 				 units_integer(verdict->absences).text,
 				 verdict->absences > 1 ? "s" : "");
-	if (*verdict->unknown)
-		return error_set(error, -ENOMSG, "%s", verdict->unknown);
+
 	if (end && options_have_period(batch->options) && !verdict->samples)
 		return error_set(error, -ENOMSG,
 				 "there is no sample in that time, since none begins in it%s%s",
@@ -219,6 +218,8 @@ static int run(struct batch *batch, struct error *error)
 	end = take_samples(batch, error);
 	progress_end(&batch->progress);
 	session_stop(batch->session);
+	if (session_list_unseen(batch->session, end == -ENODATA))
+		return error_system(error, -ENOMEM, "cannot tell what was not seen");
 	if (batch->prints && (end || batch->printer.holds))
 		printer_add_unfinished(&batch->printer);
 	if (options_want_diagnosis(batch->options) && (!end || end == -ENODATA || end == -EBADMSG))

@@ -142,7 +142,6 @@ int options_choose(struct options *options, bool on_terminal, struct error *erro
 	if (!on_screen)
 		options->column_wants =
 			choice_wants(&options->settings.choices[TABLE_PORTS], TABLE_PORTS);
-	if ((options->column_wants & WANT_BURSTS) && !options_have(options, OPTION_BURSTS))
-		options->given[OPTION_BURSTS] = "";
+
 	return err;
 }

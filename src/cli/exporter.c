@@ -121,12 +121,16 @@ static mhd_result send_health(struct exporter *exporter, struct MHD_Connection *
 	    cluster_snapshot(exporter->cluster, &exporter->state, NO_HOST, 0))
 		return say(exporter, connection, MHD_HTTP_SERVICE_UNAVAILABLE,
 			   "There is no sample yet.\n");
-	vec_each (host, &exporter->state.hosts)
+	vec_each (host, &exporter->state.hosts) {
+		if (host->sample.problem)
+			buffer_printf(&faults, "%s node: unreachable: %s\n", host->sample.host.name,
+				      host->sample.problem);
 		vec_each (finding, &host->sample.findings)
-			if (finding->severity == SEVERITY_FAULT)
+			if (finding->severity == SEVERITY_FAULT || finding_is_unknown(finding))
 				buffer_printf(&faults, "%s %s: %s: %s\n", host->sample.host.name,
 					      finding_subject(finding), finding_name(finding),
 					      finding_message(finding).text);
+	}
 	if (faults.bytes.count || faults.failed)
 		result = say(exporter, connection, MHD_HTTP_SERVICE_UNAVAILABLE,
 			     buffer_string(&faults));

@@ -27,6 +27,9 @@ static int run_screen(struct session *session, struct options *options, struct e
 
 	if (!err)
 		err = tui_run(&config, error);
+	if (!err)
+		err = error_system(error, session_list_unseen(session, false),
+				   "cannot tell what was not seen");
 	if (session->runs.has_command)
 		fputs("rdmatop: this was recorded with a command, whose report --command-report "
 		      "prints\n",
@@ -60,6 +63,7 @@ static int monitor(struct options *options, struct worker *worker)
 	struct error error;
 	int err = error_system(&error, options->command ? signals_ignore() : signals_catch(),
 			       "cannot start");
+	bool lacks_ports = false, is_unknown;
 	int late, status;
 
 	verdict.threshold = options->check;
@@ -81,7 +85,7 @@ static int monitor(struct options *options, struct worker *worker)
 		fputs("rdmatop: check failed: fault on the node: ports_missing: There is no RDMA "
 		      "port to watch\n",
 		      stderr);
-		verdict.failed = true;
+		lacks_ports = true;
 	}
 	if (!err)
 		err = consume(&session, options, worker, &error);
@@ -90,7 +94,14 @@ static int monitor(struct options *options, struct worker *worker)
 	if (err || late)
 		complain(err, &error);
 	verdict_print(&verdict, stderr);
-	status = verdict.failed ? STATUS_FINDING : err || late ? STATUS_FAILED : STATUS_OK;
+	vec_each (sentence, &session.unseen)
+		fprintf(stderr, "rdmatop: %s: %s\n",
+			options->check ? "check cannot tell" : "warning", *sentence);
+	is_unknown = options->check && (verdict.unknowns.count || session.unseen.count);
+	strings_free(&session.unseen);
+	status = lacks_ports || verdict_has_failed(&verdict) ? STATUS_FINDING
+		 : err || late || is_unknown		     ? STATUS_FAILED
+							     : STATUS_OK;
 	if (worker) {
 		worker_report(worker, status, session.stuck);
 	} else if (session.stuck) {

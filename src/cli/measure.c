@@ -106,8 +106,7 @@ int measure_run(struct session *session, const struct worker *worker, struct err
 	if (!err && measurement.news.kind == WORKER_RESULT)
 		err = conclude(&measurement, error);
 	session->output.is_kept = measurement.ready && measurement.news.kind != WORKER_CANCEL;
-	if (!err && *session->verdict->unknown)
-		err = error_set(error, -ENOMSG, "%s", session->verdict->unknown);
+
 	late = printer_close(&measurement.printer, err ? NULL : error);
 	return err ? err : late;
 }

@@ -176,6 +176,9 @@ bool options_allow_screen(const struct options *options);
 /* False for --diagnose with --record -, which only reads what a diagnosis needs. */
 bool options_want_diagnosis(const struct options *options);
 
+/* True for --bursts and --diagnose. A column may need bursts too, but adds no verdict. */
+bool options_judge_jobs(const struct options *options);
+
 /* What they ask to have in each sample, as a set of enum want. */
 unsigned int options_wants(const struct options *options);
 

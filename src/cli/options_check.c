@@ -216,6 +216,11 @@ bool options_allow_screen(const struct options *options)
 					     BIT(EVENTS) | BIT(DIAGNOSE) | BIT(COMMAND_REPORT));
 }
 
+bool options_judge_jobs(const struct options *options)
+{
+	return given_among(options, BIT(BURSTS) | BIT(DIAGNOSE));
+}
+
 unsigned int options_wants(const struct options *options)
 {
 	bool processes =
@@ -223,8 +228,7 @@ unsigned int options_wants(const struct options *options)
 
 	return options->column_wants |
 	       (options_have(options, OPTION_COUNTERS) ? WANT_COUNTERS | WANT_ALL_COUNTERS : 0) |
-	       (processes ? WANT_PROCESSES : 0) |
-	       (given_among(options, BIT(BURSTS) | BIT(DIAGNOSE)) ? WANT_BURSTS : 0) |
+	       (processes ? WANT_PROCESSES : 0) | (options_judge_jobs(options) ? WANT_BURSTS : 0) |
 	       (given_among(options, BIT(GPUS) | BIT(DIAGNOSE)) ? WANT_GPUS : 0) |
 	       (options_have(options, OPTION_DIAGNOSE) ? WANT_PROCESSES_IF_SAFE : 0);
 }

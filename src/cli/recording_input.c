@@ -83,18 +83,19 @@ static int find_period(struct recording_input *input, const struct options *opti
 	if (check_zone(&options->from, &from, input->period.from_ns, error) ||
 	    check_zone(&options->to, &to, input->period.to_ns, error))
 		return -ERANGE;
-	if (*message.text)
-		fprintf(stderr, "rdmatop: warning: %s\n", message.text);
+	input->missing = message;
 	return 0;
 }
 
 int recording_input_open(struct recording_input *input, const struct options *options,
 			 struct error *error)
 {
+	int64_t began_ns = clock_now_ns();
 	int err;
 
 	*input = (struct recording_input){ CATALOG_EMPTY };
 	err = options->hosts.count ? fetch_recordings(&input->catalog, options, error) : 0;
+	input->fetch_ns = clock_now_ns() - began_ns;
 	if (!options->hosts.count)
 		err = add_paths(&input->catalog, options, error);
 	return err || !options_have_period(options) ? err : find_period(input, options, error);

@@ -7,8 +7,10 @@
 struct recording_input {
 	struct catalog catalog;
 	struct period period; /* zero for all of it */
+	struct error missing; /* says which part of the period no recording has; or empty */
+	int64_t fetch_ns;     /* how long the hosts took to cut their excerpts */
 };
 
-/* Says on stderr if a part of the period is missing. Returns 0 or -errno; free the catalog. */
+/*  Returns 0 or -errno; free the catalog. */
 int recording_input_open(struct recording_input *input, const struct options *options,
 			 struct error *error);

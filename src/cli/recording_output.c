@@ -33,7 +33,7 @@ int recording_output_open(struct recording_output *output, const struct options 
 	config.fd = output->folder ? -1 : output->file.fd;
 	config.folder = output->folder;
 	config.compresses = names_gzip(options->record);
-	config.with_bursts = !config.replays && (options_wants(options) & WANT_BURSTS);
+	config.with_bursts = !config.replays && options_judge_jobs(options);
 	config.keep = options->keep;
 	config.name = output->folder ? options->record : buffer_string(&output->file.name);
 	config.header = (struct recording_header){ options->expect, options->hosts.count };

@@ -76,6 +76,8 @@ static int add_live_arguments(strings *words, const struct options *options)
 	       (options->duration_ns && add_time(words, OPTION_DURATION, options->duration_ns)) ||
 	       ((options->column_wants & WANT_COUNTERS) &&
 		add_option(words, OPTION_COUNTERS, "")) ||
+	       ((options->column_wants & WANT_BURSTS) && !options_have(options, OPTION_BURSTS) &&
+		add_option(words, OPTION_BURSTS, "")) ||
 	       add_given(words, options, forwarded, ARRAY_SIZE(forwarded));
 }
 

@@ -91,11 +91,12 @@ static int open_source(struct session *session, struct error *error)
 		.filter = &options->filter,
 		.spare_fds = spare_fds(),
 		.may_be_empty = options->command || options_have(options, OPTION_LISTEN),
+		.judges_absence = options->check || text_same(options->record, "-"),
 		.no_ethtool = options_have(options, OPTION_NO_ETHTOOL),
 		.with_processes =
 			options_wants(options) & (WANT_PROCESSES | WANT_PROCESSES_IF_SAFE),
 		.with_gpus = options_wants(options) & WANT_GPUS,
-		.gpus_suffice = options_have(options, OPTION_GPUS) && !options->check,
+		.gpus_suffice = options_have(options, OPTION_GPUS),
 		.gpu_wait_ns = gpu_wait_ns(session),
 		.must_stop = signals_stop_requested,
 		.qps_per_s = (unsigned int)options->qps_per_s,
@@ -225,6 +226,29 @@ static int open_excerpt(struct session *session, struct error *error)
 	return recording_output_open(&session->output, options, config, error);
 }
 
+/* A period or a recorder's folder promises a stretch of time, and separate files do not. */
+static void set_coverage(struct session *session)
+{
+	const struct options *options = session->options;
+	struct recording_input *input = &session->input;
+	struct coverage *coverage = &session->coverage;
+	bool is_promised = options_have_period(options) || options->hosts.count;
+
+	vec_each (recording, &input->catalog.all)
+		is_promised |= recording->segments.count > 0;
+	/* Folders may grow while they are read, one after another. */
+	if (is_promised && input->catalog.all.count > 1 && !catalog_has_stream(&input->catalog))
+		catalog_probe(&input->catalog);
+	coverage->asked = input->period.to_ns ? input->period : ALL_TIME;
+	if (coverage->asked.from_ns)
+		coverage->asked.from_ns = MAX(coverage->asked.from_ns, input->catalog.span.from_ns);
+	if (input->catalog.span.to_ns)
+		coverage->asked.to_ns = MIN(coverage->asked.to_ns, input->catalog.span.to_ns);
+	if (!is_promised)
+		coverage->asked.to_ns = 0;
+	coverage->end_slack_ns = input->fetch_ns;
+}
+
 static int open_replay(struct session *session, const struct cluster_config *cluster,
 		       struct error *error)
 {
@@ -247,12 +271,14 @@ static int open_replay(struct session *session, const struct cluster_config *clu
 	spare_fds();
 	session->runs = (struct recorded_runs){
 		.as_json = options->format == &format_json,
-		.judged_by = { cluster->expect, cluster->policy, cluster->since,
-			       .judges_jobs = cluster->judges_jobs },
+		.judged_by = { cluster->expect, cluster->policy, cluster->asks_for_gpus,
+			       cluster->since, .judges_jobs = cluster->judges_jobs },
 		.wants = config.wants,
 	};
 	err = recording_input_open(&session->input, options, error);
 	config.period = session->input.period;
+	if (!err)
+		set_coverage(session);
 	if (!err)
 		err = replay_open(&session->feed, &config, error);
 	if (!err && options->record)
@@ -268,10 +294,12 @@ int session_open(struct session *session, struct error *error)
 	struct cluster_config cluster = {
 		.expect = options->expect,
 		.policy = options->policy,
+		.asks_for_gpus = options_have(options, OPTION_GPUS),
+		.coverage = options->replays.count ? &session->coverage : NULL,
 		.since = options->since ? &session->since : NULL,
 		.host_count = options->hosts.count,
 		.keeps_history = session->on_screen || serves_metrics(options),
-		.judges_jobs = session->on_screen || (options_wants(options) & WANT_BURSTS),
+		.judges_jobs = session->on_screen || options_judge_jobs(options),
 		.is_recalled = options_record_to_folder(options) ||
 			       (options->record && options->replays.count),
 		.job = options->running_job,
@@ -336,6 +364,26 @@ void session_stop(struct session *session)
 	session->hosts = NULL;
 }
 
+int session_list_unseen(struct session *session, bool has_read_all)
+{
+	const struct options *options = session->options;
+
+	int err = 0;
+
+	vec_each (sentence, &options->unseen)
+		err = err ? err : strings_add(&session->unseen, *sentence);
+	if (!err && *session->input.missing.text)
+		err = strings_add(&session->unseen, session->input.missing.text);
+	if (!err && session->feed->recorded)
+		err = replay_name_hosts(session->feed, &session->coverage);
+	session->coverage.judges_ends =
+		has_read_all && !options->count && !options_have(options, OPTION_DURATION);
+	if (!err)
+		err = coverage_conclude(&session->coverage, &session->unseen);
+
+	return err;
+}
+
 void session_warn(struct session *session, const struct sample *sample)
 {
 	if (sample->problem)
@@ -358,6 +406,7 @@ int session_diagnose(struct session *session, bool color, struct buffer *out, st
 
 	if (cluster_conclude(session->cluster))
 		return error_system(error, -ENOMEM, "cannot make the diagnosis");
+	session->diagnosis.unseen = &session->unseen;
 	if (!session->diagnosis.hosts.count)
 		return error_set(error, -ENOMSG, "there was no sample to diagnose");
 	if (out && session->options->format == &format_json)
@@ -408,6 +457,7 @@ int session_close(struct session *session, struct error *error)
 		ring_free(session->pipeline.ring);
 	cluster_free(session->cluster);
 	cluster_state_free(&session->since);
+	coverage_free(&session->coverage);
 	diagnosis_free(&session->diagnosis);
 	diagnosis_free(&session->against);
 	return err;

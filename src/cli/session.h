@@ -18,6 +18,9 @@ struct session {
 	struct report *report;
 
 	struct cluster_state since;
+	struct coverage coverage;
+	strings unseen; /* sentences on what was asked about and not seen */
+
 	struct diagnosis diagnosis, against;
 	struct cluster *cluster;
 	struct feed *feed; /* a replay, or else ring_feed */
@@ -44,6 +47,9 @@ int session_open(struct session *session, struct error *error);
 /* Begin to sample; and end that, which the close does in any case. */
 int session_start(struct session *session, struct error *error);
 void session_stop(struct session *session);
+
+/* After the stop: fill in unseen. Returns 0 or -ENOMEM. */
+int session_list_unseen(struct session *session, bool has_read_all);
 
 /* For a consumer without a screen: say on stderr what a sample shows to be lost or at risk. */
 void session_warn(struct session *session, const struct sample *sample);

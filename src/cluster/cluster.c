@@ -83,6 +83,8 @@ void cluster_restart(struct cluster *cluster)
 	cluster->usual_hosts = 0;
 	cluster->mark_is_ahead = cluster->mark_wall_ns;
 	cluster->is_past_lead_in = false;
+	if (cluster->config.coverage)
+		coverage_skip(cluster->config.coverage);
 	usual_free(&cluster->usual);
 	pthread_mutex_unlock(&cluster->lock);
 }
@@ -229,7 +231,8 @@ static bool does_not_follow_on(const struct host_stage *stage, const struct fram
 static int judge(struct cluster *cluster, struct host_stage *stage, const struct frame *frame,
 		 unsigned int wants, struct host_state *host)
 {
-	struct standards by = { cluster->config.expect, cluster->config.policy };
+	struct standards by = { cluster->config.expect, cluster->config.policy,
+				cluster->config.asks_for_gpus };
 	const struct job_summary *job = cluster_state_job(&cluster->state, host);
 	struct sample ending = { .baseline = true };
 	int err = frame->host.remote ? find_usual(cluster) : 0;
@@ -409,6 +412,8 @@ static int step(struct cluster *cluster, const struct frame *frame, unsigned int
 		count_absence(cluster, stage);
 	if (cluster->config.verdict && !frame->is_lead_in)
 		verdict_note(cluster->config.verdict, &host->sample);
+	if (cluster->config.coverage && coverage_add(cluster->config.coverage, &host->sample))
+		return -ENOMEM;
 	if (cluster->config.report)
 		report_add(cluster->config.report, &host->sample);
 	if (cluster->config.keeps_history &&

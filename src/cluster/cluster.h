@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "cluster/coverage.h"
 #include "cluster/diagnosis.h"
 #include "cluster/report.h"
 #include "cluster/state.h"
@@ -13,6 +14,7 @@
 struct cluster_config {
 	struct expectations expect; /* each that is 0 is taken from the frames */
 	struct policy policy;
+	bool asks_for_gpus;		   /* so one that cannot be read is unknown */
 	const struct cluster_state *since; /* optional and borrowed, with its counters */
 	size_t host_count;		   /* those that are expected, where that is known */
 	bool keeps_history;		   /* for graphs, peaks and the log */
@@ -22,6 +24,7 @@ struct cluster_config {
 	/* Optional, and borrowed. Read them only once the frames have ended. */
 	struct verdict *verdict;
 	struct report *report;
+	struct coverage *coverage;
 	struct diagnosis *diagnosis; /* and then after cluster_conclude */
 };
 

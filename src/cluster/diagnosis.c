@@ -33,6 +33,8 @@ int diagnosis_add_sample(struct diagnosis *diagnosis, const struct sample *sampl
 	host->had_processes |= sample->qp_snapshots.count > 0;
 	host->qp_race |= sample->host.qp_race;
 	host->had_gpus |= sample->gpus.count > 0;
+	vec_each (port, &sample->ports)
+		host->had_active_port |= !port_is_down(port);
 	*host->gpu_gap = '\0';
 	vec_each (gpu, &sample->gpus) {
 		const char *problem = gpu_problem(gpu->entity, gpu->stale);

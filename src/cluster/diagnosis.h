@@ -8,7 +8,7 @@
 struct diagnosed_host {
 	char name[HOST_NAME_SIZE];
 	bool was_unread, had_sample, had_processes, qp_race;
-	bool had_gpus;
+	bool had_gpus, had_active_port;
 	int64_t watched_ns, end_wall_ns; /* the sum of its samples, and the last one's end */
 	bool has_gap;
 	char gpu_gap[192]; /* why its last sample does not say how busy a GPU is; or empty */
@@ -27,6 +27,8 @@ struct diagnosis {
 	struct diagnosed_jobs jobs;
 	struct episodes episodes;
 	struct outliers outliers;
+	const strings
+		*unseen; /* optional and borrowed: sentences on what was asked about and not seen */
 	host_indexes room;
 };
 

@@ -3,38 +3,55 @@
 #include "util/text.h"
 #include "util/units.h"
 
+static bool has_line(const struct verdict_lines *lines, uint64_t key)
+{
+	for (size_t i = 0; i < lines->count; i++)
+		if (lines->items[i].key == key)
+			return true;
+	return false;
+}
+
+/* Or NULL, if the finding does not bear on the check. */
+static struct verdict_lines *lines_for(struct verdict *verdict, const struct finding *finding)
+{
+	if (!verdict->threshold)
+		return NULL;
+	if (finding->severity < verdict->threshold)
+		return finding_is_unknown(finding) ? &verdict->unknowns : NULL;
+	return finding->severity == SEVERITY_FAULT ? &verdict->faults : &verdict->warnings;
+}
+
 void verdict_note_finding(struct verdict *verdict, const struct host *host,
 			  const struct finding *finding)
 {
 	const char *where = finding->entity	  ? finding->entity->label
 			    : verdict->name_hosts ? ""
 						  : "the node";
-	const char *between = verdict->name_hosts && *where ? " " : "";
 	const char *name = finding_is_of_job(finding) ? "the job" : host->name;
+	struct verdict_lines *lines = lines_for(verdict, finding);
 	uint64_t key;
-	size_t at = 0;
+	char place[HOST_NAME_SIZE + 96], *text;
 
-	if (finding->rule == RULE_SINCE_UNKNOWN && !*verdict->unknown)
-		snprintf(verdict->unknown, sizeof(verdict->unknown), "%.60s%s%.60s: %s",
-			 verdict->name_hosts ? host->name : "", between, where,
-			 finding_message(finding).text);
-	if (!verdict->threshold || finding->severity < verdict->threshold)
+	if (!lines)
 		return;
-	verdict->failed = true;
 	key = text_hash(text_hash(text_hash(TEXT_HASH_START, name), where), finding_name(finding));
-	while (at < verdict->line_count && verdict->lines[at].key != key)
-		at++;
-	verdict->more |= at == VERDICT_MOST_LINES;
-	if (at == VERDICT_MOST_LINES || verdict->lines[at].severity >= finding->severity)
+	if (has_line(lines, key))
 		return;
-	verdict->line_count += at == verdict->line_count;
-	verdict->lines[at].key = key;
-	verdict->lines[at].severity = finding->severity;
-	snprintf(verdict->lines[at].text, sizeof(verdict->lines[0].text),
-		 "%s on %s%s%.80s: %s: %s%s%s", severity_name(finding->severity),
-		 verdict->name_hosts ? name : "", between, where, finding_name(finding),
-		 finding_message(finding).text, verdict->tells_times ? ", at " : "",
-		 verdict->tells_times ? units_local_time(finding->since_wall_ns).text : "");
+	lines->has_more |= lines->count == VERDICT_MOST_LINES;
+	if (lines->has_more)
+		return;
+	lines->items[lines->count].key = key;
+	text = lines->items[lines->count++].text;
+	snprintf(place, sizeof(place), "%s%s%.80s", verdict->name_hosts ? name : "",
+		 verdict->name_hosts && *where ? " " : "", where);
+	if (lines == &verdict->unknowns)
+		snprintf(text, sizeof(lines->items->text), "%s: %s", place,
+			 finding_message(finding).text);
+	else
+		snprintf(text, sizeof(lines->items->text), "%s on %s: %s: %s%s%s",
+			 severity_name(finding->severity), place, finding_name(finding),
+			 finding_message(finding).text, verdict->tells_times ? ", at " : "",
+			 verdict->tells_times ? units_local_time(finding->since_wall_ns).text : "");
 }
 
 void verdict_note(struct verdict *verdict, const struct sample *sample)
@@ -48,10 +65,21 @@ void verdict_note(struct verdict *verdict, const struct sample *sample)
 
 void verdict_print(const struct verdict *verdict, FILE *out)
 {
-	for (enum severity severity = SEVERITY_FAULT; severity > SEVERITY_NONE; severity--)
-		for (size_t i = 0; i < verdict->line_count; i++)
-			if (verdict->lines[i].severity == severity)
-				fprintf(out, "rdmatop: check failed: %s\n", verdict->lines[i].text);
-	if (verdict->more)
-		fputs("rdmatop: check failed: there are more findings than are listed here\n", out);
+	const struct verdict_lines *lists[] = { &verdict->faults, &verdict->warnings,
+						&verdict->unknowns };
+
+	for (size_t kind = 0; kind < ARRAY_SIZE(lists); kind++) {
+		const struct verdict_lines *lines = lists[kind];
+		const char *result = lines == &verdict->unknowns ? "cannot tell" : "failed";
+
+		/* A warning that became a fault is listed once. */
+		for (size_t i = 0; i < lines->count; i++)
+			if (!kind || !has_line(&verdict->faults, lines->items[i].key))
+				fprintf(out, "rdmatop: check %s: %s\n", result,
+					lines->items[i].text);
+		if (lines->has_more)
+			fprintf(out,
+				"rdmatop: check %s: there are more findings than are listed here\n",
+				result);
+	}
 }

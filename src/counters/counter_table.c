@@ -296,6 +296,9 @@ const struct counter_def counter_table[] = {
 	{ HW("aer_dev_correctable"), .rule = RULE_PCIE_CORRECTED, .help = "PCIe corrected an error" },
 	{ HW("aer_dev_nonfatal"), .rule = RULE_PCIE_ERRORS, .help = "A PCIe transaction failed" },
 	{ HW("aer_dev_fatal"), .rule = RULE_PCIE_FATAL, .help = "A PCIe link failed" },
+	/* What the root port has counted, less what the devices below it have. */
+	{ HW("aer_rootport_fatal"), .rule = RULE_PCIE_FATAL, .help = "The adapter's PCIe link failed" },
+	{ HW("aer_rootport_shared_fatal"), .rule = RULE_PCIE_FATAL_NEARBY, .help = "A PCIe link below the adapter's root port failed" },
 	{ ETHTOOL("rx_pci_signal_integrity", "tx_pci_signal_integrity"), .rule = RULE_PCIE_CORRECTED,
 	  .help = "The adapter's PCIe link had to recover" },
 	{ ETHTOOL("outbound_pci_stalled_rd_events", "outbound_pci_stalled_wr_events"),

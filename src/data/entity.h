@@ -61,6 +61,9 @@ enum port_flag {
 	GPU_ERROR_IS_UNKNOWN = 1 << 13, /* and NVML can name no cause */
 	GPU_IS_AWAITED = 1 << 14,	/* its first read has not returned */
 	GPU_HOST_HAS_SWITCH = 1 << 15,	/* the PCI bus has an NVSwitch */
+	PORT_HAS_NO_PMA = 1 << 16,	/* the kernel says that it has no traffic counters */
+	GPU_HAS_NO_DRIVER = 1 << 17,
+	GPU_IS_NOT_OURS = 1 << 18, /* it is another job's, or the console's */
 };
 
 /* Levels that every port may have. They are read like counters, and come before them. */

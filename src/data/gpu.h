@@ -44,7 +44,8 @@ enum throttle {
 #define THROTTLE_TROUBLE (THROTTLE_THERMAL | THROTTLE_POWER_BRAKE | THROTTLE_HW_SLOWDOWN)
 
 /* The flags that a failed read sets, and a good one clears. */
-#define GPU_FAILURE_FLAGS (GPU_IS_FAILING | GPU_ERROR_IS_UNKNOWN)
+#define GPU_FAILURE_FLAGS                                                                          \
+	(GPU_IS_FAILING | GPU_ERROR_IS_UNKNOWN | GPU_HAS_NO_DRIVER | GPU_IS_NOT_OURS)
 
 /* In both, every number may be UNKNOWN. */
 struct gpu_link {

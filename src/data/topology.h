@@ -22,6 +22,7 @@ struct pci_function {
 struct placed_gpu {
 	struct pci_function pci;
 	enum gpu_vendor vendor;
+	uint32_t display_model; /* the PCI device id of one with a VGA class, plus 1; or 0 */
 };
 
 struct placed_adapter {

@@ -11,6 +11,7 @@ struct usual_host;
 struct standards {
 	struct expectations expect;
 	struct policy policy;
+	bool asks_for_gpus;
 	const struct finding *of_job; /* the verdict on the host's job; or NULL */
 	const struct usual *usual;    /* among the other hosts; or NULL */
 	const struct sample
@@ -25,6 +26,7 @@ struct step {
 	const struct usual_host *like_hosts; /* in a review; or NULL */
 	int64_t now_ns;
 	bool link_changed; /* which is reviewed at once */
+	bool is_restored;  /* the saved state has come with this frame, and has counted its rises */
 	bool failed;	   /* out of memory */
 };
 

@@ -139,7 +139,7 @@ void counter_rules_judge_rise(struct step *step, struct port_health *port, uint3
 	const struct counter *counter = &port->now->entity->counters.items[index];
 	const struct rule *rule = &rules[counter->rule];
 	bool stands = alarm_severity(&port->subject, rule->id) >= rule->severity;
-	double scale = rule->of_link ? 1 / (port->link_mbps * 1e6) : 1, share, per_s;
+	double scale = rule->of_link ? 1 / (port->link_mbps * 1e6) : 1, share, per_s, window_s;
 	bool steady;
 	struct finding finding = { .rule = counter->rule,
 				   .counter = index,
@@ -150,8 +150,12 @@ void counter_rules_judge_rise(struct step *step, struct port_health *port, uint3
 		return;
 	per_s = rise.errors / rise.span_s * scale;
 	share = rise.packets > rise.errors || isnan(rise.packets) ? rise.errors / rise.packets : 1;
-	finding.severity = severity_of(rule, rise.errors / MAX(rise.span_s, LEAST_WINDOW_S) * scale,
-				       share, stands ? HYSTERESIS : 1);
+	/* A total does not tell when its errors came, and a mean over a long job would hide a
+	 * storm. */
+	window_s =
+		rise.is_total && rule->storm_s > 0 ? MIN(rise.span_s, rule->storm_s) : rise.span_s;
+	finding.severity = severity_of(rule, rise.errors / MAX(window_s, LEAST_WINDOW_S) * scale,
+				       share * rise.span_s / window_s, stands ? HYSTERESIS : 1);
 	steady = is_steady(step, port, index, rise, &per_s);
 	if (steady)
 		finding.severity = rule->severity;
@@ -179,7 +183,7 @@ void counter_rules_judge(struct step *step, struct port_health *port, uint32_t i
 	const struct counter_state *own = &port->model->counters[index];
 	const struct window *window = window_of(port, index);
 
-	if (own->step)
+	if (own->step && !step->is_restored)
 		counter_rules_judge_rise(step, port, index, rise_in_window(port, index));
 	/* An empty window restarts too, so that quiet time does not dilute an onset. */
 	if (window->rise == port->model->values[index].rise || own->lost || !own->rate.compared ||

@@ -154,6 +154,34 @@ static void raise_links(struct step *step, struct port_health *gpu, struct findi
 	alarm_raise(step, &gpu->subject, finding);
 }
 
+/* An AMD GPU gives its memory even when its table of metrics cannot be read. */
+static bool gives_only_memory(const struct gpu_figures *figures)
+{
+	for (enum gpu_figure figure = 0; figure < GPU_FIGURE_COUNT; figure++)
+		if (figure != GPU_MEMORY_USED && figure != GPU_MEMORY_TOTAL &&
+		    !isnan(figures->of[figure]))
+			return false;
+	return true;
+}
+
+/* A GPU that hangs or gives errors has rules of its own, which wait a little. */
+static void review_readability(struct step *step, struct port_health *gpu,
+			       const struct gpu_figures *figures)
+{
+	const char *problem = gpu->now->entity->text[GPU_PROBLEM];
+	struct finding finding = FINDING(RULE_GPU_UNREAD, NO_COUNTER, 0);
+	bool is_measured = gpu_is_measured(gpu->now->entity);
+
+	if (!step->by.asks_for_gpus || !gives_only_memory(figures) || gpu->now->stale ||
+	    has_flag(gpu, GPU_IS_LOST | GPU_IS_FAILING | GPU_IS_AWAITED | GPU_HAS_NO_DRIVER |
+				  GPU_IS_NOT_OURS) ||
+	    (is_measured && !(problem && gpu->gpu.read_ns)))
+		return;
+	text_copy(finding.names, sizeof(finding.names),
+		  is_measured ? problem : "It was recorded without --gpus");
+	alarm_raise(step, &gpu->subject, finding);
+}
+
 void gpu_rules_review(struct step *step, struct port_health *gpu)
 {
 	const struct gpu_figures *figures = figures_of(step, gpu);
@@ -163,6 +191,9 @@ void gpu_rules_review(struct step *step, struct port_health *gpu)
 		alarm_raise(step, &gpu->subject, FINDING(RULE_GPU_NEEDS_RESET, NO_COUNTER, 0));
 	else if (has_flag(gpu, GPU_IS_LOST))
 		alarm_raise(step, &gpu->subject, FINDING(RULE_GPU_LOST, NO_COUNTER, 0));
+	else if (has_flag(gpu, GPU_HAS_NO_DRIVER))
+		alarm_raise(step, &gpu->subject, FINDING(RULE_GPU_NO_DRIVER, NO_COUNTER, 0));
+	review_readability(step, gpu, figures);
 	review_throttling(step, gpu, figures);
 	if (census.down & gpu->gpu.links_were_up)
 		raise_links(step, gpu,
@@ -357,6 +388,8 @@ static void keep_unseen(struct step *step, struct port_health *gpu)
 void gpu_rules_compare(struct step *step, struct subject *host, const port_healths *gpus,
 		       const port_healths *ports)
 {
+	if (step->by.asks_for_gpus && step->frame->host.replayed && !gpus->count)
+		alarm_raise(step, host, FINDING(RULE_GPUS_UNRECORDED, NO_COUNTER, 0));
 	judge_silence(step, host, gpus);
 	vec_each (gpu, gpus) {
 		const struct entity *entity = (*gpu)->now->entity;

@@ -39,6 +39,7 @@ void health_free(struct health *health)
 		entity_unref(gone->entity);
 	vec_free(&health->missing);
 	vec_free(&health->by_handle);
+	vec_free(&health->sorted);
 	array_each (list, health->entities)
 		vec_free(list);
 	vec_free(&health->host.alarms);
@@ -180,7 +181,8 @@ static void review_conditions(struct health *health, struct step *step)
 {
 	step->like_hosts = usual_for_host(step->by.usual, step->sample);
 	host_rules_find_missing(health, step);
-	roles_assign(&health->ports, &health->missing, step);
+	step->failed |= vec_assign(&health->sorted, &health->ports) != 0;
+	roles_assign(&health->sorted, &health->missing, step);
 	if (step->by.since)
 		since_rules_review(health, step);
 	array_each (list, health->entities)
@@ -266,7 +268,8 @@ int health_step(struct health *health, const struct model *model, const struct f
 		alarm_note(&step, &health->host, FINDING(RULE_DAMAGED, NO_COUNTER, 0));
 	if (follow_model(health, &step, model))
 		return -ENOMEM;
-	if (frame->memory && !health->started)
+	step.is_restored = frame->memory && !health->started;
+	if (step.is_restored)
 		health_restore(
 			health, &step,
 			&(struct recall){ NULL, frame->memory, step.now_ns, frame->position_ns });

@@ -21,6 +21,7 @@ struct health {
 		};
 	};
 	struct subject host;
+	port_healths sorted; /* room in which the roles are worked out */
 	missing_ports missing;
 	struct comparison comparison;
 	struct finding absence; /* without a severity while the host can be read */
@@ -28,7 +29,7 @@ struct health {
 	int64_t reviewed_ns;
 	uint32_t file; /* these are the last frame's */
 	bool partial, doubtful;
-	bool started;
+	bool started, had_ports;
 };
 
 /* It may be used again. */

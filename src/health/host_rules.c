@@ -5,8 +5,6 @@
 
 #include <stdio.h>
 
-/* A node that makes and removes devices under new names must not fill the memory. */
-
 /* Speeds that are a rounding apart are the same. */
 #define SLOWER_BELOW 0.95
 
@@ -97,13 +95,13 @@ static void count_ports(const struct health *health, const struct step *step, st
 		bool too_slow = port_link_gbps(port->now) < step->by.expect.gbps;
 		bool counts =
 			is_active(port) && !too_slow && port_counts_in_totals(port->now->entity);
-		bool is_spare = role == PORT_ROLE_SPARE && port->has_twin;
+		bool is_spare = role == PORT_ROLE_SPARE && port->place.could_be_cabled;
 
 		managers += role == PORT_ROLE_FABRIC_MANAGER && counts;
 		others += role != PORT_ROLE_FABRIC_MANAGER &&
 			  port_counts_in_totals(port->now->entity);
 		count->counted += role != PORT_ROLE_FABRIC_MANAGER && counts;
-		count->stand_ins += counts && role != PORT_ROLE_RAIL && port->could_stand_in;
+		count->stand_ins += counts && role != PORT_ROLE_RAIL && port->place.could_stand_in;
 		if (role == PORT_ROLE_SPARE && !is_spare)
 			text_add_to_list(count->unused, sizeof(count->unused),
 					 port->now->entity->label);
@@ -178,6 +176,35 @@ static void review_expectation(struct health *health, struct step *step, const s
 			health, step,
 			FINDING(RULE_RAILS_MISSING, NO_COUNTER, count->active_rails, expect.ports),
 			count->names);
+}
+
+/* Where no port is a rail, as when a node's only one is down, all ports stand for the rails. */
+static bool lacks_active_rail(const struct health *health, const struct count *count)
+{
+	vec_each (item, &health->ports) {
+		const struct port_health *port = *item;
+
+		if (count->rails && port->role != PORT_ROLE_RAIL && port->role != PORT_ROLE_UNKNOWN)
+			continue;
+		/* One that was up has its own fault, which says more. */
+		if (port->state == ATTR_UNKNOWN || port_state_is_up(port->state) ||
+		    alarm_severity(&port->subject, FINDING_LINK_DOWN) == SEVERITY_FAULT)
+			return false;
+	}
+	return true;
+}
+
+static void review_presence(struct health *health, struct step *step, const struct count *count)
+{
+	if (!health->ports.count && count->unbound)
+		raise_with_names(health, step, FINDING(RULE_NO_DEVICE, NO_COUNTER, 0),
+				 step->frame->unbound);
+	else if ((health->ports.count || count->rails) && lacks_active_rail(health, count))
+		raise_with_names(health, step, FINDING(RULE_NO_ACTIVE_RAIL, NO_COUNTER, 0),
+				 *count->names ? count->names : count->unused);
+	else if (!health->had_ports && !step->frame->is_filtered &&
+		 !(step->by.asks_for_gpus && health->gpus.count))
+		alarm_raise(step, &health->host, FINDING(RULE_NOTHING_TO_WATCH, NO_COUNTER, 0));
 }
 
 static bool has_active(const struct health *health, const struct entity *like, bool by_address)
@@ -295,10 +322,13 @@ void host_rules_review(struct health *health, struct step *step)
 {
 	struct count count = { .counted = 0 };
 
+	health->had_ports |= health->ports.count > 0;
 	if (step->frame->partial)
 		return;
 	count_ports(health, step, &count);
 	count_missing(health, step, &count);
+	if (!step->frame->doubtful)
+		review_presence(health, step, &count);
 	if (step->by.expect.ports)
 		review_expectation(health, step, &count);
 	if (health->missing.count)

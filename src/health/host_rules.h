@@ -3,6 +3,7 @@
 
 #include "health/health.h"
 
+/* A node that makes and removes devices under new names must not fill the memory. */
 #define MOST_MISSING 64
 
 /* Note a port that has gone while it was active. */

@@ -15,9 +15,13 @@
 #define MEAN_S 10.0
 #define LEAST_MEAN_S 3.0
 
+/* The host's active rails, summed up once for all the comparisons. */
 struct peers {
-	unsigned int count, busy, faster;
-	double busy_gbps, faster_gbps;
+	unsigned int count, busy;
+	double busy_gbps; /* the sum of the busy ones' rates */
+	double link_gbps; /* the highest speed, leaving out ports that are faster than a rail should
+			     be */
+	int gid_place;	  /* that of more than half of the rails whose place is known; or 0 */
 };
 
 static void measure(struct port_health *port, double span_s)
@@ -48,36 +52,61 @@ static bool is_busy(const struct port_health *port)
 	return port->gbps >= (mbps > 0 ? mbps / 1e3 * BUSY_SHARE_OF_LINK : BUSY_GBPS_WITHOUT_SPEED);
 }
 
-/* Rails of two board ids are alike, but ports of unknown kinds are not. */
-static bool is_peer(const struct port_health *peer, const struct port_health *port)
+static bool is_active_rail(const struct port_health *port)
 {
-	return peer != port && port_health_role(peer) == PORT_ROLE_RAIL && port_is_up(peer->now) &&
-	       (port->role == PORT_ROLE_RAIL ||
-		peer->now->entity->peer_group == port->now->entity->peer_group);
+	return port_health_role(port) == PORT_ROLE_RAIL && port_is_up(port->now);
 }
 
-static struct peers peers_of(const port_healths *ports, const struct port_health *port)
+/* Boyer and Moore's vote finds the only value that can have a majority, and a count confirms it. */
+static int usual_gid_place(const port_healths *ports)
 {
-	double link_gbps = port_link_gbps(port->now);
-	struct peers peers = { 0 };
+	int usual = 0, lead = 0;
+
+	vec_each (port, ports) {
+		int place = (*port)->now->attrs[ATTR_GID_PLACE];
+
+		if (!is_active_rail(*port) || place < 0)
+			continue;
+		if (!lead)
+			usual = place;
+		lead += place == usual ? 1 : -1;
+	}
+	lead = 0;
+	vec_each (port, ports)
+		if (is_active_rail(*port) && (*port)->now->attrs[ATTR_GID_PLACE] >= 0)
+			lead += (*port)->now->attrs[ATTR_GID_PLACE] == usual ? 1 : -1;
+	return lead > 0 ? usual : 0;
+}
+
+static struct peers sum_up_rails(const port_healths *ports)
+{
+	struct peers rails = { .gid_place = usual_gid_place(ports) };
 
 	vec_each (item, ports) {
-		const struct port_health *peer = *item;
-		double peer_gbps = port_link_gbps(peer->now);
+		const struct port_health *rail = *item;
 
-		if (!is_peer(peer, port))
+		if (!is_active_rail(rail))
 			continue;
-		peers.count++;
-		if (is_busy(peer)) {
-			peers.busy++;
-			peers.busy_gbps += peer->one_way_gbps;
-		}
-		if (link_gbps < peer_gbps * rules[RULE_SLOWER_THAN_PEERS].ratio) {
-			peers.faster++;
-			peers.faster_gbps = MAX(peers.faster_gbps, peer_gbps);
-		}
+		rails.count++;
+		rails.busy += is_busy(rail);
+		rails.busy_gbps += is_busy(rail) ? rail->one_way_gbps : 0;
+		if (rail->link_mbps <= rail->place.mbps)
+			rails.link_gbps = fmax(rails.link_gbps, port_link_gbps(rail->now));
 	}
-	return peers;
+	return rails;
+}
+
+/* Rails of two board ids are alike, but a port of another model that is no rail has no peers. */
+static struct peers peers_of(struct peers rails, const struct port_health *port)
+{
+	if (port->role != PORT_ROLE_RAIL && !port->place.is_like_rails)
+		return (struct peers){ 0 };
+	if (is_active_rail(port)) {
+		rails.count--;
+		rails.busy -= is_busy(port);
+		rails.busy_gbps -= is_busy(port) ? port->one_way_gbps : 0;
+	}
+	return rails;
 }
 
 static bool is_as_slow_everywhere(const struct step *step, const struct port_health *port)
@@ -97,24 +126,24 @@ static void compare_speed(struct step *step, struct port_health *port, const str
 	struct finding finding = {
 		.rule = RULE_SLOWER_THAN_PEERS,
 		.counter = NO_COUNTER,
-		.evidence = { port_link_gbps(port->now), peers->faster_gbps,
+		.evidence = { port_link_gbps(port->now), peers->link_gbps,
 			      lanes > 0 ? lanes : UNKNOWN },
 	};
 
-	if (!peers->faster || peers->faster * 2 < peers->count) {
+	if (!(port_link_gbps(port->now) < peers->link_gbps * rule->ratio)) {
 		port->slow_s = 0;
 		port->management = false;
 		return;
 	}
 	port->slow_s += span_s;
-	port->management = !port->fills_set && !port->ever_busy &&
+	port->management = !port->place.fills_set && !port->ever_busy &&
 			   (port->management || (peers->busy && port->gbps >= 0));
 	/* Wait a little for traffic, or the other hosts, to tell a rail from a management port. */
 	if (port->slow_s <
 		    (step->frame->host.remote && !step->like_hosts ? LATE_HOSTS_S : rule->for_s) &&
 	    !step->frame->last &&
-	    (step->frame->host.remote ||
-	     (port_health_role(port) == PORT_ROLE_RAIL && !port->ever_busy && !port->fills_set)))
+	    (step->frame->host.remote || (port_health_role(port) == PORT_ROLE_RAIL &&
+					  !port->ever_busy && !port->place.fills_set)))
 		return;
 	if (port_health_role(port) != PORT_ROLE_RAIL)
 		finding.rule = RULE_SLOWER_BY_DESIGN;
@@ -154,7 +183,7 @@ static bool belongs_to_running_job(const struct step *step, const port_healths *
 	for (size_t i = 0; own && i < own->processes.count; i++)
 		vec_each (peer, ports)
 			if (own->processes.items[i].port == (int32_t)entity->number &&
-			    is_peer(*peer, port) && is_busy(*peer) &&
+			    *peer != port && is_active_rail(*peer) && is_busy(*peer) &&
 			    has_qps_of(step->sample, (*peer)->now->entity,
 				       own->processes.items[i].owner))
 				return true;
@@ -179,38 +208,28 @@ static void compare_traffic(struct step *step, const port_healths *ports, struct
 	} else {
 		port->lull_s = 0;
 		port->idle_s += span_s;
-		if (!port->ever_busy && !belongs_to_running_job(step, ports, port))
+		if (port->idle_s >= rule->for_s && !port->ever_busy &&
+		    !belongs_to_running_job(step, ports, port))
 			finding.severity = SEVERITY_INFO;
 		if (port->idle_s >= rule->for_s)
 			alarm_raise(step, &port->subject, finding);
 	}
 }
 
-static void compare_gid(struct step *step, const port_healths *ports, struct port_health *port)
+static void compare_gid(struct step *step, struct port_health *port, int usual)
 {
-	int own = port->now->attrs[ATTR_GID_PLACE], usual = 0, lead = 0;
-	unsigned int rails = 0, alike = 0;
+	int own = port->now->attrs[ATTR_GID_PLACE];
 
-	vec_each (item, ports) {
-		int place = (*item)->now->attrs[ATTR_GID_PLACE];
-
-		if (!is_peer(*item, port) || place < 0)
-			continue;
-		usual = lead ? usual : place;
-		lead += place == usual ? 1 : -1;
-		rails++;
-	}
-	vec_each (item, ports)
-		alike += is_peer(*item, port) && (*item)->now->attrs[ATTR_GID_PLACE] == usual;
-	if (own < 0 || own == usual || !usual || 2 * alike <= rails + 1)
-		return;
-	alarm_raise(step, &port->subject,
-		    own ? FINDING(RULE_GID_DIFFERS, NO_COUNTER, own - 1, usual - 1)
-			: FINDING(RULE_GID_MISSING, NO_COUNTER, usual - 1));
+	if (own >= 0 && usual && own != usual)
+		alarm_raise(step, &port->subject,
+			    own ? FINDING(RULE_GID_DIFFERS, NO_COUNTER, own - 1, usual - 1)
+				: FINDING(RULE_GID_MISSING, NO_COUNTER, usual - 1));
 }
 
 void peer_rules_review(struct step *step, const port_healths *ports, double span_s)
 {
+	struct peers rails;
+
 	vec_each (item, ports) {
 		struct port_health *port = *item;
 
@@ -220,22 +239,23 @@ void peer_rules_review(struct step *step, const port_healths *ports, double span
 		port->ever_busy |=
 			is_busy(port) && (!port->management || port->busy_s >= WORKING_S);
 	}
+	rails = sum_up_rails(ports);
 	vec_each (item, ports) {
 		struct port_health *port = *item;
 		struct peers peers;
 
 		if (!port->now->entity->peer_group || !port_is_up(port->now) ||
-		    !port->may_be_rail) {
+		    !port->place.may_be_rail) {
 			port->idle_s = port->slow_s = 0;
 			continue;
 		}
-		peers = peers_of(ports, port);
+		peers = peers_of(rails, port);
 		port->has_peers = peers.count;
 		compare_speed(step, port, &peers, span_s);
 		if (span_s > 0)
 			compare_traffic(step, ports, port, &peers, span_s);
 		if (port_health_role(port) == PORT_ROLE_RAIL)
-			compare_gid(step, ports, port);
+			compare_gid(step, port, rails.gid_place);
 	}
 }
 

@@ -25,6 +25,19 @@ struct gpu_health {
 	bool was_throttled, was_ever_free, has_worked, has_answered;
 };
 
+/* Where a port stands among the node's other ports. */
+struct port_place {
+	int mbps;		   /* the speed that a rail of its model should have; or 0 */
+	unsigned int active_peers; /* the active ports of its model */
+	unsigned int card_ports,
+		card_links;   /* the ports on its card, and those that have had a link */
+	bool may_be_rail;     /* nothing about the port alone rules that out */
+	bool is_like_rails;   /* it is of the rails' model, or stands in for one */
+	bool could_stand_in;  /* for a rail, though it is of another model */
+	bool could_be_cabled; /* the same socket of a peer's card is, or its card has no other */
+	bool fills_set;	      /* it is slow, and the rails are short of a full set without it */
+};
+
 struct port_health {
 	struct subject subject;
 	const struct entity_state *model;
@@ -45,14 +58,8 @@ struct port_health {
 
 	/* What roles_assign finds. */
 	enum port_role role;
-	int group_mbps;		   /* the commonest speed of its like ports */
-	unsigned int active_twins; /* of its model */
-	bool may_be_rail;
-	bool could_stand_in; /* for a rail, though it is of another model */
-	bool has_twin; /* it has had no link; and a like port in that socket has, or none of its
-			  like */
-	bool is_outnumbered; /* likewise, most of them and three or more in all */
-	bool fills_set;	     /* it is slow, and the rails are one short without it */
+	struct port_place place;
+	uint64_t sort_key;
 
 	/* Compared with its like ports. */
 	uint64_t reviewed_rise[FLOW_COUNT];
@@ -79,6 +86,12 @@ typedef VEC(struct missing_port) missing_ports;
 static inline enum port_role port_health_role(const struct port_health *port)
 {
 	return port->role == PORT_ROLE_RAIL && port->management ? PORT_ROLE_OTHER : port->role;
+}
+
+/* The cable works, whether or not the port is active. */
+static inline bool port_health_has_carrier(const struct port_health *port)
+{
+	return port->state > STATE_DOWN || port->now->attrs[ATTR_PHYS_STATE] == PHYS_STATE_LINK_UP;
 }
 
 /* False for those that come and go with pods, guests and the fabric manager. */

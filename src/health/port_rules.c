@@ -2,6 +2,11 @@
 #include "counters/classify.h"
 #include "health/adapter_rules.h"
 #include "health/counter_rules.h"
+#include "util/text.h"
+
+/* No link that is only being tried out carries this much. */
+#define USED_BYTES 1000000000
+#define USED_PACKETS 1000000
 
 /* The state and a counter both tell of outages, at different times; the larger count is true. */
 static void count_downs(struct step *step, struct port_health *port, uint64_t *downs, uint64_t more,
@@ -32,6 +37,16 @@ static void count_downs(struct step *step, struct port_health *port, uint64_t *d
 				    MAX(seconds(now_ns - port->first_down_ns), 1)));
 }
 
+/* Its totals go back to when the driver was loaded, and so to before rdmatop started. */
+static bool has_carried_traffic(const struct entity_sample *port)
+{
+	const struct flow_value *flows = port->flows;
+
+	if (port->bytes_source == BYTES_RDMA)
+		return flows[FLOW_TX_BYTES].total + flows[FLOW_RX_BYTES].total >= USED_BYTES;
+	return flows[FLOW_TX_PACKETS].total + flows[FLOW_RX_PACKETS].total >= USED_PACKETS;
+}
+
 static void follow_link(struct step *step, struct port_health *port)
 {
 	int state = port->now->attrs[ATTR_STATE], mbps = port->now->attrs[ATTR_LINK_MBPS];
@@ -53,7 +68,7 @@ static void follow_link(struct step *step, struct port_health *port)
 	}
 	if (state != ATTR_UNKNOWN)
 		port->state = state;
-	port->was_up |= up;
+	port->was_up |= up || has_carried_traffic(port->now);
 	if (!up || mbps <= 0)
 		return;
 	if (port->link_mbps && mbps != port->link_mbps) {
@@ -77,7 +92,8 @@ static void judge_counters(struct step *step, struct port_health *port)
 		if (!rule || !own->fresh || !port->model->values[i].known)
 			continue;
 		if (rule == RULE_LINK_DOWNED)
-			count_downs(step, port, &port->downs_counted, own->step, i);
+			count_downs(step, port, &port->downs_counted,
+				    step->is_restored ? 0 : own->step, i);
 		else
 			counter_rules_judge(step, port, i);
 	}
@@ -155,7 +171,8 @@ static void review_readability(struct step *step, struct port_health *port)
 	unsigned int failing = 0;
 	uint32_t failure = find_failure(port, &failing);
 
-	if (port_is_down(port->now) || step->frame->doubtful || port->role == PORT_ROLE_REPRESENTOR)
+	if (port_is_down(port->now) || step->frame->doubtful ||
+	    port->role == PORT_ROLE_REPRESENTOR || (entity->flags & PORT_HAS_NO_PMA))
 		failure = NO_COUNTER;
 	follow_condition(step, &port->failing_since_ns, failure != NO_COUNTER);
 	if (has_lasted(step, port, port->stale_since_ns, RULE_STUCK))
@@ -168,9 +185,15 @@ static void review_readability(struct step *step, struct port_health *port)
 		alarm_raise(step, &port->subject,
 			    FINDING(RULE_STUCK_IN_ETHTOOL, NO_COUNTER,
 				    seconds(now_ns - port->ethtool_stuck_since_ns)));
+	else if (port->state == ATTR_UNKNOWN && !step->sample->baseline && !step->frame->doubtful &&
+		 (entity->traits & TRAIT_LOCK_FREE_QUERY) && port_health_is_physical(port))
+		alarm_raise(step, &port->subject, FINDING(RULE_STATE_UNREAD, NO_COUNTER, 0));
 	else if (port->role == PORT_ROLE_FABRIC_MANAGER && !port->now->flows[FLOW_TX_BYTES].known)
 		alarm_raise(step, &port->subject, FINDING(RULE_REFUSED, NO_COUNTER, 0));
-	if (entity->flags & PORT_LACKS_ETHTOOL)
+	if (entity->flags & PORT_HAS_NO_PMA)
+		alarm_raise(step, &port->subject, FINDING(RULE_NO_PMA, NO_COUNTER, 0));
+	/* A virtual function has no such counters to withhold. */
+	if ((entity->flags & PORT_LACKS_ETHTOOL) && !(entity->flags & PORT_IS_VIRTUAL))
 		alarm_raise(step, &port->subject, FINDING(RULE_LACKS_ETHTOOL, NO_COUNTER, 0));
 	if (port_counters_hidden(entity))
 		alarm_raise(step, &port->subject, FINDING(RULE_HIDDEN, NO_COUNTER, 0));
@@ -185,30 +208,33 @@ static void review_speed(struct step *step, struct port_health *port, double exp
 {
 	const int *attrs = port->now->attrs;
 	double link_gbps = port_link_gbps(port->now), best_gbps = port->best_mbps / 1e3;
+	bool is_infiniband = text_same(port->now->entity->text[PORT_LINK_LAYER], "InfiniBand");
 
 	if (link_gbps < expect_gbps)
 		alarm_raise(step, &port->subject,
 			    FINDING(RULE_SLOWER_THAN_EXPECTED, NO_COUNTER, link_gbps, expect_gbps));
 	else if (expect_gbps > 0 && isnan(link_gbps))
 		alarm_raise(step, &port->subject,
-			    FINDING(RULE_SPEED_UNKNOWN, NO_COUNTER, expect_gbps));
+			    FINDING(is_infiniband ? RULE_SPEED_UNREAD : RULE_SPEED_UNKNOWN,
+				    NO_COUNTER, expect_gbps));
 	else if (port_health_is_physical(port) && attrs[ATTR_BOND_MEMBERS_DOWN] <= 0 &&
 		 link_gbps < best_gbps * rules[RULE_SLOWER_THAN_BEFORE].ratio)
 		alarm_raise(step, &port->subject,
 			    FINDING(RULE_SLOWER_THAN_BEFORE, NO_COUNTER, link_gbps, best_gbps,
 				    attrs[ATTR_LANES] > 0 ? attrs[ATTR_LANES] : UNKNOWN));
+	else if (is_infiniband && attrs[ATTR_LANES] == 1 &&
+		 port_health_role(port) == PORT_ROLE_RAIL)
+		alarm_raise(step, &port->subject, FINDING(RULE_ONE_LANE, NO_COUNTER, link_gbps));
 }
 
 static void review_state(struct step *step, struct port_health *port)
 {
 	bool is_down = port->state != ATTR_UNKNOWN && !port_state_is_up(port->state);
-	double twins = port->active_twins > 1 ? port->active_twins : UNKNOWN;
+	double twins = port->place.active_peers > 1 ? port->place.active_peers : UNKNOWN;
 	bool is_rail = port->role == PORT_ROLE_RAIL;
-	bool has_link =
-		port->state > STATE_DOWN || port->now->attrs[ATTR_PHYS_STATE] == PHYS_STATE_LINK_UP;
-	bool is_inactive = is_down && !port->was_up && has_link && port_health_is_physical(port) &&
-			   (is_rail || (port->state > STATE_DOWN &&
-					!(port->now->entity->traits & TRAIT_ETHERNET)));
+	bool is_inactive = is_down && !port->was_up && port_health_has_carrier(port) &&
+			   port_health_is_physical(port) &&
+			   (is_rail || !(port->now->entity->traits & TRAIT_ETHERNET));
 
 	follow_condition(step, &port->inactive_since_ns, is_inactive);
 	if (is_down && port->was_up)
@@ -221,7 +247,7 @@ static void review_state(struct step *step, struct port_health *port)
 	else if (is_down && !is_inactive && is_rail)
 		alarm_raise(step, &port->subject, FINDING(RULE_RAIL_DOWN, NO_COUNTER, twins));
 	else if (is_down && !is_inactive && port_health_is_physical(port) &&
-		 (port->is_outnumbered || (port->has_twin && twins >= 3)))
+		 port->place.could_be_cabled && twins >= 3)
 		alarm_raise(step, &port->subject, FINDING(RULE_SPARE_DOWN, NO_COUNTER, twins));
 }
 

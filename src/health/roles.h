@@ -3,11 +3,13 @@
 
 #include "health/port_health.h"
 
-/* Before a review: give each port its role. */
-void roles_assign(const port_healths *ports, const missing_ports *missing, const struct step *step);
+#define LEAST_RAIL_SET 4
+
+/* Before a review: give each port its role and its place. It reorders the list. */
+void roles_assign(port_healths *ports, const missing_ports *missing, const struct step *step);
 
 /* Rails come in fours, eights, sixteens and so on, one or more for each GPU. */
 static inline bool is_full_set(unsigned int count)
 {
-	return count >= 4 && !(count & (count - 1));
+	return count >= LEAST_RAIL_SET && !(count & (count - 1));
 }

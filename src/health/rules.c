@@ -26,7 +26,7 @@
 /* clang-format off */
 const struct rule rules[RULE_COUNT] = {
 	[RULE_LINK_ERRORS] = {
-		.id = FINDING_LINK_ERRORS, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 13, .per_s = 5,
+		.id = FINDING_LINK_ERRORS, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 13, .per_s = 5, .storm_s = 60,
 		PLAIN_RATE_MESSAGE,
 		.when = "Packets that arrive damaged or cannot be forwarded",
 		.reason = "A sound link has a stray error now and then, but never a steady flow." },
@@ -67,6 +67,11 @@ const struct rule rules[RULE_COUNT] = {
 		COUNT_MESSAGE, CHECK_BUS,
 		.when = "A fatal PCIe error",
 		.reason = "The kernel resets the link, and the adapter with it." },
+	[RULE_PCIE_FATAL_NEARBY] = {
+		.id = FINDING_PCIE_ERRORS, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 60,
+		COUNT_MESSAGE, CHECK_BUS,
+		.when = "The root port has counted a fatal PCIe error, and the adapter is one of several devices below it",
+		.reason = "Before Linux 6.16 such an error is counted on no device, so it may be the adapter's or a neighbour's." },
 	[RULE_PCIE_STALLS] = {
 		.id = FINDING_PCIE_ERRORS, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 20, .per_s = 0.75,
 		PLAIN_RATE_MESSAGE,
@@ -98,13 +103,13 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "The link was down for a moment",
 		.reason = "A short outage, even one that only a counter saw, breaks connections." },
 	[RULE_DROPS] = {
-		.id = FINDING_DROPS, .severity = SEVERITY_WARNING, .hold_s = 13, .per_s = 100,
+		.id = FINDING_DROPS, .severity = SEVERITY_WARNING, .hold_s = 13, .per_s = 100, .storm_s = 10,
 		RATE_MESSAGE,
 		.when = "Dropped packets",
 		.reason = "Each drop stalls a QP for a timeout, so the count matters whatever the traffic. A few come with every job's start and end." },
 	[RULE_RETRANSMITS] = {
 		.id = FINDING_RETRANSMITS, .severity = SEVERITY_WARNING, .hold_s = 10,
-		.per_s = 10, .share = 0.001, .blind_per_s = 1000,
+		.per_s = 10, .share = 0.001, .blind_per_s = 1000, .storm_s = 600,
 		RATE_MESSAGE,
 		.when = "Sequence errors, timeouts and retries",
 		.reason = "Go-back-N resends a whole window for one loss, so a loss in a thousand already costs much of the throughput." },
@@ -138,7 +143,7 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "Retries ran out beside a link_down, link_flap or link_errors above info on the same port",
 		.reason = "The link has killed a job." },
 	[RULE_APP_ERRORS] = {
-		.id = FINDING_APP_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 10, .per_s = 10,
+		.id = FINDING_APP_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 10, .per_s = 10, .storm_s = 600,
 		PLAIN_RATE_MESSAGE,
 		.when = "Failed work other than flushes",
 		.reason = "A job that is killed leaves a few errors and many flushes; a steady flow is a bug." },
@@ -179,12 +184,12 @@ const struct rule rules[RULE_COUNT] = {
 		.evidence = { "state" },
 		.hint = "Check the cable, the transceiver and the switch port; then, on InfiniBand, the subnet manager.",
 		.when = "A port that was active no longer is",
-		.reason = "It is an info on a virtual function beside its adapter, on a representor and on a fabric manager's function." },
+		.reason = "Its totals show that it was active, so a restart of rdmatop changes nothing: 1 GB is enough. It is an info on a virtual function beside its adapter, on a representor and on a fabric manager's function." },
 	[RULE_RAIL_DOWN] = {
 		.id = FINDING_LINK_DOWN, .blame = BLAME_BROKEN, .severity = SEVERITY_WARNING,
 		.message = "The link is down[, while %g like ports are up]", .evidence = { "active_twins" },
 		.hint = "Check the cable, the transceiver and the switch port. If it is meant to be unused, leave it out with -x.",
-		.when = "A rail has been down from the start",
+		.when = "A rail is down, and has carried no traffic since its driver was loaded",
 		.reason = "It may have been taken out of use. --expect-ports makes it a fault." },
 	[RULE_SPARE_DOWN] = {
 		.id = FINDING_LINK_DOWN, .severity = SEVERITY_INFO, .info = INFO_STAYS,
@@ -220,7 +225,7 @@ const struct rule rules[RULE_COUNT] = {
 		.message = "The link runs at %g Gb/s beside like ports at %g[, on %g lanes]",
 		.evidence = { "link_gbps", "peers_gbps", "lanes" },
 		.hint = "It trained to a lower speed or width: reseat the cable, and compare the switch port's settings.",
-		.when = "A rail's speed is under 80% of what at least half of the other like ports have, and not so on every host",
+		.when = "A rail's speed is under 80% of the other rails', and not so on every host",
 		.reason = "A collective runs at its slowest rail's pace." },
 	[RULE_SLOWER_BY_DESIGN] = {
 		.id = FINDING_LINK_DEGRADED, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 7,
@@ -249,6 +254,18 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "The driver reports none, or it takes an ethtool call that was not made.",
 		.when = "--expect-gbps is given and an active port's speed is unknown",
 		.reason = "Unknown is not slow." },
+	[RULE_SPEED_UNREAD] = {
+		.id = FINDING_LINK_DEGRADED, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
+		.message = "The link's speed could not be read, so %g Gb/s cannot be confirmed",
+		.evidence = { "expected_gbps" },
+		.hint = "Read the port's rate in /sys/class/infiniband, and the kernel log.",
+		.when = "Likewise on InfiniBand, where every driver reports a speed" },
+	[RULE_ONE_LANE] = {
+		.id = FINDING_LINK_DEGRADED, .blame = BLAME_NARROW, .severity = SEVERITY_INFO,
+		.message = "The link runs on one lane, at %g Gb/s", .evidence = { "link_gbps" },
+		.hint = "Unless the cable is split on purpose, reseat it and compare the switch port's settings.",
+		.when = "An InfiniBand rail has trained to one lane",
+		.reason = "Nearly every cable has two lanes or four. It shows even when all rails are alike." },
 	[RULE_PCIE_DEGRADED] = {
 		.id = FINDING_PCIE_DEGRADED, .blame = BLAME_NARROW, .severity = SEVERITY_WARNING, .info = INFO_FOLLOWS_POLICY, .hold_s = 7,
 		.message = "PCIe runs at %g GT/s x%g, and the adapter can do %g GT/s x%g. That carries %g Gb/s[, and the port needs %g]",
@@ -300,20 +317,32 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Use the host's network namespace, or mount the host's /sys and pass it to --sysfs.",
 		.when = "Sysfs has no counters for a port that should have them",
 		.reason = "It is a limit of the container, and no fault of the node." },
+	[RULE_NO_PMA] = {
+		.id = FINDING_COUNTERS_HIDDEN, .severity = SEVERITY_INFO, .info = INFO_STAYS,
+		.message = "Traffic is unknown: this function has no performance counters",
+		.hint = "That is normal for a virtual function of a ConnectX-3. Watch the adapter on the host.",
+		.when = "The kernel answers \"N/A (no PMA)\" for a port's traffic",
+		.reason = "The device lacks these counters by design." },
 	[RULE_STUCK] = {
-		.id = FINDING_UNREADABLE, .blame = BLAME_BROKEN, .severity = SEVERITY_WARNING, .hold_s = 4, .for_s = 3,
+		.id = FINDING_UNREADABLE, .is_unknown = true, .blame = BLAME_BROKEN, .severity = SEVERITY_WARNING, .hold_s = 4, .for_s = 3,
 		.message = "The driver has not answered for %t",
 		.evidence = { "overdue_s" },
 		.hint = "The adapter's firmware may be stuck: read the kernel log.",
 		.when = "A read has been overdue for 3 s, or since the start",
 		.reason = "One late answer happens on a busy adapter." },
 	[RULE_FAILING] = {
-		.id = FINDING_UNREADABLE, .severity = SEVERITY_WARNING, .for_s = 3,
+		.id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_WARNING, .for_s = 3,
 		.message = "%c cannot be read (%g counters fail in all)",
 		.evidence = { "failing_counters" },
 		.hint = "The driver returns errors: read the kernel log.",
 		.when = "The traffic counters, or all the driver counters, have failed for 3 s, or since the start",
 		.reason = "A single unreadable error counter is common on virtual functions." },
+	[RULE_STATE_UNREAD] = {
+		.id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
+		.message = "The port's state has not been read",
+		.hint = "Read the port's state in /sys/class/infiniband, and the kernel log.",
+		.when = "No read of a port's state has succeeded, on a driver that needs no rtnl lock for it",
+		.reason = "The port may be down." },
 	[RULE_REFUSED] = {
 		.id = FINDING_UNREADABLE, .severity = SEVERITY_INFO, .info = INFO_STAYS,
 		.message = "Traffic is unknown: the firmware refuses this port's counters",
@@ -321,18 +350,35 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "An InfiniBand port's counters have been refused from the start, as have those of its like ports, while another that is as fast gives them",
 		.reason = "The management functions of a sound HGX B200 do so. Such a port's speed is not judged, and it does not make up for a rail in --expect-ports." },
 	[RULE_STUCK_IN_ETHTOOL] = {
-		.id = FINDING_UNREADABLE, .severity = SEVERITY_WARNING, .hold_s = 4, .for_s = 3,
+		.id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_WARNING, .hold_s = 4, .for_s = 3,
 		.message = "An ethtool call has not returned for %t, and the host's network configuration waits with it",
 		.evidence = { "overdue_s" },
 		.hint = "The adapter's firmware may be stuck, or another program holds the rtnl lock: read the kernel log.",
 		.when = "An ethtool call or a port query has been in the driver for 3 s, or since the start",
 		.reason = "It holds the rtnl lock, which ip and the start of a pod need." },
 	[RULE_LACKS_ETHTOOL] = {
-		.id = FINDING_COUNTERS_HIDDEN, .severity = SEVERITY_INFO,
+		.id = FINDING_COUNTERS_HIDDEN, .is_unknown = true, .severity = SEVERITY_INFO, .hold_s = 8,
 		.message = "Ethernet's pauses, discards and CRC errors are not being read",
 		.hint = "The rtnl lock is held, or this adapter has been slow or failing. They are read again when that is over.",
 		.when = "Ethtool's calls to a port are withheld, or wait for the rtnl lock",
-		.reason = "Its classes then sum only the driver's own counters." },
+		.reason = "Its classes then sum only the driver's own counters. It stands for 8 s more, since a rate needs two reads." },
+	[RULE_NO_ACTIVE_RAIL] = {
+		.id = FINDING_PORTS_MISSING, .severity = SEVERITY_FAULT,
+		.message = "No rail is active{; lacking %w}",
+		.hint = "Check the switch and the cables; then, on InfiniBand, the subnet manager.",
+		.when = "None of the rails is active, and none has a link_down fault of its own",
+		.reason = "No job can use RDMA on this node." },
+	[RULE_NO_DEVICE] = {
+		.id = FINDING_PORTS_MISSING, .severity = SEVERITY_FAULT,
+		.message = "There is no RDMA device for the adapters at %w: is their module (mlx5_ib, mlx4_ib, efa or hfi1) loaded?",
+		.hint = "Load it with modprobe. If it is loaded, read the kernel log.",
+		.when = "RDMA adapters are on the bus, and none has a device" },
+	[RULE_NOTHING_TO_WATCH] = {
+		.id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
+		.message = "There is no RDMA device",
+		.hint = "Check that the driver is loaded, and that this container is given the devices.",
+		.when = "A run that waits for devices has none, and no GPU under --gpus",
+		.reason = "Nothing is known of this node's RDMA." },
 	[RULE_PORTS_MISSING] = {
 		.id = FINDING_PORTS_MISSING, .severity = SEVERITY_FAULT,
 		.message = "Active ports: %g[ at %g Gb/s or more], of %g expected{; lacking %w}",
@@ -380,7 +426,7 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "Likewise, a rail's firmware is not that of most hosts",
 		.reason = "Mixed firmware usually works." },
 	[RULE_SINCE_UNKNOWN] = {
-		.id = FINDING_SINCE_UNKNOWN, .severity = SEVERITY_INFO,
+		.id = FINDING_SINCE_UNKNOWN, .is_unknown = true, .severity = SEVERITY_INFO,
 		.message = "What rose since the recording is unknown: %w",
 		.hint = "Errors may have been missed. Read the kernel log of that time.",
 		.when = "With --since, the host has rebooted, a counter has been reset, or the recording lacks the host or a rail",
@@ -404,20 +450,42 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Read the kernel log, where NVIDIA's driver gives an Xid. It needs a reset, or the node a reboot.",
 		.when = "NVML has given only \"unknown error\" for a GPU for 3 s, or since the start, and answers for another",
 		.reason = "A container that loses its devices gets that error for all of them, which is only unreadable." },
+	[RULE_GPU_NO_DRIVER] = {
+		.id = FINDING_GPU_LOST, .blame = BLAME_BROKEN, .severity = SEVERITY_FAULT,
+		.message = "It is on the PCI bus, but has no driver",
+		.hint = "Its driver failed to start it, or is not loaded: read the kernel log.",
+		.when = "A GPU that cannot be read is bound to no driver",
+		.reason = "A lone display chip beside other GPUs is taken for the console's, and left out." },
+	[RULE_GPUS_VANISHED] = {
+		.id = FINDING_GPU_LOST, .blame = BLAME_BROKEN, .severity = SEVERITY_FAULT,
+		.message = "GPUs that have left the PCI bus since the recording: %w",
+		.hint = "Read the kernel log. The node needs a power cycle, or the GPU replacing.",
+		.when = "With --gpus and --since, a GPU of the recording is no longer there" },
+	[RULE_GPU_UNREAD] = {
+		.id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
+		.message = "It was not read. %w",
+		.hint = "NVIDIA's GPUs need libnvidia-ml.so.1, and an rdmatop that is not the static build.",
+		.when = "With --gpus, a GPU gives no figures, as without its library, and is not another job's",
+		.reason = "It may be lost or throttled." },
+	[RULE_GPUS_UNRECORDED] = {
+		.id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
+		.message = "The recording has no GPU",
+		.hint = "Record with --gpus.",
+		.when = "Likewise, a replay has none" },
 	[RULE_GPU_FAILING] = {
-		.id = FINDING_UNREADABLE, .severity = SEVERITY_WARNING, .for_s = 3,
+		.id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_WARNING, .for_s = 3,
 		.message = "It cannot be read{. %w}",
 		.hint = "Read the kernel log. After an upgrade of NVIDIA's driver, load the new module or reboot.",
 		.when = "A GPU's reads, or NVML's start, have failed for 3 s, or since the start",
-		.reason = "One that is asleep, that a container or a cgroup hides, or whose library is not installed does not count." },
+		.reason = "\"Not found\" counts too, if the GPU's device file is open to us. A GPU that a container or a cgroup hides is another job's." },
 	[RULE_GPU_STUCK] = {
-		.id = FINDING_UNREADABLE, .severity = SEVERITY_WARNING, .hold_s = 4, .for_s = 3,
+		.id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_WARNING, .hold_s = 4, .for_s = 3,
 		.message = "The GPU's driver has not answered[ for %t]", .evidence = { "overdue_s" },
 		CHECK_STUCK_GPU,
 		.when = "A GPU's read has been overdue for 3 s, or its first has not returned by the end of the run. The first may take 5 s, and 3 s more for each of NVIDIA's GPUs",
 		.reason = "Without persistence mode, NVML is slow to start." },
 	[RULE_GPUS_STUCK] = {
-		.id = FINDING_UNREADABLE, .severity = SEVERITY_WARNING, .hold_s = 4,
+		.id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_WARNING, .hold_s = 4,
 		.message = "NVML does not answer for GPUs %w. Which of them holds it up, if any, is unknown",
 		CHECK_STUCK_GPU,
 		.when = "Likewise for several of NVIDIA's GPUs, which is a finding of the host",

@@ -82,6 +82,7 @@ struct rule {
 	enum finding_id id;
 	enum blame blame;
 	enum severity severity; /* what crossing the thresholds gives */
+	bool is_unknown; /* something that was asked about cannot be seen, so a check cannot pass */
 	enum {
 		INFO_AS_USUAL,
 		INFO_STAYS,
@@ -94,9 +95,11 @@ struct rule {
 	double per_s, share;	/* the alarm needs both this rate and this share of the packets */
 	double blind_per_s;	/* or this rate, where the packets are unknown */
 	double steady_per_hour; /* or a flow above this over several reads */
-	bool counts;		/* the first evidence is the rise, and not the rate */
-	bool of_link;		/* the rates are shares of the link's bits */
-	double unit;		/* turns the rate into the first evidence; 0 means 1 */
+	double storm_s; /* --since judges a total as if it had come within this time; 0 for its mean
+			 */
+	bool counts;	/* the first evidence is the rise, and not the rate */
+	bool of_link;	/* the rates are shares of the link's bits */
+	double unit;	/* turns the rate into the first evidence; 0 means 1 */
 
 	/* A condition's rule. What ratio compares is said in `when`. */
 	double ratio, for_s;
@@ -107,6 +110,11 @@ extern const struct rule rules[RULE_COUNT];
 static inline enum finding_id finding_id(const struct finding *finding)
 {
 	return rules[finding->rule].id;
+}
+
+static inline bool finding_is_unknown(const struct finding *finding)
+{
+	return rules[finding->rule].is_unknown;
 }
 
 /* What it comes to under a policy. */

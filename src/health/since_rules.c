@@ -114,6 +114,29 @@ static const char *obstacle(const struct step *step)
 	return NULL;
 }
 
+static bool has_gpu_at(const struct sample *sample, const char *address)
+{
+	vec_each (gpu, &sample->gpus)
+		if (text_same(gpu->entity->text[PORT_PCI_ADDRESS], address))
+			return true;
+	return false;
+}
+
+/* The GPUs after one that has gone are numbered anew, so only their addresses tell them apart. */
+static void find_vanished_gpus(struct health *health, struct step *step)
+{
+	struct finding finding = FINDING(RULE_GPUS_VANISHED, NO_COUNTER, 0);
+
+	vec_each (then, &step->by.since->gpus) {
+		const char *address = then->entity->text[PORT_PCI_ADDRESS];
+
+		if (address && !has_gpu_at(step->sample, address))
+			text_add_to_list(finding.names, sizeof(finding.names), address);
+	}
+	if (*finding.names)
+		alarm_raise(step, &health->host, finding);
+}
+
 void since_rules_review(struct health *health, struct step *step)
 {
 	if (!health->started) {
@@ -123,6 +146,8 @@ void since_rules_review(struct health *health, struct step *step)
 				host_rules_miss(health, step, then->entity,
 						then->role == PORT_ROLE_RAIL);
 	}
+	if (step->by.asks_for_gpus)
+		find_vanished_gpus(health, step);
 	if (obstacle(step)) {
 		raise_unknown(step, &health->host, obstacle(step));
 		return;

@@ -305,11 +305,21 @@ static void put_host_up(struct exposition *at, int unused)
 	put_gauge(at, at->many_hosts ? !at->sample->problem : UNKNOWN);
 }
 
+static void put_unknown(struct exposition *at, int unused)
+{
+	bool is_unknown = at->sample->problem;
+
+	vec_each (finding, &at->sample->findings)
+		is_unknown |= finding_is_unknown(finding);
+	put_gauge(at, is_unknown);
+}
+
 /* clang-format off */
 const struct metric metrics[] = {
 	{ "rdmatop_info", "gauge", "version, source", "Always 1; source is live, demo or replay", put_info, 0, true },
 	{ "rdmatop_sample_timestamp_seconds", "gauge", NULL, "When the latest sample ended", put_timestamp, 0, true },
 	{ "rdmatop_host_up", "gauge", NULL, "1 if a host of --hosts is being read, and 0 if it cannot be", put_host_up, 0, true },
+	{ "rdmatop_unknown", "gauge", NULL, "1 while something on the host cannot be seen, so that a check could not pass", put_unknown, 0, true },
 	{ "rdmatop_finding", "gauge", "id, severity", "1 for each current finding about the host", put_findings, 0, true },
 	{ "rdmatop_findings_total", "counter", "id, severity", "The times that a finding about the host, or unreachable, has been raised", put_raised, FINDING_PORTS_MISSING, true },
 	{ "rdmatop_port_info", "gauge", "netdev, link_layer, driver, firmware, pci_address, bytes_source", "Always 1", put_port_info, 0 },

@@ -7,8 +7,6 @@
 /* A recording that has nothing of a host for this long leaves it to another. */
 #define LONGEST_INTERVAL_NS (3601 * NS_PER_S)
 
-#define LEAST_GAP_NS (10 * NS_PER_S)
-
 struct lane {
 	struct track track;
 	VEC(uint32_t) hosts; /* the index of each of its own; or NO_INDEX */
@@ -20,7 +18,8 @@ struct merged_host {
 	const struct lane *lane; /* that it is being read from; or NULL */
 	uint32_t its_epoch, its_file, epoch, file;
 	int64_t position_ns, wall_ns;
-	bool has_left, is_absent;
+	int64_t resumes_wall_ns; /* where its first sample after the period begins; or 0 */
+	bool has_left;
 };
 
 struct merge {
@@ -196,22 +195,6 @@ static bool is_covered(struct merge *merge, const struct merged_host *host, cons
 	return true;
 }
 
-/* Silence about a time that nobody recorded would pass for health. */
-static void note_gap(struct merge *merge, const struct merged_host *host, const struct lane *lane,
-		     const struct frame *frame)
-{
-	struct period asked = lane->track.period;
-	int64_t gap_ns = MIN(frame->wall_ns, asked.to_ns) - MAX(host->wall_ns, asked.from_ns);
-
-	if (host->lane && (host->lane != lane || host->its_epoch != frame->host.epoch) &&
-	    !host->is_absent && !frame->problem && gap_ns >= LEAST_GAP_NS &&
-	    (lane->track.recording->segments.count || asked.from_ns || asked.to_ns != NEVER) &&
-	    !*merge->warning.text)
-		error_set(&merge->warning, 0, "nothing of %s is recorded from %s to %s", host->name,
-			  units_local_time(host->wall_ns).text,
-			  units_local_time(frame->wall_ns).text);
-}
-
 /* A sample belongs to the period that it begins in, so periods that meet share none. */
 static int64_t sample_start(const struct merged_host *host, const struct lane *lane,
 			    const struct frame *frame)
@@ -232,7 +215,7 @@ static void adopt(struct merge *merge, struct merged_host *host, const struct la
 	host->position_ns = frame->position_ns;
 	host->wall_ns = frame->wall_ns;
 	host->has_left = frame->last || frame->problem;
-	host->is_absent = frame->problem;
+
 	memcpy(frame->host.name, host->name, sizeof(host->name));
 	frame->host.index = host - merge->hosts.items;
 	frame->host.epoch = host->epoch;
@@ -266,11 +249,13 @@ int merge_read(struct merge *merge, struct frame **frame, int *fd, struct error 
 		if (is_covered(merge, host, lane))
 			continue;
 		start_ns = sample_start(host, lane, *frame);
-		note_gap(merge, host, lane, *frame);
+
 		adopt(merge, host, lane, *frame);
 		(*frame)->is_lead_in |= start_ns < lane->track.period.from_ns;
 		if (start_ns < lane->track.period.to_ns)
 			return 0;
+		if (!host->resumes_wall_ns)
+			host->resumes_wall_ns = start_ns;
 	}
 }
 
@@ -357,6 +342,25 @@ double merge_progress(const struct merge *merge)
 	vec_each (lane, &merge->lanes)
 		sum += track_progress(&lane->track);
 	return sum / (double)merge->lanes.count;
+}
+
+int merge_name_hosts(const struct merge *merge, struct coverage *coverage)
+{
+	size_t index = 0;
+
+	vec_each (host, &merge->hosts)
+		if (coverage_name_host(coverage, index++, host->name, host->resumes_wall_ns))
+			return -ENOMEM;
+	vec_each (lane, &merge->lanes) {
+		const struct recording *recording = lane->track.recording;
+
+		if (!lane->hosts.count && merge->lanes.count > 1 &&
+		    (recording->host || recording->segments.count) &&
+		    coverage_name_host(coverage, index++,
+				       recording->host ? recording->host : recording->name, 0))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 const char *merge_warning(const struct merge *merge)

@@ -43,5 +43,8 @@ bool merge_knows_all_hosts(const struct merge *merge);
 
 double merge_progress(const struct merge *merge);
 
+/* Name the hosts, and each folder that gave no frame at all. Returns 0 or -ENOMEM. */
+int merge_name_hosts(const struct merge *merge, struct coverage *coverage);
+
 /* What the user should know of the frames that were left out; or "". */
 const char *merge_warning(const struct merge *merge);

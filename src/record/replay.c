@@ -252,6 +252,11 @@ double replay_progress(const struct feed *feed, int64_t *wall_ns)
 	return merge_progress(replay_of(feed)->merge);
 }
 
+int replay_name_hosts(const struct feed *feed, struct coverage *coverage)
+{
+	return merge_name_hosts(replay_of(feed)->merge, coverage);
+}
+
 const char *replay_warning(const struct feed *feed)
 {
 	return merge_warning(replay_of(feed)->merge);

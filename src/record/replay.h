@@ -32,5 +32,8 @@ void replay_close(struct feed *feed);
 /* From 0 to 1, or UNKNOWN; and the time that it has come to. */
 double replay_progress(const struct feed *feed, int64_t *wall_ns);
 
+/* As merge_name_hosts. */
+int replay_name_hosts(const struct feed *feed, struct coverage *coverage);
+
 /* Or "". */
 const char *replay_warning(const struct feed *feed);

@@ -1,5 +1,6 @@
 #include "source/local.h"
 #include "source/gpus/gpus.h"
+#include "source/linux/pci.h"
 #include "source/ports/burst_loops.h"
 #include "source/ports/rtnl.h"
 #include "source/qps/qp_scans.h"
@@ -226,11 +227,29 @@ static bool local_is_busy(struct source *source, struct error *with)
 	return name || at_lock;
 }
 
+static int explain_absence(const struct inventory *inventory, struct error *error)
+{
+	struct buffer adapters = { 0 };
+
+	pci_describe_adapters(inventory->bus_path, &adapters);
+	if (adapters.bytes.count)
+		error_set(error, 0, "no RDMA device found, though the PCI bus has %s",
+			  buffer_string(&adapters));
+	else
+		error_set(error, 0, "no RDMA device found: looked %sin %s",
+			  inventory->own_kernel ? "through NETLINK_RDMA and " : "",
+			  inventory->class_path);
+	buffer_free(&adapters);
+	return -ENXIO;
+}
+
 static int check_devices(struct local *local, const struct local_config *config,
 			 struct error *error)
 {
 	const struct inventory *inventory = &local->inventory;
-	bool may_be_empty = config->may_be_empty || (config->gpus_suffice && local->gpus.all.count);
+	bool may_be_empty = config->may_be_empty ||
+			    (config->gpus_suffice && local->gpus.all.count) ||
+			    (config->judges_absence && *inventory->unbound);
 	strings existing = { 0 };
 	int err = 0;
 
@@ -248,13 +267,8 @@ static int check_devices(struct local *local, const struct local_config *config,
 				"the links in %s lead nowhere: in a container, mount the host's "
 				"/sys/devices too",
 				inventory->class_path);
-	else if (!err && !may_be_empty && *inventory->unbound)
-		err = error_set(error, -ENXIO, "no RDMA device found, though the PCI bus has %s",
-				inventory->unbound);
 	else if (!err && !may_be_empty)
-		err = error_set(error, -ENXIO, "no RDMA device found: looked %sin %s",
-				config->sysfs ? "" : "through NETLINK_RDMA and ",
-				inventory->class_path);
+		err = explain_absence(inventory, error);
 	strings_free(&existing);
 	return err;
 }
@@ -314,9 +328,12 @@ int local_open(struct source **source, const struct local_config *config, struct
 	if (asprintf(&inventory->class_path, "%s/class/infiniband",
 		     config->sysfs ? config->sysfs : "/sys") < 0)
 		inventory->class_path = NULL;
+	if (asprintf(&inventory->bus_path, "%s/bus/pci/devices",
+		     config->sysfs ? config->sysfs : "/sys") < 0)
+		inventory->bus_path = NULL;
 	if (!inventory->pool || !inventory->rtnl_pool || !local->qp_scans.pool ||
 	    !local->gpus.pool || !local->gpus.root || !inventory->class_path ||
-	    filter_copy(&inventory->filter, config->filter))
+	    !inventory->bus_path || filter_copy(&inventory->filter, config->filter))
 		err = error_system(error, -ENOMEM, "cannot start");
 	else
 		err = take_stock(local, config, error);

@@ -199,7 +199,7 @@ def test_a_replay_that_stops_early_is_judged_like_a_live_run(tmp_path):
 
 def test_a_lost_or_damaged_header_accuses_nobody(tmp_path):
     sound = recording({"a": steady(320)}, 3)
-    spare = recording({"b": steady(None)}, 30, boot_s=2000)
+    spare = recording({"b": steady(None, 320)}, 30, boot_s=2000, first_words=0)
     for text in (sound + spare.split("\n", 1)[1],
                  sound.replace('"version":1', '"version":1,"expect_ports":8')):
         (tmp_path / "run").write_text(text)

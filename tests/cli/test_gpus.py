@@ -116,7 +116,7 @@ def test_a_library_that_fails_leaves_all_unknown_and_says_why(tmp_path, library,
                                                               fails):
     machine = with_pairs(tmp_path, 1)
     machine.set(None, **settings)
-    sample = take(machine, "--check=warning", library=library, status=3 * fails)[-1]
+    sample = take(machine, "--check=warning", library=library, status=3 if fails else 1)[-1]
     gpu, = sample["gpus"]
     assert cause in gpu["problem"] and sample["ports"][0]["tx_gbps"] == 0
     assert alarms(gpu) == ({"unreadable"} if fails else set())

@@ -201,7 +201,7 @@ def test_a_period_with_a_torn_or_missing_segment_says_so(hour):
     lost.unlink()
     assert torn.name in ask("--from=08:15", "--to=08:18:30", status=1).stderr
     assert ("nothing of node17 is recorded from 2027-01-15 08:34:59 UTC to 2027-01-15 08:40:00"
-            in ask("--from=08:30", "--to=08:37").stderr)
+            in ask("--from=08:30", "--to=08:37", status=1).stderr)
     assert not ask("--from=08:45", "--to=08:50").stderr
 
 

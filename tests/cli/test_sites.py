@@ -291,9 +291,9 @@ def test_a_small_nodes_front_end_hides_no_rail(tree, rails, front_ends):
     last.down()
     said = told(3, "--expect-ports", rails)
     assert f"lacking ib_{rails - 1}/1" in said and "eth" not in said
-    told(3 if rails == 4 else 0)
+    told(0 if rails == 2 else 3)
     last.traffic(10**12, 10**12, 10**9, 10**9)
-    assert told(3).startswith(f"rdmatop: check failed: warning on ib_{rails - 1}/1: link_down")
+    assert told(3).startswith(f"rdmatop: check failed: fault on ib_{rails - 1}/1: link_down")
 
 
 def test_storage_servers_with_odd_cabling_are_silent(tmp_path):

@@ -68,11 +68,12 @@ def describe(number, name, rails):
                "counters": [["pma", counter] for counter in PMA_TRAFFIC]} for rail in range(rails))]
 
 
-def recording(hosts, seconds, boot_s=1000, last=True):
+def recording(hosts, seconds, boot_s=1000, last=True, first_words=10**9):
     """A frame a second of 400G rails, laid out as rdmatop does. hosts maps a name to a function
     from a second to the Gb/s that each rail carries in it, both ways; None is a link that is down.
     """
-    lines, totals = [HEADER], {name: [10**9] * len(rates(0)) for name, rates in hosts.items()}
+    lines = [HEADER]
+    totals = {name: [first_words] * len(rates(0)) for name, rates in hosts.items()}
     for second in range(seconds + 1):
         for number, (name, rates) in enumerate(hosts.items()):
             if not second:

@@ -166,6 +166,15 @@ def aws_p5(node):
         write_files(port.function, {"vendor": "0x1d0f", "device": "0xefa1"})
 
 
+def aws_p6e(node):
+    """Each GPU has one EFA device at 400 Gb/s and one at 200."""
+    for number in range(16):
+        port = node.add(f"rdmap{80 + number}s0", "other" if number % 2 else "rail", None,
+                        200 if number % 2 else 400, "Unknown", driver="efa", like="efa",
+                        pcie=link(32, 16))
+        write_files(port.function, {"vendor": "0x1d0f", "device": "0xefa3"})
+
+
 def bonded_roce(node):
     node.add_bond("mlx5_bond_0", "other", "MT_0000000531", 50)
     for number in range(1, 9):
@@ -220,7 +229,7 @@ def replaced_card(node):
 
 
 LAYOUTS = {layout.__name__: layout for layout in (
-    dgx_h100, dgx_b200, azure_nd, aws_p5, bonded_roce, sriov_host, pod,
+    dgx_h100, dgx_b200, azure_nd, aws_p5, aws_p6e, bonded_roce, sriov_host, pod,
     storage_of_the_rails_model, replaced_card)}
 
 

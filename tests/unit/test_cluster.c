@@ -168,12 +168,13 @@ static void a_link_that_broke_while_its_host_was_unread_is_found(void **state)
 	site_run(site, 3);
 	site->problems[0] = "silent";
 	site_run(site, 1);
-	assert_false(site->verdict.failed);
+	assert_false(verdict_has_failed(&site->verdict));
 	site->hosts[0]->ports[1].attrs[ATTR_STATE] = STATE_DOWN;
 	site->problems[0] = NULL;
 	site_run(site, 2);
-	assert_true(site->verdict.failed);
-	assert_non_null(strstr(site->verdict.lines[0].text, "fault on h0 hca1/1: link_down"));
+	assert_true(verdict_has_failed(&site->verdict));
+	assert_non_null(
+		strstr(site->verdict.faults.items[0].text, "fault on h0 hca1/1: link_down"));
 }
 
 static void a_mark_set_while_a_host_is_unread_counts_from_its_return(void **state)
@@ -207,7 +208,7 @@ static void a_gap_is_no_time_in_which_a_driver_was_stuck_or_a_rail_slow(void **s
 	site_run(site, 2);
 	site->hosts[0]->ports->stale = false;
 	site_run(site, 3);
-	assert_false(site->verdict.failed);
+	assert_false(verdict_has_failed(&site->verdict));
 	check_equal("load", port_at(&site->state, 0, 1)->load_gbps, 640);
 }
 
@@ -220,6 +221,7 @@ static void a_recording_of_another_time_clears_the_findings_before_it(void **sta
 	rig->ports->attrs[ATTR_STATE] = STATE_DOWN;
 	rig_run(rig, 2);
 	rig->now_ns += 3600 * NS_PER_S;
+	rig->ports->attrs[ATTR_STATE] = STATE_ACTIVE;
 	rig->host.epoch++;
 	rig_next_frame(rig);
 	rig->frame.file++;

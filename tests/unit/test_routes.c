@@ -274,12 +274,13 @@ static void check_same(const struct world *world, const char *routes, struct out
 {
 	for (size_t host = 0; host < world->site->host_count; host++)
 		check_host(world, routes, a, b, host, false);
-	check(a->verdict.failed == b->verdict.failed &&
-		      a->verdict.absences == b->verdict.absences &&
-		      a->verdict.line_count == b->verdict.line_count,
+	check(a->verdict.absences == b->verdict.absences &&
+		      !memcmp(&a->verdict.faults, &b->verdict.faults, sizeof(a->verdict.faults)) &&
+		      !memcmp(&a->verdict.warnings, &b->verdict.warnings,
+			      sizeof(a->verdict.warnings)) &&
+		      !memcmp(&a->verdict.unknowns, &b->verdict.unknowns,
+			      sizeof(a->verdict.unknowns)),
 	      "seed %d, %s: the verdict", world->seed, routes);
-	for (size_t i = 0; i < a->verdict.line_count; i++)
-		assert_string_equal(a->verdict.lines[i].text, b->verdict.lines[i].text);
 }
 
 static void check_replay(const struct world *world, const char *routes, struct route *route)
@@ -322,11 +323,13 @@ static void try_seed(struct world *world)
 		if (!world->connections[i].noisy)
 			check_host(world, "beside a noisy host", &world->live.outcome,
 				   &world->remote.outcome, i, true);
-	check(world->live.outcome.verdict.failed || !world->remote.outcome.verdict.failed,
-	      "seed %d: %s", world->seed, world->remote.outcome.verdict.lines[0].text);
+	check(verdict_has_failed(&world->live.outcome.verdict) ||
+		      !verdict_has_failed(&world->remote.outcome.verdict),
+	      "seed %d: %s%s", world->seed, world->remote.outcome.verdict.faults.items[0].text,
+	      world->remote.outcome.verdict.warnings.items[0].text);
 
-	met.failures += world->live.outcome.verdict.failed;
-	met.passes += !world->live.outcome.verdict.failed;
+	met.failures += verdict_has_failed(&world->live.outcome.verdict);
+	met.passes += !verdict_has_failed(&world->live.outcome.verdict);
 	array_each (connection, world->connections)
 		hang_up(connection);
 	close_route(&world->live);

@@ -36,6 +36,13 @@ void host_line_fill(struct host_line *line, const struct sample *sample, const c
 		"",
 		sample->problem ? SEVERITY_FAULT : (int)host_own_severity(sample)
 	};
+	vec_each (finding, &sample->findings) {
+		if (worst || !finding_is_unknown(finding))
+			continue;
+		worst = finding;
+		line->condition = "unknown";
+		line->gravity = SEVERITY_INFO;
+	}
 	if (sample->problem)
 		snprintf(line->note, sizeof(line->note), "%s", sample->problem);
 	else if (worst)

@@ -1,6 +1,8 @@
 /* What a diagnosis could not judge, and what would help. */
 #include "output/diagnosis/diagnosis.h"
 
+#include <ctype.h>
+
 #define ENOUGH_STEPS 10
 
 static bool was_unread(const struct diagnosed_host *host)
@@ -15,12 +17,12 @@ static bool has_gap(const struct diagnosed_host *host)
 
 static bool has_no_bytes(const struct diagnosed_host *host)
 {
-	return host->had_sample && !(host->period_s > 0);
+	return host->had_sample && host->had_active_port && !(host->period_s > 0);
 }
 
 static bool was_read_slowly(const struct diagnosed_host *host)
 {
-	return host->period_s > BURSTS_LONGEST_PERIOD_S;
+	return host->had_active_port && host->period_s > BURSTS_LONGEST_PERIOD_S;
 }
 
 static bool has_gone_quiet(const struct diagnosed_host *host)
@@ -60,6 +62,19 @@ static int finish(struct buffer *text, strings *unseen)
 	err = text->failed ? -ENOMEM : err;
 	buffer_free(text);
 	return err;
+}
+
+static int list_unseen_times(const struct diagnosis *diagnosis, strings *unseen)
+{
+	for (size_t i = 0; diagnosis->unseen && i < diagnosis->unseen->count; i++) {
+		const char *sentence = diagnosis->unseen->items[i];
+		struct buffer text = { 0 };
+
+		buffer_printf(&text, "%c%s.", toupper((unsigned char)*sentence), sentence + 1);
+		if (finish(&text, unseen))
+			return -ENOMEM;
+	}
+	return 0;
 }
 
 static int list_host_gaps(const struct diagnosis *diagnosis, strings *unseen)
@@ -144,7 +159,8 @@ static int list_job_gaps(const struct diagnosis *diagnosis, const struct diagnos
 
 int diagnosis_list_unseen(const struct diagnosis *diagnosis, bool has_against, strings *unseen)
 {
-	if (list_host_gaps(diagnosis, unseen) || list_gpu_gaps(diagnosis, unseen))
+	if (list_unseen_times(diagnosis, unseen) || list_host_gaps(diagnosis, unseen) ||
+	    list_gpu_gaps(diagnosis, unseen))
 		return -ENOMEM;
 	vec_each (job, &diagnosis->jobs.all)
 		if (list_job_gaps(diagnosis, job, unseen))

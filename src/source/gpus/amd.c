@@ -82,18 +82,27 @@ static void follow_time(struct amd_gpu *gpu, const struct amd_metrics *now,
 static void take_links(const struct amd_metrics *now, struct gpu_values *values)
 {
 	uint64_t mbps = times(times(*now->of[AMD_XGMI_LANES], *now->of[AMD_XGMI_GBPS]), 1000);
+	const uint64_t *status = now->of[AMD_XGMI_STATUS], *read = now->of[AMD_XGMI_READ_KB],
+		       *written = now->of[AMD_XGMI_WRITTEN_KB];
+	bool any_has_status = false;
 
+	for (int link = 0; link < AMD_MOST_LINKS; link++)
+		any_has_status |= status[link] != AMD_NO_VALUE;
 	for (int link = 0; link < AMD_MOST_LINKS; link++) {
 		uint64_t *figures = values->of_link[link];
+		/* Some drivers fill the bytes of a slot without a link with 0, and others with
+		 * ones. */
+		bool is_empty = read[link] == AMD_NO_VALUE ||
+				(any_has_status && !read[link] && !written[link]);
 
-		if (now->of[AMD_XGMI_READ_KB][link] == AMD_NO_VALUE)
+		if (is_empty && status[link] == AMD_NO_VALUE)
 			continue;
 		values->links |= 1U << link;
-		figures[LINK_TX_BYTES] = times(now->of[AMD_XGMI_WRITTEN_KB][link], 1024);
-		figures[LINK_RX_BYTES] = times(now->of[AMD_XGMI_READ_KB][link], 1024);
+		figures[LINK_TX_BYTES] = times(written[link], 1024);
+		figures[LINK_RX_BYTES] = times(read[link], 1024);
 		figures[LINK_MBPS] = mbps ? mbps : GPU_NO_VALUE;
 		/* A link that works may be called down. */
-		if (now->of[AMD_XGMI_STATUS][link] == 1)
+		if (status[link] == 1)
 			figures[LINK_STATE] = LINK_UP;
 	}
 }
@@ -119,7 +128,9 @@ static int read_metrics(struct amd_gpu *gpu, int folder, struct gpu_values *valu
 	values->of[GPU_BUSY_PERCENT] =
 		*now.of[AMD_BUSY_PERCENT] <= 100 ? *now.of[AMD_BUSY_PERCENT] : GPU_NO_VALUE;
 	values->of[GPU_CLOCK_MHZ] = *now.of[AMD_CLOCK_MHZ];
-	values->of[GPU_POWER_MW] = times(*now.of[AMD_WATTS], 1000);
+	/* The kernel writes 0 for the second die of an MI250, which has no reading. */
+	values->of[GPU_POWER_MW] =
+		*now.of[AMD_WATTS] ? times(*now.of[AMD_WATTS], 1000) : GPU_NO_VALUE;
 	values->of[GPU_CELSIUS] = *now.of[AMD_CELSIUS];
 	if (gpu->link_time_ns)
 		follow_throttles(&gpu->last, &now, values);

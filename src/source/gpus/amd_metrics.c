@@ -80,7 +80,7 @@ static bool parse_fixed(struct amd_metrics *metrics, const struct layout *layout
 /* A count; and then for each entry a tag with its count, its id and its type, and its values. */
 static bool parse_entries(struct amd_metrics *metrics, const unsigned char *bytes, size_t size)
 {
-	size_t at = HEADER_BYTES + 4;
+	size_t at = HEADER_BYTES + 4, counts[AMD_FIELD_COUNT] = { 0 };
 
 	for (uint64_t left = at <= size ? number_at(bytes + HEADER_BYTES, 4) : 0; left; left--) {
 		uint64_t tag = at + 8 <= size ? number_at(bytes + at, 8) : UINT64_MAX;
@@ -89,11 +89,18 @@ static bool parse_entries(struct amd_metrics *metrics, const unsigned char *byte
 		at += 8;
 		if (width > 8 || at + count * width > size)
 			return false;
-		for (enum amd_field i = 0; i < AMD_FIELD_COUNT; i++)
-			if (fields[i].id == (tag >> 10 & 1023))
-				take(metrics->of[i], bytes + at, width, count, type & 1);
+		for (enum amd_field i = 0; i < AMD_FIELD_COUNT; i++) {
+			if (fields[i].id != (tag >> 10 & 1023))
+				continue;
+			take(metrics->of[i], bytes + at, width, count, type & 1);
+			counts[i] = count;
+		}
 		at += count * width;
 	}
+	/* SMU 15 has one sum for all links under these ids, and it is no count of bytes. */
+	for (enum amd_field i = AMD_XGMI_READ_KB; i <= AMD_XGMI_WRITTEN_KB; i++)
+		if (counts[AMD_XGMI_STATUS] ? counts[i] != counts[AMD_XGMI_STATUS] : counts[i] == 1)
+			memset(metrics->of[i], 0xff, sizeof(metrics->of[i]));
 	return at == size;
 }
 

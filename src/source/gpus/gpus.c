@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 /* A round begins at least this long before its pass, and this long after the last round. */
 #define LEAST_LEAD_NS (100 * NS_PER_MS)
@@ -47,7 +48,8 @@ static void run_reader(struct job *job, void *unused)
 	if (reader->place.vendor == VENDOR_AMD)
 		amd_read(&reader->amd, reader->root, address, &reader->values);
 	else
-		nvidia_read(&reader->nvidia, address, reader->is_brief, &reader->values);
+		nvidia_read(&reader->nvidia, reader->root, address, reader->is_brief,
+			    &reader->values);
 }
 
 static void free_reader(struct job *job)
@@ -389,6 +391,41 @@ static void finish_round(struct gpus *gpus, const struct pass *pass, const struc
 	gpus->frame_ns = pass->now_ns;
 }
 
+static bool is_lone_display(const struct gpus *gpus, const struct gpu *gpu)
+{
+	uint32_t model = gpu->reader->place.display_model;
+
+	vec_each (other, &gpus->all)
+		if (other != gpu && other->reader->place.display_model == model)
+			return false;
+	return model;
+}
+
+/* Add what sysfs tells of a GPU that could not be read. It takes no driver call. */
+static void explain_problem(const struct gpus *gpus, struct gpu *gpu)
+{
+	const char *address = gpu->reader->place.pci.address;
+	struct sysfs_text driver;
+	char path[PATH_MAX];
+	int function;
+
+	if (!gpu->is_new || !*gpu->latest.problem || !*address)
+		return;
+	if (is_lone_display(gpus, gpu)) {
+		gpu->latest.flags |= gpus->all.count > 1 ? GPU_IS_NOT_OURS : 0;
+		return;
+	}
+	snprintf(path, sizeof(path), "%s/bus/pci/devices/%s", gpus->root, address);
+	function = sysfs_open_folder(AT_FDCWD, path);
+	if (function < 0)
+		return;
+	if (sysfs_link_name(function, "driver", &driver) == -ENOENT) {
+		gpu->latest.flags = (gpu->latest.flags & ~GPU_FAILURE_FLAGS) | GPU_HAS_NO_DRIVER;
+		text_copy(gpu->latest.problem, sizeof(gpu->latest.problem), "It has no driver");
+	}
+	close(function);
+}
+
 int gpus_read(struct gpus *gpus, const struct pass *pass, struct frame *frame)
 {
 	if (!(pass->wants & (WANT_GPUS | WANT_GPU_PLACES)))
@@ -399,8 +436,10 @@ int gpus_read(struct gpus *gpus, const struct pass *pass, struct frame *frame)
 		finish_round(gpus, pass, frame);
 	vec_each (gpu, &gpus->all) {
 		/* A loss is not forgotten because nobody looks. */
-		bool has_values = gpus->is_wanted || (gpu->latest.flags & GPU_IS_LOST);
+		bool has_values =
+			gpus->is_wanted || (gpu->latest.flags & (GPU_IS_LOST | GPU_HAS_NO_DRIVER));
 
+		explain_problem(gpus, gpu);
 		if (shown_gpu_add(&gpu->shown, has_values ? &gpu->latest : NULL, gpu->is_new,
 				  gpus->is_wanted && is_stale(gpus, gpu, pass->now_ns), frame))
 			return -ENOMEM;

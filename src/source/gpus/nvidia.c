@@ -3,7 +3,9 @@
 #include "util/clock.h"
 #include "util/text.h"
 
+#include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define RETRY_NS (30 * NS_PER_S)
 #define LASTING_NS (5 * NS_PER_S)
@@ -175,9 +177,39 @@ static void read_pcie(struct nvidia_gpu *gpu, bool is_brief, struct gpu_values *
 		(values->flags & ~GPU_PCIE_IS_ESTIMATE) | (is_estimate ? GPU_PCIE_IS_ESTIMATE : 0);
 }
 
-static void give_up(struct nvidia_gpu *gpu, struct gpu_values *values)
+/*
+ * NVML does not find a GPU that failed to start, nor one that a cgroup or a container hides. Only
+ * the first has a device file that is open to us. /proc and /dev are taken from beside the sysfs.
+ */
+static bool has_open_device_file(const char *root, const char *address)
 {
-	bool is_kept_from_us = nv_is_refusal(gpu->failure);
+	char path[PATH_MAX], line[128];
+	bool is_open = false;
+	FILE *information;
+
+	snprintf(path, sizeof(path), "%s/../proc/driver/nvidia/gpus/%s/information", root, address);
+	information = fopen(path, "re");
+	if (!information)
+		return false;
+	while (fgets(line, sizeof(line), information)) {
+		const char *minor = text_after(line, "Device Minor:");
+
+		if (!minor)
+			continue;
+		snprintf(path, sizeof(path), "%s/../dev/nvidia%lu", root, strtoul(minor, NULL, 10));
+		/* Unlike open(), this obeys the cgroup without waking the GPU. */
+		is_open = !access(path, R_OK | W_OK);
+	}
+	fclose(information);
+	return is_open;
+}
+
+static void give_up(struct nvidia_gpu *gpu, const char *root, const char *address,
+		    struct gpu_values *values)
+{
+	bool is_kept_from_us =
+		nv_is_refusal(gpu->failure) &&
+		!(gpu->failure == NV_NOT_FOUND && has_open_device_file(root, address));
 	int64_t now_ns = clock_now_ns();
 
 	gpu_values_forget(values, now_ns);
@@ -189,7 +221,9 @@ static void give_up(struct nvidia_gpu *gpu, struct gpu_values *values)
 		values->flags |= GPU_IS_LOST;
 		values->flags |= gpu->failure == NV_RESET_REQUIRED ? GPU_NEEDS_RESET : 0;
 		gpu->handle = NULL;
-	} else if (!is_kept_from_us) {
+	} else if (is_kept_from_us) {
+		values->flags |= GPU_IS_NOT_OURS;
+	} else {
 		values->flags |= GPU_IS_FAILING;
 		values->flags |= gpu->failure == NV_UNKNOWN_ERROR ? GPU_ERROR_IS_UNKNOWN : 0;
 	}
@@ -200,7 +234,7 @@ static void give_up(struct nvidia_gpu *gpu, struct gpu_values *values)
 		gpu->retry_ns = now_ns + RETRY_NS;
 }
 
-void nvidia_read(struct nvidia_gpu *gpu, const char *address, bool is_brief,
+void nvidia_read(struct nvidia_gpu *gpu, const char *root, const char *address, bool is_brief,
 		 struct gpu_values *values)
 {
 	if (!gpu->handle && clock_now_ns() < gpu->retry_ns)
@@ -229,7 +263,7 @@ void nvidia_read(struct nvidia_gpu *gpu, const char *address, bool is_brief,
 	}
 	values->flags &= ~GPU_FAILURE_FLAGS;
 	if (nv_is_fatal(gpu->failure) || (gpu->failure && !gpu->has_answered)) {
-		give_up(gpu, values);
+		give_up(gpu, root, address, values);
 		return;
 	}
 	values->flags &= ~(GPU_IS_LOST | GPU_NEEDS_RESET);

@@ -18,7 +18,7 @@ struct nvidia_gpu {
 };
 
 /* A brief read makes no call that waits. */
-void nvidia_read(struct nvidia_gpu *gpu, const char *address, bool is_brief,
+void nvidia_read(struct nvidia_gpu *gpu, const char *root, const char *address, bool is_brief,
 		 struct gpu_values *values);
 
 /* Append the addresses of the GPUs that NVML knows. Returns 0 or -ENOMEM. */

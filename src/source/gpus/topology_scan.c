@@ -11,9 +11,10 @@
 #define NVIDIA_ID 0x10de
 #define AMD_ID 0x1002
 #define NVSWITCH_CLASS 0x0680
+#define VGA_CLASS 0x0300
 
 /* VGA, 3D, other displays, and accelerators. An NVSwitch is a bridge. */
-static const uint64_t gpu_classes[] = { 0x0300, 0x0302, 0x0380, 0x1200 };
+static const uint64_t gpu_classes[] = { VGA_CLASS, 0x0302, 0x0380, 0x1200 };
 
 static const struct {
 	const char *file, *module;
@@ -123,6 +124,7 @@ static int consider(int folder, const char *name, void *context)
 	if ((vendor != NVIDIA_ID && vendor != AMD_ID) || sysfs_exists(folder, link))
 		return 0;
 	gpu.vendor = vendor == AMD_ID ? VENDOR_AMD : VENDOR_NVIDIA;
+	gpu.display_model = class == VGA_CLASS ? (uint32_t)read_hex(folder, name, "device") + 1 : 0;
 	snprintf(link, sizeof(link), "bus/pci/devices/%s", name);
 	/* Old servers have a Radeon for their console. */
 	if (!read_function(&gpu.pci, search->root, link) || !strcmp(gpu.pci.driver, "radeon"))

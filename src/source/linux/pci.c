@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define CLASS_NETWORK 0x02
+#define CLASS_BRIDGE 0x0604
 #define CLASS_INFINIBAND 0x0207
 #define CLASS_OMNI_PATH 0x0208
 #define CLASS_SERIAL_INFINIBAND 0x0c06
@@ -105,9 +106,9 @@ bool pci_narrowest_upstream(const char *function, struct pci_link *narrowest)
 }
 
 /* The file has a line for each kind of error, and ends with their total. */
-static int add_errors(const char *path, const char *file, uint64_t *count)
+static int add_errors(int folder, const char *file, uint64_t *count)
 {
-	int folder = sysfs_open_folder(AT_FDCWD, path), fd = sysfs_open(folder, file), err = fd;
+	int fd = sysfs_open(folder, file), err = fd;
 	char text[2048] = "";
 	const char *total;
 	uint64_t own;
@@ -116,8 +117,6 @@ static int add_errors(const char *path, const char *file, uint64_t *count)
 		err = read(fd, text, sizeof(text) - 1) < 0 ? -errno : 0;
 		close(fd);
 	}
-	if (folder >= 0)
-		close(folder);
 	total = strstr(text, "TOTAL_ERR_");
 	if (err || !total || !text_scan_u64(total + strcspn(total, "0123456789"), &own))
 		return err ? err : -EINVAL;
@@ -133,13 +132,67 @@ int pci_count_errors(const char *function, const char *file, uint64_t *count)
 	*count = 0;
 	snprintf(place.path, sizeof(place.path), "%s", function);
 	do {
-		int err = add_errors(place.path, file, count);
+		int folder = sysfs_open_folder(AT_FDCWD, place.path),
+		    err = add_errors(folder, file, count);
+
+		if (folder >= 0)
+			close(folder);
 
 		if (err && err != -ENOENT)
 			return err;
 		found |= !err;
 	} while (go_up(&place));
 	return found ? 0 : -ENOENT;
+}
+
+/* What lies below a root port, as seen from one adapter. */
+struct subtree {
+	const char *adapter; /* its address */
+	uint64_t fatal_errors;
+	bool has_others; /* devices that are neither bridges nor functions of the adapter's card */
+};
+
+static int survey_function(int parent, const char *name, void *context)
+{
+	struct subtree *subtree = context;
+	int folder = pci_is_address(name) ? sysfs_open_folder(parent, name) : -EINVAL;
+
+	if (folder < 0)
+		return 0;
+	add_errors(folder, "aer_dev_fatal", &subtree->fatal_errors);
+	subtree->has_others |= read_number(folder, "class", sysfs_parse_hex) >> 8 != CLASS_BRIDGE &&
+			       !sysfs_exists(folder, "physfn") &&
+			       strncmp(name, subtree->adapter, strlen(subtree->adapter) - 1) != 0;
+	sysfs_each(folder, ".", survey_function, subtree);
+	close(folder);
+	return 0;
+}
+
+int pci_count_unclaimed_errors(const char *function, uint64_t *count, bool *is_alone)
+{
+	struct subtree subtree = { name_of(function) };
+	struct place place, root;
+	struct sysfs_text line;
+	int folder, err;
+
+	snprintf(place.path, sizeof(place.path), "%s", function);
+	do
+		root = place;
+	while (go_up(&place));
+	folder = sysfs_open_folder(AT_FDCWD, root.path);
+	err = sysfs_read(folder, "aer_rootport_total_err_fatal", &line);
+	if (!err)
+		err = sysfs_parse_count(line.text, count);
+	if (!err && (*count || is_alone)) {
+		add_errors(folder, "aer_dev_fatal", &subtree.fatal_errors);
+		sysfs_each(folder, ".", survey_function, &subtree);
+		*count -= MIN(*count, subtree.fatal_errors);
+	}
+	if (is_alone)
+		*is_alone = !subtree.has_others;
+	if (folder >= 0)
+		close(folder);
+	return err;
 }
 
 struct search {
@@ -201,7 +254,7 @@ static int by_text(const void *a, const void *b)
 
 void pci_list_unbound(const char *folder, const strings *served, char *list, size_t size)
 {
-	struct search search = { served };
+	struct search search = { served, .shows_devices = !served->count };
 
 	vec_each (path, served) {
 		int function = sysfs_open_folder(AT_FDCWD, *path);
@@ -219,4 +272,55 @@ void pci_list_unbound(const char *folder, const strings *served, char *list, siz
 		text_add_to_list(list, size, *address);
 	strings_free(&search.found);
 	vec_free(&search.models);
+}
+
+/* The module that gives a driver's adapters their RDMA devices. */
+static const struct {
+	const char *driver, *module;
+} rdma_modules[] = {
+	{ "mlx5_core", "mlx5_ib" }, { "mlx4_core", "mlx4_ib" }, { "bnxt_en", "bnxt_re" },
+	{ "ice", "irdma" },	    { "i40e", "irdma" },	{ "qede", "qedr" },
+	{ "cxgb4", "iw_cxgb4" },    { "ionic", "ionic_rdma" },	{ "mana", "mana_ib" },
+};
+
+static const char *module_of(const char *driver)
+{
+	array_each (known, rdma_modules)
+		if (!strcmp(known->driver, driver))
+			return known->module;
+	return NULL;
+}
+
+void pci_describe_adapters(const char *path, struct buffer *out)
+{
+	int folder = sysfs_open_folder(AT_FDCWD, path);
+	struct search search = { .shows_devices = true };
+	strings names = { 0 }, modules = { 0 };
+
+	sysfs_list(AT_FDCWD, path, &names);
+	vec_each (name, &names) {
+		int function = sysfs_open_folder(folder, *name);
+		struct sysfs_text driver;
+		const char *module = sysfs_link_name(function, "driver", &driver)
+					     ? NULL
+					     : module_of(driver.text);
+
+		if (pci_is_address(*name) && !sysfs_exists(function, "infiniband") &&
+		    (module || lacks_its_device(&search, function))) {
+			buffer_printf(out, "%s%s", out->bytes.count ? ", " : "", *name);
+			if (module && !strings_contain(&modules, module))
+				strings_add(&modules, module);
+		}
+		if (function >= 0)
+			close(function);
+	}
+	vec_each (module, &modules)
+		buffer_printf(out, "%s%s",
+			      module == modules.items ? "; their RDMA devices need the module "
+						      : " or ",
+			      *module);
+	strings_free(&names);
+	strings_free(&modules);
+	if (folder >= 0)
+		close(folder);
 }

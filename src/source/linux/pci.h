@@ -1,7 +1,7 @@
 /* What sysfs tells of a PCI function and of the bridges above it. None of it calls a driver. */
 #pragma once
 
-#include "util/vec.h"
+#include "util/buffer.h"
 
 struct pci_link {
 	uint64_t mtps, lanes;
@@ -18,7 +18,16 @@ bool pci_narrowest_upstream(const char *function, struct pci_link *narrowest);
 int pci_count_errors(const char *function, const char *file, uint64_t *count);
 
 /*
+ * The fatal errors that the function's root port has counted and no device below it has. is_alone,
+ * which may be NULL, is set if no other device lies below that port. Returns 0 or -errno.
+ */
+int pci_count_unclaimed_errors(const char *function, uint64_t *count, bool *is_alone);
+
+/*
  * List, with ", " between, the functions in a bus's folder that should have an RDMA device and have
  * none. served has the real paths of those that have one.
  */
 void pci_list_unbound(const char *folder, const strings *served, char *list, size_t size);
+
+/* Append, for a node without any RDMA device, the adapters in a bus's folder and their module. */
+void pci_describe_adapters(const char *folder, struct buffer *out);

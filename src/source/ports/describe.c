@@ -270,23 +270,25 @@ static void add_netdev_bytes(struct survey *survey, const char *netdev)
 		    joined(folder.text, "statistics/rx_bytes").text);
 }
 
-static unsigned int refusal_flag(const struct device_port *port)
+static unsigned int pma_flags(const struct device_port *port)
 {
 	array_each (set, port->pma)
 		if (set->refused_ns && !set->answered)
 			return PORT_REFUSES_PMA;
-	return 0;
+	return port->pma[PMA_TRAFFIC].is_absent ? PORT_HAS_NO_PMA : 0;
 }
 
 void describe_refusals(struct device_port *port)
 {
+	unsigned int flags =
+		(port->entity->flags & ~(PORT_REFUSES_PMA | PORT_HAS_NO_PMA)) | pma_flags(port);
 	struct entity *entity;
 
-	if ((port->entity->flags & PORT_REFUSES_PMA) == refusal_flag(port))
+	if (flags == port->entity->flags)
 		return;
 	entity = entity_copy(port->entity);
 	if (entity)
-		entity->flags ^= PORT_REFUSES_PMA;
+		entity->flags = flags;
 	entity = entity_seal(entity);
 	if (!entity)
 		return;
@@ -310,7 +312,7 @@ static void find_counters(struct survey *survey)
 		entity->flags |= PORT_HAS_NO_FOLDERS;
 	else if (port->number <= 1)
 		add_folder(survey, ORIGIN_DEVICE, "hw_counters");
-	entity->flags |= refusal_flag(port);
+	entity->flags |= pma_flags(port);
 }
 
 /* A virtual function has no link or sensor of its own. */
@@ -318,6 +320,7 @@ static void find_bus(struct survey *survey)
 {
 	struct device_port *port = survey->port;
 	uint64_t count;
+	bool is_alone;
 
 	free(port->pci_path);
 	port->pci_path = NULL;
@@ -327,6 +330,9 @@ static void find_bus(struct survey *survey)
 		if (port->pci_path &&
 		    !note(survey, pci_count_errors(port->pci_path, *file, &count)))
 			add_counter(survey, ORIGIN_DEVICE, *file, "");
+	if (port->pci_path &&
+	    !note(survey, pci_count_unclaimed_errors(port->pci_path, &count, &is_alone)))
+		add_counter(survey, ORIGIN_DEVICE, root_port_counters[is_alone], "");
 }
 
 static void survey_rdma_port(struct survey *survey)

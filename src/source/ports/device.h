@@ -38,6 +38,7 @@ struct pma_state {
 	int64_t refused_ns; /* the pass in which it was last refused, or 0 */
 	bool answered;	    /* ever */
 	bool suspended;	    /* until something changes */
+	bool is_absent;	    /* the kernel has only ever said "N/A (no PMA)" */
 };
 
 #define BOND_MOST_MEMBERS 4
@@ -134,7 +135,7 @@ void device_port_release(struct device *device, struct device_port *port);
 /* In describe.c: find the port's identity and counters. Returns 0 or -errno. */
 int describe_port(struct read_context *read_context, struct device_port *port);
 
-/* Likewise, after a read: keep PORT_REFUSES_PMA true. */
+/* Likewise, after a read: keep PORT_REFUSES_PMA and PORT_HAS_NO_PMA true. */
 void describe_refusals(struct device_port *port);
 
 /* In read_counters.c and read_link.c: append what is due to port->readings. */
@@ -145,6 +146,7 @@ void read_link(struct read_context *read_context, struct device_port *port);
 /* In read_adapter.c, likewise; and the counters that it reads, by the names of their files. */
 #define AER_FILE_COUNT 3
 extern const char *const aer_files[AER_FILE_COUNT];
+extern const char *const root_port_counters[2]; /* the second if the adapter is alone there */
 void read_adapter(struct read_context *read_context, struct device_port *port);
 
 /* In bond.c. The list has no indexes, and is empty if the netdev is no bond. */

@@ -80,7 +80,9 @@ static int list_devices(struct inventory *inventory, struct error *error)
 				    "cannot list the devices through netlink, and there is no %s",
 				    inventory->class_path);
 	if (!err || !by_netlink ||
-	    (err == -ENOENT && inventory->own_kernel && !sysfs_starved(by_netlink)))
+	    (err == -ENOENT &&
+	     (inventory->own_kernel || sysfs_exists(AT_FDCWD, inventory->bus_path)) &&
+	     !sysfs_starved(by_netlink)))
 		return 0;
 	return error_system(error, err, "cannot list the devices in %s", inventory->class_path);
 }
@@ -292,7 +294,6 @@ static int reconcile(struct inventory *inventory, bool is_netdev, int64_t now_ns
 /* The bus is long, so it is searched only after a change, and while something is amiss. */
 static void search_bus(struct inventory *inventory, int64_t now_ns)
 {
-	char folder[PATH_MAX];
 	strings served = { 0 };
 	bool complete = true;
 
@@ -307,11 +308,9 @@ static void search_bus(struct inventory *inventory, int64_t now_ns)
 		complete &= !path || !strings_add(&served, path);
 		free(path);
 	}
-	snprintf(folder, sizeof(folder), "%.*s/bus/pci/devices",
-		 (int)(strlen(inventory->class_path) - strlen("/class/infiniband")),
-		 inventory->class_path);
 	if (complete)
-		pci_list_unbound(folder, &served, inventory->unbound, sizeof(inventory->unbound));
+		pci_list_unbound(inventory->bus_path, &served, inventory->unbound,
+				 sizeof(inventory->unbound));
 	strings_free(&served);
 	inventory->bus_due_ns = (inventory->changed && inventory->started) || *inventory->unbound
 					? now_ns + BUS_SCAN_NS
@@ -348,4 +347,5 @@ void inventory_free(struct inventory *inventory)
 	netlink_close(&inventory->netlink);
 	filter_free(&inventory->filter);
 	free(inventory->class_path);
+	free(inventory->bus_path);
 }

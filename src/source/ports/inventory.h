@@ -7,9 +7,9 @@
 struct inventory {
 	/* Set these, and zero the rest. */
 	struct pool *pool, *rtnl_pool;
-	struct filter filter; /* which it takes over */
-	char *class_path;     /* likewise: .../class/infiniband */
-	bool own_kernel;      /* false for --sysfs, where the tree is all there is */
+	struct filter filter;	     /* which it takes over */
+	char *class_path, *bus_path; /* likewise: .../class/infiniband */
+	bool own_kernel;	     /* false for --sysfs, where the tree is all there is */
 	bool no_ethtool;
 	size_t spare_fds; /* how many more files may be held open */
 

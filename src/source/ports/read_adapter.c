@@ -16,6 +16,8 @@
 const char *const aer_files[AER_FILE_COUNT] = { "aer_dev_correctable", "aer_dev_nonfatal",
 						"aer_dev_fatal" };
 
+const char *const root_port_counters[2] = { "aer_rootport_shared_fatal", "aer_rootport_fatal" };
+
 static void read_bus(struct device_port *port)
 {
 	struct pci_link link;
@@ -31,6 +33,17 @@ static void read_bus(struct device_port *port)
 
 		if (index != NO_COUNTER) {
 			int err = pci_count_errors(port->pci_path, *file, &count);
+
+			device_port_add(port, ATTR_COUNT + index, err ? READING_FAILED : READING_OK,
+					count, clock_now_ns());
+		}
+	}
+	array_each (name, root_port_counters) {
+		uint32_t index = entity_find(port->entity, ORIGIN_DEVICE, *name);
+		uint64_t count = 0;
+
+		if (index != NO_COUNTER) {
+			int err = pci_count_unclaimed_errors(port->pci_path, &count, NULL);
 
 			device_port_add(port, ATTR_COUNT + index, err ? READING_FAILED : READING_OK,
 					count, clock_now_ns());

@@ -122,12 +122,13 @@ static bool is_refused(const struct read_context *read_context, struct device_po
 }
 
 static void note_pma(const struct read_context *read_context, struct device_port *port,
-		     uint32_t index, int err)
+		     uint32_t index, int err, const char *text)
 {
 	struct pma_state *set = pma_set_of(port, index);
 
 	if (!set || (err && err != -EINVAL))
 		return;
+	set->is_absent = !err && text_after(text, "N/A") && (set->is_absent || !set->answered);
 	set->answered |= !err;
 	set->refused_ns = err ? read_context->pass->now_ns : 0;
 	/* What has been read before is tried again, or one hiccup would blind us for good. */
@@ -169,7 +170,7 @@ static bool read_file(struct read_context *read_context, struct device_port *por
 		close(fd);
 	if (fd >= 0) {
 		read_context->slowest_ns = MAX(read_context->slowest_ns, ended_ns - began_ns);
-		note_pma(read_context, port, index, err);
+		note_pma(read_context, port, index, err, line.text);
 	}
 	if (!err)
 		err = sysfs_parse_count(line.text, &value);
