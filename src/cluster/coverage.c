@@ -4,9 +4,6 @@
 #include "util/text.h"
 #include "util/units.h"
 
-/* A recorder that is restarted is back within this time. */
-#define LEAST_GAP_NS (10 * NS_PER_S)
-
 /* Further hosts share one sentence. */
 #define MOST_TOLD_APART 16
 
@@ -27,7 +24,7 @@ static void note_gap(const struct coverage *coverage, struct covered_host *host,
 			      MIN(to_ns, coverage->asked.to_ns) };
 
 	if (host->until_wall_ns && !host->is_absent &&
-	    gap.to_ns - gap.from_ns >= LEAST_GAP_NS + slack_ns && !host->gaps++)
+	    gap.to_ns - gap.from_ns >= COVERAGE_LEAST_GAP_NS + slack_ns && !host->gaps++)
 		host->first_gap =
 			(struct period){ host->until_wall_ns, MAX(to_ns, host->resumes_wall_ns) };
 }

@@ -4,6 +4,9 @@
 #include "data/sample.h"
 #include "util/moment.h"
 
+/* A recorder that is restarted is back within this time. */
+#define COVERAGE_LEAST_GAP_NS (10 * NS_PER_S)
+
 struct covered_host {
 	char name[HOST_NAME_SIZE];
 	int64_t resumes_wall_ns; /* its first frame after the period; or 0 */

@@ -622,3 +622,11 @@ enum severity policy_severity(const struct policy *policy, const struct finding 
 	return follows ? policy->of[rule->id].severity
 		       : MIN(policy->of[rule->id].severity, finding->severity);
 }
+
+bool sample_has_unknown(const struct sample *sample)
+{
+	vec_each (finding, &sample->findings)
+		if (finding_is_unknown(finding))
+			return true;
+	return sample->problem;
+}

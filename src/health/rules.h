@@ -1,7 +1,7 @@
 /* What a rule is, and the words for what it finds. */
 #pragma once
 
-#include "data/event.h"
+#include "data/sample.h"
 
 /* A port has at most one finding of each id. Among equally severe ones, this is the order. */
 enum finding_id {
@@ -116,6 +116,9 @@ static inline bool finding_is_unknown(const struct finding *finding)
 {
 	return rules[finding->rule].is_unknown;
 }
+
+/* True if the host cannot be read, or has a finding that is an unknown. */
+bool sample_has_unknown(const struct sample *sample);
 
 /* What it comes to under a policy. */
 enum severity policy_severity(const struct policy *policy, const struct finding *finding);

@@ -307,11 +307,7 @@ static void put_host_up(struct exposition *at, int unused)
 
 static void put_unknown(struct exposition *at, int unused)
 {
-	bool is_unknown = at->sample->problem;
-
-	vec_each (finding, &at->sample->findings)
-		is_unknown |= finding_is_unknown(finding);
-	put_gauge(at, is_unknown);
+	put_gauge(at, sample_has_unknown(at->sample));
 }
 
 /* clang-format off */

@@ -7,6 +7,7 @@ const struct condition_def conditions[CONDITION_OK + 1] = {
 	[CONDITION_ABSENT] = { "unreachable", SEVERITY_FAULT },
 	[CONDITION_SUSPECT] = { "suspect", SEVERITY_WARNING },
 	[CONDITION_WARNING] = { "warning", SEVERITY_WARNING },
+	[CONDITION_UNKNOWN] = { "unknown", SEVERITY_INFO },
 	[CONDITION_RECOVERED] = { "recovered", SEVERITY_INFO },
 	[CONDITION_WAITING] = { "waiting", SEVERITY_INFO },
 	[CONDITION_HELD_UP] = { "held up", SEVERITY_INFO },
@@ -22,7 +23,7 @@ static const struct suspect *suspect_of(const struct host_row *row)
 }
 
 /* Adds a note where the host's own findings give none. */
-static enum condition assess(struct host_row *row, bool is_late)
+static enum condition assess(struct host_row *row, bool is_late, bool is_recorded)
 {
 	const struct trouble *trouble = &row->host->trouble;
 	enum severity severity = host_own_severity(&row->host->sample);
@@ -33,9 +34,13 @@ static enum condition assess(struct host_row *row, bool is_late)
 		return CONDITION_ABSENT;
 	if (!row->host->seen || is_late) {
 		line->totals.per_s[FLOW_TX_BYTES] = line->totals.per_s[FLOW_RX_BYTES] = UNKNOWN;
-		snprintf(line->note, sizeof(line->note),
-			 row->host->seen ? "its sample is overdue" : "connecting");
-		return CONDITION_WAITING;
+		if (is_recorded && row->host->seen)
+			snprintf(line->note, sizeof(line->note), "nothing is recorded after %s",
+				 units_zoned_time(row->host->sample.end_wall_ns).text);
+		else
+			snprintf(line->note, sizeof(line->note),
+				 row->host->seen ? "its sample is overdue" : "connecting");
+		return is_recorded && row->host->seen ? CONDITION_UNKNOWN : CONDITION_WAITING;
 	}
 	if (suspect && !severity)
 		snprintf(line->note, sizeof(line->note), "%s", suspect->why.text);
@@ -43,6 +48,8 @@ static enum condition assess(struct host_row *row, bool is_late)
 		return CONDITION_FAULT;
 	if (suspect || severity)
 		return suspect ? CONDITION_SUSPECT : CONDITION_WARNING;
+	if (sample_has_unknown(&row->host->sample))
+		return CONDITION_UNKNOWN;
 	if (row->verdict || !host_state_had_trouble(row->host))
 		return row->verdict ? CONDITION_HELD_UP : CONDITION_OK;
 	snprintf(line->note, sizeof(line->note), "%s%s%s until %s", trouble->port,
@@ -55,13 +62,16 @@ void host_row_fill(struct host_row *row, const struct ui *ui, uint32_t index)
 {
 	const struct host_state *host = ui_host_at(ui, index);
 	const struct job_summary *job = cluster_state_job(&ui->state, host);
+	int64_t allowed_ns =
+		ui->feed->recorded
+			? COVERAGE_LEAST_GAP_NS + 2 * (host->sample.end_ns - host->sample.start_ns)
+			: ui_patience_ns(ui);
 
 	host_line_fill(&row->line, &host->sample, ui_host_name(ui, index));
 	row->host = host;
 	row->verdict = job && job->verdict.finding.severity > SEVERITY_INFO ? &job->verdict : NULL;
-	row->condition = assess(row, !ui->feed->recorded &&
-					     ui->state.position_ns - host->sample.position_ns >
-						     ui_patience_ns(ui));
+	row->condition = assess(row, ui->state.position_ns - host->sample.position_ns > allowed_ns,
+				ui->feed->recorded);
 	row->line.condition = conditions[row->condition].name;
 	row->line.gravity = CONDITION_OK - (int)row->condition;
 }

@@ -10,6 +10,7 @@ enum condition {
 	CONDITION_ABSENT,
 	CONDITION_SUSPECT,
 	CONDITION_WARNING,
+	CONDITION_UNKNOWN,
 	CONDITION_RECOVERED,
 	CONDITION_WAITING,
 	CONDITION_HELD_UP, /* its job is in trouble, and nothing points at it */
