@@ -1,7 +1,6 @@
 #include "cluster/cluster.h"
+#include "cluster/saved_state.h"
 #include "health/health.h"
-#include "health/jobs/remember_workload.h"
-#include "health/remember.h"
 #include "health/usual.h"
 
 #include <pthread.h>
@@ -157,11 +156,10 @@ static int follow_jobs(struct cluster *cluster, struct host_stage *stage, const 
 		       const struct sample *sample)
 {
 	struct diagnosis *diagnosis = cluster->config.diagnosis;
-	struct recall recall = { NULL, frame->memory, sample->end_ns, sample->position_ns };
 
 	if (workload_add(&stage->workload, &stage->model, sample) ||
 	    (frame->memory && stage->has_entered &&
-	     workload_restore(&stage->workload, sample, &recall)))
+	     saved_state_restore_workload(frame->memory, &stage->workload, sample)))
 		return -ENOMEM;
 	if (frame->is_lead_in && diagnosis)
 		workload_count_from(&stage->workload, sample);
@@ -244,6 +242,7 @@ static int judge(struct cluster *cluster, struct host_stage *stage, const struct
 	if (cluster->config.since && !stage->since)
 		stage->since = find_since(cluster->config.since, &frame->host);
 	by.since = stage->since;
+	by.restore = saved_state_restore_health;
 	by.of_job = job ? &job->verdict.finding : NULL;
 	by.usual = frame->host.remote ? &cluster->usual : NULL;
 	if (!err && does_not_follow_on(stage, frame)) {
@@ -467,12 +466,8 @@ int cluster_recall(struct cluster *cluster, uint32_t host, struct memory *memory
 {
 	struct host_stage *stage = &cluster->stages.items[host];
 	const struct sample *sample = &cluster->state.hosts.items[host].sample;
-	struct recall recall = { memory, NULL, stage->model.end_ns, sample->position_ns };
-
-	if (!sample->problem) {
-		health_save(&stage->health, &recall);
-		workload_save(&stage->workload, sample, &recall);
-	}
+	if (!sample->problem)
+		saved_state_write(memory, &stage->health, &stage->workload, sample);
 	return memory->failed ? -ENOMEM : 0;
 }
 

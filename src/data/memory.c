@@ -2,7 +2,6 @@
 #include "util/text.h"
 
 #define LONGEST_AGE_NS 1e17
-#define LATEST_WALL_US 4e15
 #define NOT_KEPT (-1)
 
 void memory_add(struct memory *memory, const char *key, const char *text, double number)
@@ -37,71 +36,120 @@ static bool is_topic(const struct fact *fact)
 	return fact->text && !strcmp(fact->key, MEMORY_TOPIC_KEY);
 }
 
-void recall_begin(struct recall *recall, const char *topic)
+void state_put_text(struct state_writer *out, const char *key, const char *text)
 {
-	memory_add(recall->to, MEMORY_TOPIC_KEY, topic, 0);
+	if (text && *text)
+		memory_add(out->to, key, text, 0);
 }
 
-const char *recall_next(struct recall *recall)
+void state_put_number(struct state_writer *out, const char *key, double number, double most)
 {
-	while (recall->at < recall->from->facts.count)
-		if (is_topic(&recall->from->facts.items[recall->at++]))
-			return recall->from->facts.items[recall->at - 1].text;
+	if (number != 0)
+		memory_add(out->to, key, NULL, number > 0 && number <= most ? number : NOT_KEPT);
+}
+
+static double load(enum saved_type type, const void *at)
+{
+	switch (type) {
+	case SAVED_BOOL:
+		return *(const bool *)at;
+	case SAVED_U16:
+		return *(const uint16_t *)at;
+	case SAVED_32_BITS:
+		return *(const int32_t *)at;
+	case SAVED_FLOAT:
+		return *(const float *)at;
+	case SAVED_DOUBLE:
+		return *(const double *)at;
+	default:
+		return (double)*(const int64_t *)at;
+	}
+}
+
+static void store(enum saved_type type, void *at, double number)
+{
+	switch (type) {
+	case SAVED_BOOL:
+		*(bool *)at = number > 0;
+		break;
+	case SAVED_U16:
+		*(uint16_t *)at = (uint16_t)number;
+		break;
+	case SAVED_32_BITS:
+		*(int32_t *)at = (int32_t)number;
+		break;
+	case SAVED_FLOAT:
+		*(float *)at = (float)number;
+		break;
+	case SAVED_DOUBLE:
+		*(double *)at = number;
+		break;
+	default:
+		*(int64_t *)at = (int64_t)number;
+	}
+}
+
+void state_put_fields(struct state_writer *out, const struct saved_field *fields,
+		      const void *object)
+{
+	for (const struct saved_field *field = fields; field->key; field++) {
+		const void *at = (const char *)object + field->offset;
+		int64_t now_ns = field->type == SAVED_OWN_TIME ? out->now_ns : out->position_ns;
+		const int64_t *time_ns = field->type >= SAVED_OWN_TIME ? at : NULL;
+
+		if (!time_ns)
+			state_put_number(out, field->key, load(field->type, at), field->most);
+		else if (*time_ns && *time_ns != NEVER)
+			memory_add(out->to, field->key, NULL, (double)(now_ns - *time_ns));
+	}
+}
+
+const char *state_next_record(struct state_reader *in)
+{
+	while (in->at < in->from->facts.count)
+		if (is_topic(&in->from->facts.items[in->at++]))
+			return in->from->facts.items[in->at - 1].text;
 	return NULL;
 }
 
-static const struct fact *find(const struct recall *recall, const char *key)
+static const struct fact *find(const struct state_reader *in, const char *key)
 {
-	const struct fact *facts = recall->from->facts.items;
+	const struct fact *facts = in->from->facts.items;
 
-	for (size_t i = recall->at; i < recall->from->facts.count && !is_topic(&facts[i]); i++)
+	for (size_t i = in->at; i < in->from->facts.count && !is_topic(&facts[i]); i++)
 		if (!strcmp(facts[i].key, key))
 			return &facts[i];
 	return NULL;
 }
 
-/* Zeros are left out. */
-static double exchange(struct recall *recall, const char *key, double number)
+const char *state_get_text(const struct state_reader *in, const char *key, const char *otherwise)
 {
-	const struct fact *fact = recall->from ? find(recall, key) : NULL;
+	const struct fact *fact = find(in, key);
 
-	if (recall->from)
-		return fact ? fact->number : 0;
-	if (number != 0)
-		memory_add(recall->to, key, NULL, number);
-	return number;
+	return fact && fact->text ? fact->text : otherwise;
 }
 
-double recall_number(struct recall *recall, const char *key, double number, double most)
+double state_get_number(const struct state_reader *in, const char *key, double otherwise,
+			double most)
 {
-	double kept = exchange(recall, key, number >= 0 && number <= most ? number : NOT_KEPT);
+	const struct fact *fact = find(in, key);
 
-	return kept >= 0 && kept <= most ? kept : number;
+	if (!fact)
+		return 0;
+	return fact->number >= 0 && fact->number <= most ? fact->number : otherwise;
 }
 
-const char *recall_text(struct recall *recall, const char *key, const char *text)
+void state_get_fields(const struct state_reader *in, const struct saved_field *fields, void *object)
 {
-	const struct fact *fact = recall->from ? find(recall, key) : NULL;
+	for (const struct saved_field *field = fields; field->key; field++) {
+		void *at = (char *)object + field->offset;
+		const struct fact *fact = find(in, field->key);
+		int64_t now_ns = field->type == SAVED_OWN_TIME ? in->now_ns : in->position_ns;
+		double number = fact ? fact->number : 0;
 
-	if (recall->to && text && *text)
-		memory_add(recall->to, key, text, 0);
-	return fact && fact->text ? fact->text : text;
-}
-
-int64_t recall_age(struct recall *recall, const char *key, int64_t time_ns, int64_t now_ns)
-{
-	const struct fact *fact = recall->from ? find(recall, key) : NULL;
-
-	if (recall->to && time_ns && time_ns != NEVER)
-		memory_add(recall->to, key, NULL, (double)(now_ns - time_ns));
-	return fact && fabs(fact->number) <= LONGEST_AGE_NS ? now_ns - (int64_t)fact->number
-							    : time_ns;
-}
-
-int64_t recall_wall(struct recall *recall, const char *key, int64_t wall_ns)
-{
-	int64_t us = wall_ns / NS_PER_US;
-
-	us = (int64_t)recall_number(recall, key, (double)us, LATEST_WALL_US);
-	return recall->from ? us * NS_PER_US : wall_ns;
+		if (field->type < SAVED_OWN_TIME && number >= 0 && number <= field->most)
+			store(field->type, at, number);
+		else if (field->type >= SAVED_OWN_TIME && fact && fabs(number) <= LONGEST_AGE_NS)
+			*(int64_t *)at = now_ns - (int64_t)number;
+	}
 }

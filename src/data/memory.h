@@ -26,39 +26,60 @@ void memory_add(struct memory *memory, const char *key, const char *text, double
 int memory_copy(struct memory *to, const struct memory *from);
 void memory_free(struct memory *memory);
 
-/*
- * Saves or restores, so that one function can list a record's fields for both. A memory may come
- * from a stranger or from another release: what is missing or absurd changes nothing.
- */
-struct recall {
-	struct memory *to; /* set one of these two */
-	const struct memory *from;
-	int64_t now_ns, position_ns; /* times are kept as ages */
-	size_t at;		     /* in from: 1 + the start of the record at hand; or 0 */
+/* One field of a struct, and the key that it is saved under. A table of these ends with { 0 }. */
+struct saved_field {
+	const char *key;
+	size_t offset;
+	enum saved_type {
+		SAVED_BOOL,
+		SAVED_U16,
+		SAVED_32_BITS,
+		SAVED_64_BITS,
+		SAVED_FLOAT,
+		SAVED_DOUBLE,
+		SAVED_OWN_TIME,	  /* by the host's clock, kept as an age */
+		SAVED_SHARED_TIME /* a position, likewise */
+	} type;
+	double most; /* a number below 0 or above this is not kept */
 };
 
-/* Begin to save a record; or go to the next one, and return its topic or NULL. */
-void recall_begin(struct recall *recall, const char *topic);
-const char *recall_next(struct recall *recall);
+/* Each makes a row for a member of the struct that the macro TYPE names. */
+/* clang-format off */
+#define SAVED_TYPE_OF(member) _Generic(((TYPE *)0)->member, bool: SAVED_BOOL, uint16_t: SAVED_U16, \
+	int: SAVED_32_BITS, unsigned int: SAVED_32_BITS, int64_t: SAVED_64_BITS, uint64_t: SAVED_64_BITS, \
+	float: SAVED_FLOAT, double: SAVED_DOUBLE)
+#define SAVED_UP_TO(key, member, most) { key, offsetof(TYPE, member), SAVED_TYPE_OF(member), most }
+#define SAVED(key, member) SAVED_UP_TO(key, member, _Generic(((TYPE *)0)->member, \
+	uint16_t: 6e4, int: 1e9, unsigned int: 1e9, float: 1e18, double: 1e18, default: 1e15))
+#define SAVED_TIME(key, member) { key, offsetof(TYPE, member), SAVED_OWN_TIME }
+#define SAVED_POSITION(key, member) { key, offsetof(TYPE, member), SAVED_SHARED_TIME }
+/* clang-format on */
 
-/* Each returns what the field is to hold. A number is at least 0, and any other is not kept. */
-double recall_number(struct recall *recall, const char *key, double number, double most);
-const char *recall_text(struct recall *recall, const char *key, const char *text);
-int64_t recall_age(struct recall *recall, const char *key, int64_t time_ns, int64_t now_ns);
-int64_t recall_wall(struct recall *recall, const char *key, int64_t wall_ns);
+struct state_writer {
+	struct memory *to;
+	int64_t now_ns, position_ns;
+};
 
-#define RECALL_MOST(field)                                                                         \
-	_Generic(field, uint16_t : 6e4, int : 1e9, unsigned int : 1e9, float : 1e18,               \
-		 double : 1e18, default : 1e15)
+/* An empty text and a 0 are left out. */
+void state_put_text(struct state_writer *out, const char *key, const char *text);
+void state_put_number(struct state_writer *out, const char *key, double number, double most);
+void state_put_fields(struct state_writer *out, const struct saved_field *fields,
+		      const void *object);
 
-/* The field's name is its key in recordings, so one that is renamed must keep its old key. */
-#define RECALL(recall, object, field)                                                              \
-	((object)->field = (__typeof__((object)->field))recall_number(                             \
-		 recall, #field, (double)(object)->field, RECALL_MOST((object)->field)))
-#define RECALL_ENUM(recall, object, field, most)                                                   \
-	((object)->field = (__typeof__((object)->field))recall_number(recall, #field,              \
-								      (object)->field, most))
-#define RECALL_TIME(recall, object, field)                                                         \
-	((object)->field = recall_age(recall, #field, (object)->field, (recall)->now_ns))
-#define RECALL_POSITION(recall, object, field)                                                     \
-	((object)->field = recall_age(recall, #field, (object)->field, (recall)->position_ns))
+/* The state may come from a stranger or from another release, so an absurd value changes nothing.
+ */
+struct state_reader {
+	const struct memory *from;
+	int64_t now_ns, position_ns;
+	size_t at; /* 1 + the start of the record at hand; or 0 */
+};
+
+/* Go to the next record, and return its topic; or NULL at the end. */
+const char *state_next_record(struct state_reader *in);
+
+/* These read the record at hand. A number that is missing is 0. */
+const char *state_get_text(const struct state_reader *in, const char *key, const char *otherwise);
+double state_get_number(const struct state_reader *in, const char *key, double otherwise,
+			double most);
+void state_get_fields(const struct state_reader *in, const struct saved_field *fields,
+		      void *object);

@@ -5,6 +5,8 @@
 #include "health/rules.h"
 
 struct usual;
+struct health;
+struct step;
 struct usual_host;
 
 /* What a host is judged by, beside its own frames. */
@@ -16,6 +18,7 @@ struct standards {
 	const struct usual *usual;    /* among the other hosts; or NULL */
 	const struct sample
 		*since; /* with its counters, and empty if there is none; NULL without --since */
+	void (*restore)(const struct memory *from, struct health *health, struct step *step);
 };
 
 /* The frame at hand, and the sample being made of it. */

@@ -3,7 +3,6 @@
 #include "health/host_rules.h"
 #include "health/peer_rules.h"
 #include "health/port_rules.h"
-#include "health/remember.h"
 #include "health/roles.h"
 #include "health/since_rules.h"
 #include "health/usual.h"
@@ -270,9 +269,7 @@ int health_step(struct health *health, const struct model *model, const struct f
 		return -ENOMEM;
 	step.is_restored = frame->memory && !health->started;
 	if (step.is_restored)
-		health_restore(
-			health, &step,
-			&(struct recall){ NULL, frame->memory, step.now_ns, frame->position_ns });
+		by->restore(frame->memory, health, &step);
 	array_each (list, health->entities) {
 		vec_each (port, list) {
 			rules_of_kind[(*port)->now->entity->kind].judge(&step, *port);

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-static const struct rule total = { "%c rose by %n in the %t since the recording. %h",
-				   { "rise", "within_s" } };
+static const struct rule total = { .message = "%c rose by %n in the %t since the recording. %h",
+				   .evidence = { "rise", "within_s" } };
 
 static const struct rule *wording_of(const struct finding *finding)
 {

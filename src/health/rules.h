@@ -67,14 +67,16 @@ enum blame {
 };
 
 struct rule {
-	/*
-	 * %c is the counter, %h its meaning, %l the port and %w the names. The others take the next
-	 * evidence: %n as a count, %r as a rate, %g in full, %e as a power of ten, %p as a
-	 * percentage, %t as a duration, %d as seconds, %s as a port state. A part in [brackets] is
-	 * left out if its evidence is unknown, and one in {braces} without names.
-	 */
+	const char *name; /* in saved state, so it never changes */
+			  /*
+			   * %c is the counter, %h its meaning, %l the port and %w the names. The others take the next
+			   * evidence: %n as a count, %r as a rate, %g in full, %e as a power of ten, %p as a
+			   * percentage, %t as a duration, %d as seconds, %s as a port state. A part in [brackets] is
+			   * left out if its evidence is unknown, and one in {braces} without names.
+			   */
 	const char *message;
-	const char *evidence[FINDING_MOST_EVIDENCE]; /* the names of its numbers, which are API */
+	const char *evidence[FINDING_MOST_EVIDENCE]; /* the names of its numbers, in JSON and in
+							saved state */
 	const char *title;  /* on the screen and in traces, where that is not its id */
 	const char *hint;   /* unless the counter has its own */
 	const char *when;   /* the condition in words, for rules without thresholds of rate */

@@ -24,10 +24,9 @@ MODIFIERS = ["", "--once", "--duration 2", "-i 5s", "--check", "--check=warning 
 def outcome(words):
     done = run("--replay", *words.split(), status=None, cwd=FIXTURES,
                env={**os.environ, "TZ": "UTC"})
+    if "--record" in words and done.stdout:
+        done.stdout = run("--replay", "-", "--json", input=done.stdout).stdout
     text = re.sub(r'(version="|"release":")[^"]*', "", done.stdout + done.stderr)
-    # A recording's lines are sealed, and so depend on the release in its header.
-    if "--record" in words:
-        text = text.partition("\n")[2]
     digest = hashlib.sha256(text.encode()).hexdigest()[:12]
     return f"{words}: status {done.returncode}, {text.count(chr(10))} lines, {digest}"
 

@@ -8,7 +8,8 @@ import os
 
 import pytest
 
-from support import ROOT, run
+from support import ROOT, run, samples
+from support.jobs import scripted, steps
 from support.recording import HEADER, HOST, frame, port, seal
 
 FOLDERS = ROOT / "tests/fixtures/folders"
@@ -51,3 +52,12 @@ def test_a_link_that_goes_down_where_a_segment_begins_is_counted_once(tmp_path):
     run("--replay", "-", "--record", f"{tmp_path}/log/", input=seal(lines))
     said = run("--replay", sorted(tmp_path.glob("log/*.gz"))[1], "--events").stdout
     assert "link_down" in said and "link_flap" not in said
+
+
+def test_a_lost_gpu_stays_the_suspect_for_a_reader_that_enters_later(tmp_path):
+    run("--replay", "-", "--record", f"{tmp_path}/log/", input=scripted(
+        380, lambda *_: steps(0, 230, 2), hosts=3, interval_s=0.2,
+        gpus=lambda host, index, now: {"lost": (host, index) == (1, 1) and now >= 230}))
+    report, = samples("--replay", sorted(tmp_path.glob("log/*.gz"))[-1], "--from=-10s", "--diagnose")
+    stall, = (episode for episode in report["episodes"] if episode["id"] == "job_stalled")
+    assert [(each["host"], each["device"]) for each in stall["suspects"]] == [("gpu02", "GPU1")]
