@@ -41,7 +41,7 @@ COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(FLAVOUR_FLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(FLAVOUR_FLAGS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1:%=src/%/*.c) $(1:%=src/%/*/*.c)))
-LIBRARY_OBJECTS := $(call objects,util data counters model health cluster capture source output lib)
+LIBRARY_OBJECTS := $(call objects,util data counters model health jobs cluster reports capture source output lib)
 # Everything but main(), for the program, the tests and the tools to link against.
 INTERNALS := $(BUILD)/internals.a
 LIBRARIES := $(BUILD)/$(SONAME) $(BUILD)/librdmatop.a

@@ -23,17 +23,17 @@ struct batch {
 };
 
 /* The log of a period has no line for what was raised before it. */
-static void tell_what_stands(const struct sample *sample)
+static int tell_what_stands(struct observer *observer, const struct sample *sample)
 {
 	vec_each (finding, &sample->findings)
-		if (finding->severity > SEVERITY_INFO &&
-		    finding->since_wall_ns <= sample->start_wall_ns)
+		if (finding->severity > SEVERITY_INFO && !sample_has_raised(sample, finding))
 			fprintf(stderr, "rdmatop: standing since %s: %s on %s%s%s: %s: %s\n",
 				units_local_time(finding->since_wall_ns).text,
 				severity_name(finding->severity), sample->host.name,
 				finding->entity ? " " : "",
 				finding->entity ? finding->entity->label : "",
 				finding_name(finding), finding_message(finding).text);
+	return 0;
 }
 
 static void take(struct batch *batch, const struct sample *sample)
@@ -44,8 +44,7 @@ static void take(struct batch *batch, const struct sample *sample)
 	session_warn(batch->session, sample);
 	if (!batch->prints_samples)
 		return;
-	if (sample->follows_lead_in && printer->writer.options.events)
-		tell_what_stands(sample);
+
 	/*
 	 * Hosts that cannot be read may be mistyped, but are news to Prometheus and the log. A
 	 * recording shows only after its start whether -d fits it.
@@ -128,7 +127,7 @@ static int take_samples(struct batch *batch, struct error *error)
 
 static int conclude(const struct batch *batch, int end, struct error *error)
 {
-	const struct verdict *verdict = batch->session->verdict;
+	const struct check *check = batch->session->check;
 	struct period span = batch->session->input.catalog.span;
 
 	if (end && end != -ENODATA)
@@ -136,20 +135,20 @@ static int conclude(const struct batch *batch, int end, struct error *error)
 	/* printer_close tells of a write that failed. */
 	if (batch->printer.failure && batch->printer.failure != -EPIPE)
 		return 0;
-	if (verdict->threshold && !end)
+	if (check->threshold && !end)
 		return error_set(error, -EINTR, "the check was cut short");
-	if (verdict->absences && (options_are_bounded(batch->options) ||
-				  (batch->feed->recorded && batch->options->hosts.count)))
+	if (check->absences && (options_are_bounded(batch->options) ||
+				(batch->feed->recorded && batch->options->hosts.count)))
 		return error_set(error, -EHOSTDOWN, "%s host%s could not be read",
-				 units_integer(verdict->absences).text,
-				 verdict->absences > 1 ? "s" : "");
+				 units_integer(check->absences).text,
+				 check->absences > 1 ? "s" : "");
 
-	if (end && options_have_period(batch->options) && !verdict->samples)
+	if (end && options_have_period(batch->options) && !check->samples)
 		return error_set(error, -ENOMSG,
 				 "there is no sample in that time, since none begins in it%s%s",
 				 span.to_ns ? "; " : "",
 				 span.to_ns ? period_describe(span).text : "");
-	if (verdict->threshold && !verdict->samples)
+	if (check->threshold && !check->samples)
 		return error_set(error, -ENOMSG, "there was no sample to check");
 	return 0;
 }
@@ -245,8 +244,11 @@ int batch_run(struct session *session, struct error *error)
 			       .feed = session->feed,
 			       .prints = options_want_text(options),
 			       .viewer = has_viewer ? STDIN_FILENO : -1 };
+	static struct observer standing = { tell_what_stands };
 	int err = 0, late;
 
+	if (options_have(options, OPTION_EVENTS) && batch.prints)
+		cluster_observe(session->cluster, &standing);
 	batch.prints_samples = batch.prints && !options_have(options, OPTION_DIAGNOSE) &&
 			       !options_have(options, OPTION_COMMAND_REPORT);
 	if (options_have(options, OPTION_LISTEN))

@@ -46,10 +46,13 @@ int earlier_read_since(const struct options *options, struct cluster_state *sinc
 int earlier_read_against(const struct options *options, struct diagnosis *against,
 			 struct error *error)
 {
-	struct cluster *cluster =
-		cluster_new(&(struct cluster_config){ .judges_jobs = true, .diagnosis = against });
-	int err = read_through(cluster, options->against, &options->filter, error);
+	struct cluster *cluster = cluster_new(
+		&(struct cluster_config){ .judges_jobs = true, .is_asked_about = true });
+	int err;
 
+	if (cluster)
+		cluster_observe(cluster, diagnosis_observer(against));
+	err = read_through(cluster, options->against, &options->filter, error);
 	if (!err)
 		err = error_system(error, cluster_conclude(cluster), "cannot keep %s",
 				   options->against);

@@ -3,6 +3,7 @@
 
 #include "cli/options.h"
 #include "cluster/cluster.h"
+#include "reports/diagnosis.h"
 
 /* The end of --since's, with its counters; and the diagnosis of --against's. 0 or -errno. */
 int earlier_read_since(const struct options *options, struct cluster_state *since,

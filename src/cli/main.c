@@ -57,7 +57,7 @@ static void complain(int err, const struct error *error)
 /* worker is NULL where this process is the one that the user waits for. */
 static int monitor(struct options *options, struct worker *worker)
 {
-	static struct verdict verdict;
+	static struct check check;
 	static struct session session;
 	struct report report = { .launch = options->launch };
 	struct error error;
@@ -66,15 +66,15 @@ static int monitor(struct options *options, struct worker *worker)
 	bool lacks_ports = false, is_unknown;
 	int late, status;
 
-	verdict.threshold = options->check;
-	verdict.name_hosts = options->hosts.count || options_have(options, OPTION_REPLAY);
-	verdict.tells_times = options->replays.count;
+	check.threshold = options->check;
+	check.name_hosts = options->hosts.count || options_have(options, OPTION_REPLAY);
+	check.tells_times = options->replays.count;
 	session.options = options;
 	session.on_screen = options_allow_screen(options) && isatty(STDOUT_FILENO);
 	/* NVIDIA's stub of its library prints a banner, which must not get into our output. */
 	if (!session.on_screen)
 		stdout = stderr;
-	session.verdict = &verdict;
+	session.check = &check;
 	session.report = options->command ? &report : NULL;
 	if (!err)
 		err = session_open(&session, &error);
@@ -93,15 +93,16 @@ static int monitor(struct options *options, struct worker *worker)
 	report_free(&report);
 	if (err || late)
 		complain(err, &error);
-	verdict_print(&verdict, stderr);
+	check_print(&check, stderr);
+	check_free(&check);
 	vec_each (sentence, &session.unseen)
 		fprintf(stderr, "rdmatop: %s: %s\n",
 			options->check ? "check cannot tell" : "warning", *sentence);
-	is_unknown = options->check && (verdict.unknowns.count || session.unseen.count);
+	is_unknown = options->check && (check.unknowns.count || session.unseen.count);
 	strings_free(&session.unseen);
-	status = lacks_ports || verdict_has_failed(&verdict) ? STATUS_FINDING
-		 : err || late || is_unknown		     ? STATUS_FAILED
-							     : STATUS_OK;
+	status = lacks_ports || check_has_failed(&check) ? STATUS_FINDING
+		 : err || late || is_unknown		 ? STATUS_FAILED
+							 : STATUS_OK;
 	if (worker) {
 		worker_report(worker, status, session.stuck);
 	} else if (session.stuck) {

@@ -25,10 +25,12 @@ static struct recorded_run *begin(struct cluster_config config, const struct com
 	if (!run)
 		return NULL;
 	run->report.launch = command->launch;
-	config.report = &run->report;
+
 	run->cluster = cluster_new(&config);
 	if (!run->cluster)
 		drop(&run);
+	else
+		cluster_observe(run->cluster, report_observer(&run->report));
 	return run;
 }
 

@@ -295,7 +295,7 @@ int session_open(struct session *session, struct error *error)
 		.expect = options->expect,
 		.policy = options->policy,
 		.asks_for_gpus = options_have(options, OPTION_GPUS),
-		.coverage = options->replays.count ? &session->coverage : NULL,
+
 		.since = options->since ? &session->since : NULL,
 		.host_count = options->hosts.count,
 		.keeps_history = session->on_screen || serves_metrics(options),
@@ -303,9 +303,9 @@ int session_open(struct session *session, struct error *error)
 		.is_recalled = options_record_to_folder(options) ||
 			       (options->record && options->replays.count),
 		.job = options->running_job,
-		.diagnosis = options_want_diagnosis(options) ? &session->diagnosis : NULL,
-		.verdict = session->verdict,
-		.report = session->report
+		.is_asked_about = options_want_diagnosis(options),
+		.viewed_wants =
+			session->on_screen && !options->replays.count ? ~options_wants(options) : 0,
 	};
 	int err = options->since ? earlier_read_since(options, &session->since, error) : 0;
 
@@ -320,6 +320,13 @@ int session_open(struct session *session, struct error *error)
 	session->cluster = cluster_new(&cluster);
 	if (!session->cluster)
 		return error_system(error, -ENOMEM, "cannot start");
+	cluster_observe(session->cluster, check_observer(session->check));
+	if (session->report)
+		cluster_observe(session->cluster, report_observer(session->report));
+	if (options_want_diagnosis(options))
+		cluster_observe(session->cluster, diagnosis_observer(&session->diagnosis));
+	if (options->replays.count && !session->on_screen)
+		cluster_observe(session->cluster, coverage_observer(&session->coverage));
 	/* BatchMode does not reach a jump host's ssh, which could open a dialog for every host. */
 	if (options->hosts.count)
 		setenv("SSH_ASKPASS_REQUIRE", "never", 0);
@@ -374,7 +381,7 @@ int session_list_unseen(struct session *session, bool has_read_all)
 		err = err ? err : strings_add(&session->unseen, *sentence);
 	if (!err && *session->input.missing.text)
 		err = strings_add(&session->unseen, session->input.missing.text);
-	if (!err && session->feed->recorded)
+	if (!err && session->feed->recorded && !session->on_screen)
 		err = replay_name_hosts(session->feed, &session->coverage);
 	session->coverage.judges_ends =
 		has_read_all && !options->count && !options_have(options, OPTION_DURATION);

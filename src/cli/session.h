@@ -9,12 +9,16 @@
 #include "cli/recording_output.h"
 #include "record/survey.h"
 #include "remote/hosts.h"
+#include "reports/check.h"
+#include "reports/command_report.h"
+#include "reports/coverage.h"
+#include "reports/diagnosis.h"
 
 /* Zero it, and set the first part. */
 struct session {
 	const struct options *options;
 	bool on_screen;
-	struct verdict *verdict; /* these two are whole after session_stop */
+	struct check *check; /* these two are whole after session_stop */
 	struct report *report;
 
 	struct cluster_state since;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cluster/report.h"
+#include "reports/command_report.h"
 
 #include <sys/types.h>
 

@@ -23,10 +23,11 @@ struct host_stage {
 	struct workload workload;
 	uint64_t tick; /* the number of the last one that it had a sample in */
 	const struct sample *since;
-	bool live; /* more samples are expected of it */
-	bool opened, was_absent;
-	bool is_leading_in; /* its last frame was */
-	bool has_entered;   /* its last frame was the first that its model has had */
+	bool live;		/* more samples are expected of it */
+	struct sample evidence; /* its latest sample, sharing that one's lists, without the viewed
+				   wants */
+	bool opened, is_observed;
+	bool has_entered; /* its last frame was the first that its model has had */
 };
 
 struct cluster {
@@ -49,6 +50,7 @@ struct cluster {
 	int64_t mark_position_ns, mark_wall_ns;
 	bool mark_is_ahead; /* after a restart */
 	bool is_past_lead_in;
+	struct observer *observers;
 };
 
 struct cluster *cluster_new(const struct cluster_config *config)
@@ -57,10 +59,16 @@ struct cluster *cluster_new(const struct cluster_config *config)
 
 	if (cluster) {
 		cluster->config = *config;
-		cluster->jobs = (struct jobs){ config->diagnosis, config->policy };
+		cluster->jobs = (struct jobs){ config->is_asked_about, config->policy };
 		pthread_mutex_init(&cluster->lock, NULL);
 	}
 	return cluster;
+}
+
+void cluster_observe(struct cluster *cluster, struct observer *observer)
+{
+	observer->next = cluster->observers;
+	cluster->observers = observer;
 }
 
 void cluster_restart(struct cluster *cluster)
@@ -82,8 +90,7 @@ void cluster_restart(struct cluster *cluster)
 	cluster->usual_hosts = 0;
 	cluster->mark_is_ahead = cluster->mark_wall_ns;
 	cluster->is_past_lead_in = false;
-	if (cluster->config.coverage)
-		coverage_skip(cluster->config.coverage);
+
 	usual_free(&cluster->usual);
 	pthread_mutex_unlock(&cluster->lock);
 }
@@ -122,7 +129,7 @@ static int list_job_hosts(struct cluster *cluster)
 	cluster->jobs.hosts.count = 0;
 	for (size_t i = 0; i < cluster->state.hosts.count; i++) {
 		struct host_stage *stage = &cluster->stages.items[i];
-		const struct sample *sample = &cluster->state.hosts.items[i].sample;
+		const struct sample *sample = &stage->evidence;
 		struct job_host host = { sample, &stage->model, &stage->workload,
 					 cluster->config.job ? cluster->config.job
 							     : stage->workload.ranks.job };
@@ -135,9 +142,8 @@ static int list_job_hosts(struct cluster *cluster)
 	return 0;
 }
 
-static int review_jobs(struct cluster *cluster, bool is_final)
+static int review_jobs(struct cluster *cluster)
 {
-	struct diagnosis *diagnosis = cluster->config.diagnosis;
 
 	cluster->reviewed_ns = cluster->state.position_ns;
 	if (list_job_hosts(cluster) ||
@@ -146,31 +152,26 @@ static int review_jobs(struct cluster *cluster, bool is_final)
 	vec_each (host, &cluster->jobs.hosts)
 		cluster->state.hosts.items[host->sample->host.index].job =
 			host->workload->job ? host->workload->job_place + 1 : 0;
-	return diagnosis && cluster->is_past_lead_in
-		       ? diagnosis_add_review(diagnosis, &cluster->jobs, &cluster->state.jobs,
-					      is_final)
-		       : 0;
+	for (struct observer *own = cluster->observers; own && cluster->is_past_lead_in;
+	     own = own->next)
+		if (own->review && own->review(own, &cluster->jobs, &cluster->state.jobs))
+			return -ENOMEM;
+	return 0;
 }
 
-static int follow_jobs(struct cluster *cluster, struct host_stage *stage, const struct frame *frame,
-		       const struct sample *sample)
+static int follow_jobs(struct cluster *cluster, struct host_stage *stage, const struct frame *frame)
 {
-	struct diagnosis *diagnosis = cluster->config.diagnosis;
+	const struct sample *sample = &stage->evidence;
 
 	if (workload_add(&stage->workload, &stage->model, sample) ||
 	    (frame->memory && stage->has_entered &&
 	     saved_state_restore_workload(frame->memory, &stage->workload, sample)))
 		return -ENOMEM;
-	if (frame->is_lead_in && diagnosis)
+	if (frame->is_lead_in)
 		workload_count_from(&stage->workload, sample);
-	if (diagnosis &&
-	    (frame->is_lead_in ? diagnosis_add_host(diagnosis, &sample->host)
-			       : diagnosis_add_sample(diagnosis, sample, stage->is_leading_in)))
-		return -ENOMEM;
-	if (!cluster->config.judges_jobs)
-		return 0;
-	return cluster->state.position_ns - cluster->reviewed_ns >= COMPARE_NS
-		       ? review_jobs(cluster, false)
+	return cluster->config.judges_jobs &&
+			       cluster->state.position_ns - cluster->reviewed_ns >= COMPARE_NS
+		       ? review_jobs(cluster)
 		       : 0;
 }
 
@@ -243,7 +244,7 @@ static int judge(struct cluster *cluster, struct host_stage *stage, const struct
 		stage->since = find_since(cluster->config.since, &frame->host);
 	by.since = stage->since;
 	by.restore = saved_state_restore_health;
-	by.of_job = job ? &job->verdict.finding : NULL;
+	by.of_job = job ? &job->verdict : NULL;
 	by.usual = frame->host.remote ? &cluster->usual : NULL;
 	if (!err && does_not_follow_on(stage, frame)) {
 		err = health_end(&stage->health, frame, &by, &ending);
@@ -373,20 +374,42 @@ static int follow_mark(struct cluster *cluster, int64_t position_ns)
 	return is_due ? cluster_state_mark(&cluster->state, cluster->mark_wall_ns) : 0;
 }
 
-static void count_absence(struct cluster *cluster, struct host_stage *stage)
+static int tell_observers(struct cluster *cluster, const struct sample *sample)
 {
-	if (cluster->config.verdict)
-		cluster->config.verdict->absences += !stage->was_absent;
-	stage->was_absent = true;
+	struct host_stage *stage = &cluster->stages.items[sample->host.index];
+
+	for (struct observer *own = cluster->observers; own; own = own->next)
+		if ((!stage->is_observed && own->begin && own->begin(own, sample)) ||
+		    (own->sample && own->sample(own, sample)))
+			return -ENOMEM;
+	stage->is_observed = true;
+	return 0;
 }
 
 /* A host that could not be read just before the period is absent from its start. */
-static void end_lead_in(struct cluster *cluster)
+static int end_lead_in(struct cluster *cluster, const struct sample *first)
 {
 	cluster->is_past_lead_in = true;
-	for (size_t i = 0; i < cluster->state.hosts.count; i++)
-		if (cluster->state.hosts.items[i].sample.problem)
-			count_absence(cluster, &cluster->stages.items[i]);
+	vec_each (host, &cluster->state.hosts) {
+		struct sample absence = { host->sample.host, host->sample.problem,
+					  .start_wall_ns = first->start_wall_ns,
+					  .end_wall_ns = first->start_wall_ns, .baseline = true };
+
+		if (absence.problem && &host->sample != first && tell_observers(cluster, &absence))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* What the viewer looks at must not change a verdict. */
+static void take_evidence(const struct cluster *cluster, struct host_stage *stage,
+			  const struct sample *sample)
+{
+	stage->evidence = *sample;
+	if (cluster->config.viewed_wants & WANT_PROCESSES)
+		stage->evidence.qp_snapshots.count = 0;
+	if (cluster->config.viewed_wants & WANT_GPUS)
+		stage->evidence.gpus.count = 0;
 }
 
 static int step(struct cluster *cluster, const struct frame *frame, unsigned int wants)
@@ -401,28 +424,23 @@ static int step(struct cluster *cluster, const struct frame *frame, unsigned int
 	cluster->config.judges_jobs |= frame->host.replayed && frame->with_bursts;
 	if (judge(cluster, stage, frame, wants, host) || follow_handles(host, &stage->model)) {
 		sample_clear(&host->sample);
+		stage->evidence = host->sample;
 		return -ENOMEM;
 	}
 	host->seen = true;
 	cluster->has_news |= host->sample.baseline;
-	if (!frame->is_lead_in && !cluster->is_past_lead_in)
-		end_lead_in(cluster);
-	if (frame->problem && !frame->is_lead_in)
-		count_absence(cluster, stage);
-	if (cluster->config.verdict && !frame->is_lead_in)
-		verdict_note(cluster->config.verdict, &host->sample);
-	if (cluster->config.coverage && coverage_add(cluster->config.coverage, &host->sample))
+	take_evidence(cluster, stage, &host->sample);
+	if (!frame->is_lead_in &&
+	    ((!cluster->is_past_lead_in && end_lead_in(cluster, &host->sample)) ||
+	     tell_observers(cluster, &host->sample)))
 		return -ENOMEM;
-	if (cluster->config.report)
-		report_add(cluster->config.report, &host->sample);
 	if (cluster->config.keeps_history &&
 	    remember(cluster, host, !frame->is_lead_in, depth_of(cluster, stage)))
 		return -ENOMEM;
 	if ((cluster->config.judges_jobs || cluster->config.is_recalled) &&
-	    follow_jobs(cluster, stage, frame, &host->sample))
+	    follow_jobs(cluster, stage, frame))
 		return -ENOMEM;
-	host->sample.follows_lead_in = stage->is_leading_in && !frame->is_lead_in;
-	stage->is_leading_in = frame->is_lead_in;
+
 	join_tick(cluster, stage, frame);
 	/* After a baseline, more hosts may be about to begin. */
 	if (!cluster->awaited && !host->sample.baseline)
@@ -450,16 +468,12 @@ int cluster_add(struct cluster *cluster, const struct frame *frame, unsigned int
 
 int cluster_conclude(struct cluster *cluster)
 {
-	if (review_jobs(cluster, true))
+	if (cluster->config.judges_jobs && review_jobs(cluster))
 		return -ENOMEM;
-	vec_each (host, &cluster->state.hosts) {
-		const struct job_summary *job = cluster_state_job(&cluster->state, host);
-
-		if (job && job->verdict.finding.severity && cluster->config.verdict)
-			verdict_note_finding(cluster->config.verdict, &host->sample.host,
-					     &job->verdict.finding);
-	}
-	return diagnosis_conclude(cluster->config.diagnosis, &cluster->jobs);
+	for (struct observer *own = cluster->observers; own; own = own->next)
+		if (own->end && own->end(own, &cluster->jobs, &cluster->state.jobs))
+			return -ENOMEM;
+	return 0;
 }
 
 int cluster_recall(struct cluster *cluster, uint32_t host, struct memory *memory)

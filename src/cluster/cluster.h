@@ -5,11 +5,8 @@
  */
 #pragma once
 
-#include "cluster/coverage.h"
-#include "cluster/diagnosis.h"
-#include "cluster/report.h"
+#include "cluster/observer.h"
 #include "cluster/state.h"
-#include "cluster/verdict.h"
 
 struct cluster_config {
 	struct expectations expect; /* each that is 0 is taken from the frames */
@@ -21,11 +18,10 @@ struct cluster_config {
 	bool judges_jobs; /* a replay also does, from the first frame of a run that did */
 	bool is_recalled; /* so each host's job is followed, if not judged */
 	const char *job;  /* optional and borrowed: the id of one that all hosts are known to run */
-	/* Optional, and borrowed. Read them only once the frames have ended. */
-	struct verdict *verdict;
-	struct report *report;
-	struct coverage *coverage;
-	struct diagnosis *diagnosis; /* and then after cluster_conclude */
+	bool is_asked_about; /* someone waits for a diagnosis, so a silent job is taken to be in
+				trouble */
+	unsigned int viewed_wants; /* read only while a viewer looks at them, and so no evidence
+				      about jobs */
 };
 
 struct cluster;
@@ -34,6 +30,9 @@ struct cluster;
 struct cluster *cluster_new(const struct cluster_config *config);
 void cluster_free(struct cluster *cluster);
 
+/* Before the first frame. The observer is borrowed; read it only once the frames have ended. */
+void cluster_observe(struct cluster *cluster, struct observer *observer);
+
 /*
  * One thread: make a sample with the parts in wants, which is valid until its next call.
  * Returns 0 or -ENOMEM.
@@ -41,7 +40,7 @@ void cluster_free(struct cluster *cluster);
 int cluster_add(struct cluster *cluster, const struct frame *frame, unsigned int wants,
 		const struct sample **sample);
 
-/* Once the frames have ended: judge the jobs once more, and finish the diagnosis. 0 or -ENOMEM. */
+/* Once the frames have ended: judge the jobs once more, and end the observers. 0 or -ENOMEM. */
 int cluster_conclude(struct cluster *cluster);
 
 /* That thread: the frames begin again. The mark is set again when they reach it. */

@@ -106,7 +106,7 @@ static const struct saved_field rank_fields[] = {
 	SAVED_UP_TO("halt", halt, HALT_IN_KERNEL), SAVED("gpus", gpus), SAVED("is_sure", is_sure),
 	SAVED("was_found_halted", was_found_halted), { 0 } };
 #undef TYPE
-#define TYPE struct mishap
+#define TYPE struct past_finding
 static const struct saved_field clue_fields[] = { SAVED_POSITION("position_ns", position_ns), { 0 } };
 #undef TYPE
 
@@ -197,7 +197,7 @@ static void put_record(struct state_writer *out, const char *topic, const struct
 static void put_alarms(struct state_writer *out, const struct subject *subject)
 {
 	vec_each (alarm, &subject->alarms) {
-		if (finding_is_of_job(&alarm->finding))
+		if (alarm->finding.job)
 			continue;
 		put_record(out, "alarm", NULL, alarm_fields, alarm);
 		put_finding(out, &alarm->finding);
@@ -251,9 +251,9 @@ static void put_workload(struct state_writer *out, const struct workload *worklo
 		put_record(out, "rank", NULL, rank_fields, rank);
 		state_put_text(out, "job", workload->ranks.job);
 	}
-	vec_each (mishap, &workload->mishaps) {
-		put_record(out, "mishap", mishap->finding.entity, clue_fields, mishap);
-		put_finding(out, &mishap->finding);
+	vec_each (past, &workload->past_findings) {
+		put_record(out, "mishap", past->finding.entity, clue_fields, past);
+		put_finding(out, &past->finding);
 	}
 }
 
@@ -290,7 +290,7 @@ static bool get_finding(const struct state_reader *in, struct finding *finding,
 
 	*finding = (struct finding){ entity, get_rule(in), .counter = NO_COUNTER };
 	if (!finding->rule || finding_id(finding) >= FINDING_COUNT ||
-	    finding_id(finding) <= FINDING_JOB_SLOWED)
+	    finding_id(finding) <= FINDING_LAST_OF_JOBS)
 		return false;
 	state_get_fields(in, finding_fields, finding);
 	for (uint32_t i = 0; counter && entity && i < entity->counters.count; i++)
@@ -410,14 +410,14 @@ static int get_rank(struct restoring *at)
 static int get_clue(struct restoring *at)
 {
 	struct entity *entity = at->named ? at->named->entity : NULL;
-	struct mishap mishap = { .position_ns = 0 };
+	struct past_finding past = { .position_ns = 0 };
 
-	state_get_fields(&at->in, clue_fields, &mishap);
-	if (!get_finding(&at->in, &mishap.finding, entity) ||
+	state_get_fields(&at->in, clue_fields, &past);
+	if (!get_finding(&at->in, &past.finding, entity) ||
 	    (!entity && state_get_text(&at->in, "label", NULL)) ||
-	    at->workload->mishaps.count == WORKLOAD_MOST_MISHAPS)
+	    at->workload->past_findings.count == WORKLOAD_MOST_PAST_FINDINGS)
 		return 0;
-	if (vec_push(&at->workload->mishaps, mishap))
+	if (vec_push(&at->workload->past_findings, past))
 		return -ENOMEM;
 	entity_ref(entity);
 	return 0;

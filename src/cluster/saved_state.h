@@ -2,7 +2,7 @@
 #pragma once
 
 #include "health/health.h"
-#include "health/jobs/workload.h"
+#include "jobs/workload.h"
 
 /* After the host's latest sample. A lack of room shows in to->failed. */
 void saved_state_write(struct memory *to, const struct health *health,

@@ -51,6 +51,7 @@ void cluster_state_free(struct cluster_state *state)
 		vec_free(&host->raised);
 	}
 	vec_free(&state->hosts);
+	job_summaries_clear(&state->jobs);
 	vec_free(&state->jobs);
 	events_free(&state->log);
 	*state = (struct cluster_state){ .logged = 0 };
@@ -126,7 +127,7 @@ static int copy_lists(struct cluster_state *to, const struct cluster_state *from
 		if (copy_host(&to->hosts.items[i], &from->hosts.items[i],
 			      detailed == i || detailed == EVERY_HOST, wants))
 			return -ENOMEM;
-	if (vec_assign(&to->jobs, &from->jobs))
+	if (job_summaries_copy(&to->jobs, &from->jobs))
 		return -ENOMEM;
 	if (from->logged - to->logged > from->log.count) {
 		events_clear(&to->log);
@@ -187,7 +188,7 @@ int cluster_state_log(struct cluster_state *state, const struct event *event)
 	if (state->log.count == LOG_MOST_EVENTS) {
 		struct event *oldest = &state->log.items[state->logged % LOG_MOST_EVENTS];
 
-		entity_hold(&oldest->finding.entity, event->finding.entity);
+		finding_replace(&oldest->finding, &event->finding);
 		*oldest = *event;
 	} else if (events_add(&state->log, event, 1)) {
 		return -ENOMEM;
@@ -219,8 +220,7 @@ void host_state_note_trouble(struct host_state *host, const struct event *event)
 	const struct finding *finding = &event->finding;
 	struct trouble *trouble = &host->trouble;
 
-	if (finding->severity <= SEVERITY_INFO || finding_is_of_job(finding) ||
-	    event->change == CHANGE_NOTED)
+	if (finding->severity <= SEVERITY_INFO || finding->job || event->change == CHANGE_NOTED)
 		return;
 	trouble->times += event->change == CHANGE_RAISED;
 	if (host_state_had_trouble(host) && finding->severity < trouble->severity)

@@ -5,7 +5,7 @@ int events_add(events *to, const struct event *items, size_t count)
 	if (vec_append(to, items, count))
 		return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
-		entity_ref(items[i].finding.entity);
+		finding_hold(&items[i].finding);
 	return 0;
 }
 
@@ -26,7 +26,7 @@ int events_prepend(events *to, events *earlier)
 void events_clear(events *list)
 {
 	vec_each (event, list)
-		entity_unref(event->finding.entity);
+		finding_release(&event->finding);
 	list->count = 0;
 }
 

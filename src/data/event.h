@@ -6,14 +6,13 @@
 
 /* Returned by value, like a number_text. */
 struct sentence {
-	char text[256];
+	char text[384];
 };
 
 enum change { CHANGE_RAISED, CHANGE_CLEARED, CHANGE_NOTED };
 
 struct event {
-	struct finding
-		finding; /* as it was raised or last seen; in a list, its entity is a reference */
+	struct finding finding; /* as it was raised or last seen; in a list, it is held */
 	enum change change;
 	uint32_t host;
 	int64_t wall_ns;

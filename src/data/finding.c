@@ -16,7 +16,5 @@ const struct counter *finding_counter(const struct finding *finding)
 
 const char *finding_subject(const struct finding *finding)
 {
-	return finding->entity		    ? finding->entity->label
-	       : finding_is_of_job(finding) ? "job"
-					    : "node";
+	return finding->entity ? finding->entity->label : finding->job ? "job" : "node";
 }

@@ -5,9 +5,11 @@
 
 #define FINDING_MOST_EVIDENCE 6
 
+struct job_verdict;
+
 struct finding {
-	struct entity
-		*entity; /* what it is about, or NULL for the host. Its holder keeps it alive. */
+	/* Its subject is an entity, a job, or with neither the host. */
+	struct entity *entity;
 	enum rule_id rule;
 	enum severity severity;
 	uint32_t counter; /* the entity's that is behind it, or NO_COUNTER */
@@ -15,8 +17,9 @@ struct finding {
 	int64_t since_wall_ns, seen_wall_ns;
 	int64_t held_ns; /* since it was last seen, if it only stays so as not to flicker; or 0 */
 	double evidence[FINDING_MOST_EVIDENCE]; /* as its rule names them; each may be UNKNOWN */
-	char names[NAME_LIST_SIZE]; /* what its message names, such as the ports that are missing */
-	char suspects[64];	    /* of a job's verdict, likewise */
+	char names[NAME_LIST_SIZE]; /* for its message alone, and shortened to fit: never parse it
+				     */
+	struct job_verdict *job;
 };
 
 /* Those about one subject, worst first: a part of a sample's. */
@@ -30,10 +33,10 @@ const char *severity_name(enum severity severity);
 /* Or NULL. */
 const struct counter *finding_counter(const struct finding *finding);
 
-static inline bool finding_is_of_job(const struct finding *finding)
-{
-	return finding->rule >= RULE_SLOW_RAIL && finding->rule <= RULE_JOB_FOUND_QUIET;
-}
+/* A finding that is kept holds references to its subject. These are in jobs.c. */
+void finding_hold(const struct finding *finding);
+void finding_release(const struct finding *finding);
+void finding_replace(struct finding *held, const struct finding *by);
 
 /* The entity's label, "job" or "node". */
 const char *finding_subject(const struct finding *finding);

@@ -4,27 +4,44 @@
 #include "data/event.h"
 #include "util/launcher.h"
 
-#define JOB_MOST_SUSPECTS 4
-
 struct suspect {
-	char host[HOST_NAME_SIZE];
-	char device[64]; /* or empty */
+	char *host;
+	char *device; /* or NULL */
 	struct sentence why;
 };
 
-/* The middle of the hosts' steps. */
+/* The median of the hosts' steps. */
 struct job_pace {
-	double step_s, usual_s; /* either may be UNKNOWN */
-	int64_t since_wall_ns;	/* with usual_s, which is known once they have grown longer */
+	double step_s;	/* or UNKNOWN */
+	double usual_s; /* what steps took before they grew longer; or UNKNOWN */
+	int64_t since_wall_ns, since_position_ns; /* when they did */
 	bool is_sure;
 };
 
+/* The subject of a finding about a job. Immutable once it is shared, and counted. */
 struct job_verdict {
-	struct finding finding; /* without a severity while nothing ails the job */
+	atomic_uint references;
+	uint64_t job; /* its serial */
+	size_t host_count;
 	struct job_pace pace;
-	size_t suspect_count;
-	struct suspect suspects[JOB_MOST_SUSPECTS];
+	strings rails; /* those that are slow */
+	VEC(struct suspect) suspects;
+	char *hint; /* in place of its rule's; or NULL */
 };
+
+/* NULL without memory. */
+struct job_verdict *job_verdict_new(uint64_t job, size_t host_count, struct job_pace pace);
+
+/* Any thread. Both accept NULL. */
+struct job_verdict *job_verdict_ref(struct job_verdict *verdict);
+void job_verdict_unref(struct job_verdict *verdict);
+
+/* Returns 0 or -ENOMEM. */
+int job_verdict_accuse(struct job_verdict *verdict, const char *host, const char *device,
+		       struct sentence why);
+
+bool job_verdict_same_rails(const struct job_verdict *a, const struct job_verdict *b);
+bool job_verdict_same_suspects(const struct job_verdict *a, const struct job_verdict *b);
 
 struct job_summary {
 	uint64_t serial;      /* from 1; it lasts while most of its hosts stay together */
@@ -34,7 +51,11 @@ struct job_summary {
 	bool is_running;	       /* it has just had traffic */
 	double step_s, steps;	       /* these four may be UNKNOWN */
 	double busy_share, busy_per_s; /* of a rail, since it was first seen */
-	struct job_verdict verdict;
+	struct finding verdict;	       /* held; without a severity while nothing ails the job */
 };
 
 typedef VEC(struct job_summary) job_summaries;
+
+/* Returns 0 or -ENOMEM. */
+int job_summaries_copy(job_summaries *to, const job_summaries *from);
+void job_summaries_clear(job_summaries *summaries);

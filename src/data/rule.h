@@ -107,6 +107,15 @@ enum rule_id {
 	RULE_JOB_FOUND_STALLED,
 	RULE_JOB_FOUND_QUIET,
 
+	/* These are only clues to a job's trouble, and no output lists them by themselves. */
+	RULE_RANK_VANISHED,
+	RULE_RANK_STOPPED,
+	RULE_RANK_IN_KERNEL,
+	RULE_RANKS_MISSING,
+	RULE_HOST_SILENT,
+	RULE_GPU_IDLE,
+	RULE_ERROR_TOTAL,
+
 	/* These only make events. */
 	RULE_UNREACHABLE,
 	RULE_DAMAGED,

@@ -1,4 +1,5 @@
 #include "data/sample.h"
+#include "data/jobs.h"
 
 void sample_clear(struct sample *sample)
 {
@@ -11,6 +12,8 @@ void sample_clear(struct sample *sample)
 		empty.entities[kind] = sample->entities[kind];
 		empty.entities[kind].count = 0;
 	}
+	vec_each (finding, &sample->findings)
+		job_verdict_unref(finding->job);
 	/* Events are rare and large, and thousands of hosts each keep a sample. */
 	events_free(&sample->events);
 	qp_snapshots_clear(&sample->qp_snapshots);
@@ -52,8 +55,11 @@ static int copy_lists(struct sample *to, const struct sample *from, unsigned int
 	if (vec_assign(&to->gpu_figures, &from->gpu_figures) ||
 	    vec_assign(&to->gpu_links, &from->gpu_links))
 		return -ENOMEM;
-	if (vec_assign(&to->findings, &from->findings) ||
-	    events_add(&to->events, from->events.items, from->events.count))
+	if (vec_assign(&to->findings, &from->findings))
+		return -ENOMEM;
+	vec_each (finding, &to->findings)
+		job_verdict_ref(finding->job);
+	if (events_add(&to->events, from->events.items, from->events.count))
 		return -ENOMEM;
 	return qp_snapshots_copy(&to->qp_snapshots, &from->qp_snapshots);
 }
@@ -231,4 +237,14 @@ const char *port_role_name(enum port_role role)
 					     "virtual", "representor", "fabric_manager" };
 
 	return names[role];
+}
+
+bool sample_has_raised(const struct sample *sample, const struct finding *finding)
+{
+	vec_each (event, &sample->events)
+		if (event->change == CHANGE_RAISED && event->finding.entity == finding->entity &&
+		    event->finding.since_wall_ns == finding->since_wall_ns &&
+		    event->finding.rule == finding->rule)
+			return true;
+	return false;
 }

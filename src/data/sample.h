@@ -77,7 +77,7 @@ struct sample {
 	uint64_t lost;	     /* the host's samples that this consumer missed just before this one */
 	bool baseline; /* from a first frame: it has ports and totals, but no interval or rates */
 	bool last;
-	bool follows_lead_in; /* so it may have findings whose raising no consumer has seen */
+
 	bool routine; /* its frame held only traffic and was not judged, so the next one can stand
 			 in */
 	union {
@@ -86,7 +86,7 @@ struct sample {
 			entity_samples ports, netdevs, gpus;
 		};
 	};
-	VEC(struct finding) findings; /* the host's, and then each entity's in turn */
+	VEC(struct finding) findings; /* the host's and its job's, and then each entity's in turn */
 	struct findings host_findings;
 	events events;			    /* its own, after those of any samples that were lost */
 	VEC(struct counter_value) counters; /* the ports'; empty without WANT_COUNTERS */
@@ -134,6 +134,9 @@ enum severity sample_severity(const struct sample *sample);
 const struct entity_sample *sample_find_port(const struct sample *sample, uint64_t serial);
 
 bool sample_has_bursts(const struct sample *sample);
+
+/* True if one of its own events raised this finding of its. */
+bool sample_has_raised(const struct sample *sample, const struct finding *finding);
 
 /* The sum over the netdevs, or UNKNOWN. */
 double sample_net_gbps(const struct sample *sample, enum flow flow);

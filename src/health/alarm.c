@@ -114,6 +114,8 @@ void alarm_raise_for(struct step *step, struct subject *subject, struct finding 
 	if (!is_news)
 		finding.since_wall_ns = alarm->finding.since_wall_ns;
 	if (speaks_for(&finding, alarm, step->now_ns)) {
+		job_verdict_ref(finding.job);
+		job_verdict_unref(alarm->finding.job);
 		alarm->finding = finding;
 		alarm->seen_ns = step->now_ns;
 		alarm->held = false;
@@ -152,10 +154,12 @@ void alarms_expire_saying(struct step *step, struct subject *subject, int64_t by
 	size_t kept = 0;
 
 	vec_each (alarm, &subject->alarms) {
-		if (alarm->until_ns < by_ns)
-			alarm_log(step, &alarm->finding, CHANGE_CLEARED, message);
-		else
+		if (alarm->until_ns >= by_ns) {
 			subject->alarms.items[kept++] = *alarm;
+			continue;
+		}
+		alarm_log(step, &alarm->finding, CHANGE_CLEARED, message);
+		job_verdict_unref(alarm->finding.job);
 	}
 	subject->alarms.count = kept;
 }
@@ -168,8 +172,12 @@ void alarms_emit(struct step *step, const struct subject *subject)
 
 			finding.held_ns = alarm->held ? step->now_ns - alarm->seen_ns : 0;
 			finding.severity = policy_severity(&step->by.policy, &finding);
-			if (finding.severity == severity)
-				step->failed |= vec_push(&step->sample->findings, finding) != 0;
+			if (finding.severity != severity)
+				continue;
+			if (vec_push(&step->sample->findings, finding))
+				step->failed = true;
+			else
+				job_verdict_ref(finding.job);
 		}
 	}
 }

@@ -14,7 +14,8 @@ struct standards {
 	struct expectations expect;
 	struct policy policy;
 	bool asks_for_gpus;
-	const struct finding *of_job; /* the verdict on the host's job; or NULL */
+	const struct finding *of_job; /* the verdict on the host's job, which outputs list with the
+					 host's own; or NULL */
 	const struct usual *usual;    /* among the other hosts; or NULL */
 	const struct sample
 		*since; /* with its counters, and empty if there is none; NULL without --since */

@@ -41,6 +41,8 @@ void health_free(struct health *health)
 	vec_free(&health->sorted);
 	array_each (list, health->entities)
 		vec_free(list);
+	vec_each (alarm, &health->host.alarms)
+		job_verdict_unref(alarm->finding.job);
 	vec_free(&health->host.alarms);
 	*health = (struct health){ .started = false };
 }

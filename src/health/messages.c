@@ -80,6 +80,8 @@ const char *finding_hint(const struct finding *finding)
 {
 	const struct counter *counter = finding_counter(finding);
 
+	if (finding->job && finding->job->hint)
+		return finding->job->hint;
 	if (rules[finding->rule].hint)
 		return rules[finding->rule].hint;
 	return counter && counter->def->check ? counter->def->check : "Open the port's counters.";
@@ -125,7 +127,7 @@ static void append_figure(struct sentence *sentence, char style, double figure)
 	}
 }
 
-struct sentence finding_message(const struct finding *finding)
+struct sentence finding_headline(const struct finding *finding)
 {
 	const struct counter *counter = finding_counter(finding);
 	const double *figure = finding->evidence;
@@ -154,6 +156,8 @@ struct sentence finding_message(const struct finding *finding)
 			append(&sentence, counter ? counter->key : "a counter");
 		else if (*at == 'w')
 			append(&sentence, finding->names);
+		else if (*at == 'T')
+			append(&sentence, units_time_of_day(finding->since_wall_ns).text);
 		else if (*at == 'l')
 			append(&sentence, finding_subject(finding));
 		else if (*at == 'h')
@@ -162,9 +166,25 @@ struct sentence finding_message(const struct finding *finding)
 		else
 			append_figure(&sentence, *at, *figure++);
 	}
-	if (*finding->suspects) {
-		append(&sentence, ". Suspect: ");
-		append(&sentence, finding->suspects);
+	return sentence;
+}
+
+struct sentence finding_message(const struct finding *finding)
+{
+	struct sentence sentence = finding_headline(finding);
+	size_t count = finding->job ? finding->job->suspects.count : 0;
+	char *list;
+
+	if (!count)
+		return sentence;
+	append(&sentence, ". Suspect: ");
+	list = strchr(sentence.text, '\0');
+	vec_each (suspect, &finding->job->suspects) {
+		char name[sizeof(sentence.text)];
+
+		snprintf(name, sizeof(name), "%s%s%s", suspect->host, suspect->device ? " " : "",
+			 suspect->device ? suspect->device : "");
+		text_add_to_list(list, sizeof(sentence.text) - (list - sentence.text), name);
 	}
 	return sentence;
 }

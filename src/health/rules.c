@@ -579,6 +579,29 @@ const struct rule rules[RULE_COUNT] = {
 		.name = "job_found_quiet", .id = FINDING_JOB_STALLED, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 3, STALL_EVIDENCE, FIND_RANK,
 		.message = "The job has moved no data in the %t that it was watched[; processes that remain: %g]. It has hung, or it computes or loads" },
 
+	[RULE_RANK_VANISHED] = {
+		.name = "rank_vanished", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING,
+		.message = "Process %g[ (rank %g)] vanished at %T", .evidence = { "pid", "rank" } },
+	[RULE_RANK_STOPPED] = {
+		.name = "rank_stopped", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING,
+		.message = "Process %g[ (rank %g)] is stopped, as seen since %T", .evidence = { "pid", "rank" } },
+	[RULE_RANK_IN_KERNEL] = {
+		.name = "rank_in_kernel", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING,
+		.message = "Process %g[ (rank %g)] has been stuck in the kernel since %T", .evidence = { "pid", "rank" } },
+	[RULE_RANKS_MISSING] = {
+		.name = "ranks_missing", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING,
+		.message = "It has none of the job's processes, some ranks are missing, and the other hosts' QPs have failed" },
+	[RULE_HOST_SILENT] = {
+		.name = "host_silent", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING,
+		.message = "It has not answered since %T, when the traffic stopped" },
+	[RULE_GPU_IDLE] = {
+		.name = "gpu_idle", .id = ID_OF_CLUES, .severity = SEVERITY_INFO, .for_s = 5,
+		.message = "It has been idle for %t while %g other GPUs are busy, as those that wait for it would be",
+		.evidence = { "idle_s", "busy_gpus" } },
+	[RULE_ERROR_TOTAL] = {
+		.name = "error_total", .id = ID_OF_CLUES, .severity = SEVERITY_INFO,
+		.message = "Its %c is at %g since boot, and that of most rails at %g%w", .evidence = { "total", "usual" } },
+
 	[RULE_UNREACHABLE] = {
 		.name = "unreachable", .id = EVENT_UNREACHABLE, .severity = SEVERITY_WARNING,
 		.message = "The host cannot be read",

@@ -1,6 +1,7 @@
 /* What a rule is, and the words for what it finds. */
 #pragma once
 
+#include "data/jobs.h"
 #include "data/sample.h"
 
 /* A port has at most one finding of each id. Among equally severe ones, this is the order. */
@@ -8,6 +9,7 @@ enum finding_id {
 	FINDING_JOB_STALLED,
 	FINDING_SLOW_RAIL,
 	FINDING_JOB_SLOWED,
+	FINDING_LAST_OF_JOBS = FINDING_JOB_SLOWED,
 	FINDING_GPU_LOST,
 	FINDING_LINK_DOWN,
 	FINDING_RETRIES_EXCEEDED,
@@ -46,7 +48,8 @@ enum finding_id {
 	EVENT_PORT_ADDED,
 	EVENT_PORT_REMOVED,
 	EVENT_PORT_RENAMED,
-	EVENT_ID_COUNT
+	EVENT_ID_COUNT,
+	ID_OF_CLUES = EVENT_ID_COUNT
 };
 
 /* A site's own severities, by id. Zero it for none. */
@@ -69,10 +72,14 @@ enum blame {
 struct rule {
 	const char *name; /* in saved state, so it never changes */
 			  /*
-			   * %c is the counter, %h its meaning, %l the port and %w the names. The others take the next
-			   * evidence: %n as a count, %r as a rate, %g in full, %e as a power of ten, %p as a
-			   * percentage, %t as a duration, %d as seconds, %s as a port state. A part in [brackets] is
-			   * left out if its evidence is unknown, and one in {braces} without names.
+			   * %c is the counter, %h its meaning, %l the port, %w the names and %T the time at which it
+			   * began. The others take the next		   evidence: %n as a count, %r as a rate, %g
+			   * in		   full, %e as
+			   * a power of ten, %p as a		   percentage, %t as a duration, %d as seconds, %s
+			   * as
+			   * a		   port state.		   A part in [brackets] is		   left out
+			   * if		   its		   evidence is		   unknown, and one in		   {braces}
+			   * without		   names.
 			   */
 	const char *message;
 	const char *evidence[FINDING_MOST_EVIDENCE]; /* the names of its numbers, in JSON and in
@@ -131,6 +138,9 @@ const char *finding_name(const struct finding *finding);
 const char *finding_hint(const struct finding *finding);
 const char *const *finding_evidence_names(const struct finding *finding);
 struct sentence finding_message(const struct finding *finding);
+
+/* The message without a job's suspects. */
+struct sentence finding_headline(const struct finding *finding);
 
 /* A word or two. */
 const char *event_title(const struct event *event);

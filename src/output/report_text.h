@@ -1,7 +1,7 @@
 /* A command's report as a table, and as JSON. command ends with NULL. */
 #pragma once
 
-#include "cluster/report.h"
+#include "reports/command_report.h"
 #include "util/buffer.h"
 
 void report_write_table(const struct report *report, char *const *command,

@@ -4,6 +4,7 @@
 #include "cluster/cluster.h"
 #include "data/filter.h"
 #include "record/catalog.h"
+#include "reports/coverage.h"
 
 struct merge;
 

@@ -4,6 +4,7 @@
 #include "capture/feed.h"
 #include "data/filter.h"
 #include "record/catalog.h"
+#include "reports/coverage.h"
 
 /* All of it is borrowed. */
 struct replay_config {

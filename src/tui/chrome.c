@@ -135,10 +135,10 @@ static void draw_health_count(const struct ui *ui, struct pen *pen)
 	vec_each (host, &ui->state.hosts) {
 		worst = MAX(worst, sample_severity(&host->sample));
 		vec_each (finding, &host->sample.findings)
-			count += !finding_is_of_job(finding);
+			count += !finding->job;
 	}
 	vec_each (job, &ui->state.jobs)
-		count += job->verdict.finding.severity != SEVERITY_NONE;
+		count += job->verdict.severity != SEVERITY_NONE;
 	if (count)
 		pen_whole(pen, theme_severity_style(worst), "(%zu) ", count);
 }

@@ -3,6 +3,7 @@
 #include "counters/classify.h"
 #include "output/diagnosis/diagnosis.h"
 #include "source/gpus/values.h"
+#include "util/text.h"
 
 #include <stdio.h>
 
@@ -291,8 +292,9 @@ static void set_up(struct sim *sim)
 	struct plan *plan = &sim->plan;
 
 	sim->cluster = cluster_new(
-		&(struct cluster_config){ .judges_jobs = true, .diagnosis = &sim->diagnosis });
+		&(struct cluster_config){ .judges_jobs = true, .is_asked_about = true });
 	must(!sim->cluster);
+	cluster_observe(sim->cluster, diagnosis_observer(&sim->diagnosis));
 	for (size_t i = 0; i < plan->hosts; i++) {
 		struct sim_host *host = &sim->hosts[i];
 
@@ -360,11 +362,10 @@ static bool names_culprit(const struct plan *plan, const struct job_verdict *ver
 	snprintf(neighbour, sizeof(neighbour), "gpu%zu",
 		 plan->sign == SIGN_STEADY ? neighbour_of(plan) : plan->culprit);
 	snprintf(rail, sizeof(rail), of_gpu ? "GPU%zu" : "mlx5_%zu", plan->rail);
-	for (const struct suspect *own = verdict->suspects;
-	     own < verdict->suspects + verdict->suspect_count; own++) {
+	vec_each (own, &verdict->suspects) {
 		has_culprit |= !strcmp(own->host, culprit);
 		if ((strcmp(own->host, culprit) != 0 && strcmp(own->host, neighbour) != 0) ||
-		    strcmp(own->device, of_host ? "" : rail) != 0)
+		    !text_same(own->device, of_host ? NULL : rail))
 			return false;
 	}
 	return has_culprit;
@@ -397,16 +398,16 @@ static struct outcome judge(const struct sim *sim)
 		bool wrong_rail = finding_id(&episode->finding) == FINDING_SLOW_RAIL &&
 				  strcmp(episode->finding.names, rail) != 0;
 
-		outcome.warned |= warns && (episode->verdict || !plan->trouble);
-		if (!episode->verdict)
+		outcome.warned |= warns && (episode->finding.job || !plan->trouble);
+		if (!episode->finding.job)
 			continue;
 		outcome.wrong_rail |= wrong_rail;
 		outcome.misjudged |= warns && (wrong_rail || !is_the_trouble(plan, episode));
 		outcome.found |= is_the_trouble(plan, episode) && !wrong_rail &&
 				 warns != is_mere_silence && is_in_time(plan, sim->found_s);
-		outcome.accused |= episode->verdict->suspect_count > 0;
-		outcome.right_suspect &=
-			!episode->verdict->suspect_count || names_culprit(plan, episode->verdict);
+		outcome.accused |= episode->finding.job->suspects.count > 0;
+		outcome.right_suspect &= !episode->finding.job->suspects.count ||
+					 names_culprit(plan, episode->finding.job);
 	}
 	outcome.right_suspect &= outcome.accused;
 	return outcome;

@@ -10,9 +10,9 @@ int site_setup(void **state)
 
 	if (!site)
 		return -1;
-	site->verdict = (struct verdict){ .threshold = SEVERITY_WARNING, .name_hosts = true };
-	site->cluster = cluster_new(
-		&(struct cluster_config){ .keeps_history = true, .verdict = &site->verdict });
+	site->verdict = (struct check){ .threshold = SEVERITY_WARNING, .name_hosts = true };
+	site->cluster = cluster_new(&(struct cluster_config){ .keeps_history = true });
+	cluster_observe(site->cluster, check_observer(&site->verdict));
 	return 0;
 }
 
@@ -23,6 +23,7 @@ int site_teardown(void **state)
 	for (size_t i = 0; i < site->host_count; i++)
 		rig_teardown((void **)&site->hosts[i]);
 	cluster_free(site->cluster);
+	check_free(&site->verdict);
 	cluster_state_free(&site->state);
 	encoder_free(site->encoder);
 	buffer_free(&site->recording);

@@ -3,6 +3,7 @@
 
 #include "capture/feed.h"
 #include "record/encoder.h"
+#include "reports/check.h"
 #include "rig.h"
 
 #define SITE_MOST_HOSTS 16
@@ -12,7 +13,7 @@ struct site {
 	size_t host_count;
 	const char *problems[SITE_MOST_HOSTS]; /* why each cannot be read now, or NULL */
 	struct cluster *cluster;	       /* which keeps history, and feeds the verdict */
-	struct verdict verdict;
+	struct check verdict;
 	struct cluster_state state; /* after the last site_run, with every host's history */
 	struct encoder *encoder;
 	struct buffer recording;

@@ -1,4 +1,5 @@
 /* What the cluster stage remembers between samples, over reconnects, and across hosts. */
+#include "reports/command_report.h"
 #include "site.h"
 
 static const struct entity_sample *port_at(const struct cluster_state *state, size_t host,
@@ -168,11 +169,11 @@ static void a_link_that_broke_while_its_host_was_unread_is_found(void **state)
 	site_run(site, 3);
 	site->problems[0] = "silent";
 	site_run(site, 1);
-	assert_false(verdict_has_failed(&site->verdict));
+	assert_false(check_has_failed(&site->verdict));
 	site->hosts[0]->ports[1].attrs[ATTR_STATE] = STATE_DOWN;
 	site->problems[0] = NULL;
 	site_run(site, 2);
-	assert_true(verdict_has_failed(&site->verdict));
+	assert_true(check_has_failed(&site->verdict));
 	assert_non_null(
 		strstr(site->verdict.faults.items[0].text, "fault on h0 hca1/1: link_down"));
 }
@@ -208,7 +209,7 @@ static void a_gap_is_no_time_in_which_a_driver_was_stuck_or_a_rail_slow(void **s
 	site_run(site, 2);
 	site->hosts[0]->ports->stale = false;
 	site_run(site, 3);
-	assert_false(verdict_has_failed(&site->verdict));
+	assert_false(check_has_failed(&site->verdict));
 	check_equal("load", port_at(&site->state, 0, 1)->load_gbps, 640);
 }
 
@@ -251,7 +252,8 @@ static void a_report_keeps_the_worst_of_the_hosts_findings(void **state)
 	struct rig_port *ports = rig_add(rig, &mlx5_ib, 2);
 	struct report report = { 0 };
 
-	rig->cluster = cluster_new(&(struct cluster_config){ .report = &report });
+	rig->cluster = cluster_new(&(struct cluster_config){ .host_count = 0 });
+	cluster_observe(rig->cluster, report_observer(&report));
 	rig_run(rig, 2);
 	rig_next_frame(rig);
 	rig->frame.expect.ports = 3;

@@ -1,6 +1,7 @@
 /* The demo's story, told through the cluster stage. */
 #include "check.h"
 #include "cluster/cluster.h"
+#include "reports/diagnosis.h"
 #include "source/demo/cluster_story.h"
 #include "source/demo/demo.h"
 
@@ -60,13 +61,14 @@ static void the_story_has_its_troubles_and_no_others(void **state)
 
 static void the_cluster_story_gets_one_verdict_for_each_act(void **state)
 {
-	static const char *const suspects[FINDING_COUNT] = { [FINDING_SLOW_RAIL] = "gpu11 mlx5_3",
+	static const char *const suspects[FINDING_COUNT] = { [FINDING_SLOW_RAIL] =
+								     ". Suspect: gpu11 mlx5_3",
 							     [FINDING_JOB_SLOWED] = "",
 							     [FINDING_JOB_STALLED] =
-								     "gpu07 mlx5_5" };
+								     ". Suspect: gpu07 mlx5_5" };
 	struct diagnosis diagnosis = { .from_wall_ns = 0 };
 	struct cluster *cluster = cluster_new(
-		&(struct cluster_config){ .judges_jobs = true, .diagnosis = &diagnosis });
+		&(struct cluster_config){ .judges_jobs = true, .is_asked_about = true });
 	struct demo_config config = { &(struct filter){ .items.count = 0 }, "cluster",
 				      50 * NS_PER_MS };
 	unsigned int verdicts[FINDING_COUNT] = { 0 };
@@ -74,6 +76,7 @@ static void the_cluster_story_gets_one_verdict_for_each_act(void **state)
 	struct frame frame = { 0 };
 	struct source *source;
 
+	cluster_observe(cluster, diagnosis_observer(&diagnosis));
 	assert_int_equal(demo_open(&source, &config, NULL), 0);
 	for (uint32_t i = 0; i < 270 * DEMO_HOSTS; i++) {
 		struct pass pass = { (100 + i / DEMO_HOSTS) * NS_PER_S, NS_PER_S, WANT_BURSTS,
@@ -86,10 +89,11 @@ static void the_cluster_story_gets_one_verdict_for_each_act(void **state)
 	}
 	assert_int_equal(cluster_conclude(cluster), 0);
 	vec_each (episode, &diagnosis.episodes.all) {
-		if (!episode->verdict)
+		if (!episode->finding.job)
 			continue;
 		verdicts[finding_id(&episode->finding)]++;
-		assert_string_equal(episode->finding.suspects,
+		assert_string_equal(finding_message(&episode->finding).text +
+					    strlen(finding_headline(&episode->finding).text),
 				    suspects[finding_id(&episode->finding)]);
 		assert_int_equal(episode->hosts.count, DEMO_HOSTS);
 	}

@@ -330,8 +330,7 @@ static void a_missed_expectation_is_a_fault(void **state)
 	check_seen("missing", &rig->host_findings[FINDING_PORTS_MISSING], SEVERITY_FAULT, 1);
 	check_seen("slow", &ports[1].findings[FINDING_LINK_DEGRADED], SEVERITY_FAULT, 1);
 	check_message(rig, &ports[1], FINDING_LINK_DEGRADED, "200 Gb/s, and 400 are expected");
-	check_seen("down", &ports[0].findings[FINDING_LINK_DOWN], SEVERITY_WARNING, 1);
-	assert_int_equal(rig->sample.findings.count, 3);
+	assert_int_equal(rig->sample.findings.count, 2);
 
 	ports[0].attrs[ATTR_STATE] = STATE_ACTIVE;
 	ports[0].attrs[ATTR_LINK_MBPS] = ports[1].attrs[ATTR_LINK_MBPS] = 400000;

@@ -14,7 +14,7 @@
 
 /* What a consumer has learnt. */
 struct outcome {
-	struct verdict verdict;
+	struct check verdict;
 	struct buffer logs[SITE_MOST_HOSTS];
 	struct buffer own_logs[SITE_MOST_HOSTS]; /* without what other hosts have a say in */
 	uint64_t samples[SITE_MOST_HOSTS];	 /* read or lost */
@@ -88,12 +88,16 @@ static void learn(struct outcome *outcome, const struct sample *sample)
 
 static struct cluster *cluster_for(struct outcome *outcome)
 {
-	outcome->verdict = (struct verdict){ .threshold = SEVERITY_WARNING, .name_hosts = true };
-	return cluster_new(&(struct cluster_config){ .verdict = &outcome->verdict });
+	outcome->verdict = (struct check){ .threshold = SEVERITY_WARNING, .name_hosts = true };
+	struct cluster *cluster = cluster_new(&(struct cluster_config){ .host_count = 0 });
+
+	cluster_observe(cluster, check_observer(&outcome->verdict));
+	return cluster;
 }
 
 static void free_outcome(struct outcome *outcome)
 {
+	check_free(&outcome->verdict);
 	array_each (log, outcome->logs)
 		buffer_free(log);
 	array_each (log, outcome->own_logs)
@@ -323,13 +327,13 @@ static void try_seed(struct world *world)
 		if (!world->connections[i].noisy)
 			check_host(world, "beside a noisy host", &world->live.outcome,
 				   &world->remote.outcome, i, true);
-	check(verdict_has_failed(&world->live.outcome.verdict) ||
-		      !verdict_has_failed(&world->remote.outcome.verdict),
+	check(check_has_failed(&world->live.outcome.verdict) ||
+		      !check_has_failed(&world->remote.outcome.verdict),
 	      "seed %d: %s%s", world->seed, world->remote.outcome.verdict.faults.items[0].text,
 	      world->remote.outcome.verdict.warnings.items[0].text);
 
-	met.failures += verdict_has_failed(&world->live.outcome.verdict);
-	met.passes += !verdict_has_failed(&world->live.outcome.verdict);
+	met.failures += check_has_failed(&world->live.outcome.verdict);
+	met.passes += !check_has_failed(&world->live.outcome.verdict);
 	array_each (connection, world->connections)
 		hang_up(connection);
 	close_route(&world->live);

@@ -1,9 +1,16 @@
 #include "output/columns/finding.h"
 #include "health/rules.h"
 
+#include <stdio.h>
+
 struct finding_row finding_row_of(const struct finding *finding, const struct host *host)
 {
-	return (struct finding_row){ finding, host, finding_message(finding) };
+	struct finding_row row = { finding, host, finding_message(finding) };
+
+	if (finding->job)
+		snprintf(row.job_hosts.text, sizeof(row.job_hosts.text), "%zu host%s",
+			 finding->job->host_count, finding->job->host_count > 1 ? "s" : "");
+	return row;
 }
 
 static struct cell counter_of(const struct finding *finding)
@@ -20,7 +27,7 @@ static struct cell get_finding(const void *data, int column)
 
 	switch (column) {
 	case FINDING_COLUMN_HOST:
-		return cell_text(row->host->name);
+		return cell_text(finding->job ? row->job_hosts.text : row->host->name);
 	case FINDING_COLUMN_SUBJECT:
 		return cell_text(finding_subject(finding));
 	case FINDING_COLUMN_ID:
@@ -81,7 +88,7 @@ static struct cell get_event(const void *data, int column)
 	[EVENT_COLUMN_##which] = { name, title, help, UNIT_TEXT, get_event, EVENT_COLUMN_##which, audience }
 
 const struct column finding_column[FINDING_COLUMN_COUNT] = {
-	OF_FINDING(HOST, "host", "HOST", "The host", FOR_SCREEN),
+	OF_FINDING(HOST, "host", "HOST", "The host, or how many hosts a job has", FOR_SCREEN),
 	OF_FINDING(SUBJECT, "subject", "PORT", "The port, or node", FOR_SCREEN),
 	OF_FINDING(ID, "id", "FINDING", "One of the ids under FINDINGS", FOR_ALL),
 	OF_FINDING(SEVERITY, "severity", "SEVERITY", "info, warning or fault", FOR_ALL),

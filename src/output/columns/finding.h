@@ -8,6 +8,7 @@ struct finding_row {
 	const struct finding *finding;
 	const struct host *host; /* only the screen needs it */
 	struct sentence message;
+	struct number_text job_hosts; /* for a finding about a job */
 };
 
 struct finding_row finding_row_of(const struct finding *finding, const struct host *host);

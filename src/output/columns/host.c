@@ -12,7 +12,7 @@ static const struct finding *worst_of(const struct sample *sample)
 	const struct finding *worst = NULL;
 
 	vec_each (finding, &sample->findings)
-		if (finding->severity > SEVERITY_INFO && !finding_is_of_job(finding) &&
+		if (finding->severity > SEVERITY_INFO && !finding->job &&
 		    (!worst || finding->severity > worst->severity ||
 		     (finding->severity == worst->severity && !worst->entity && finding->entity)))
 			worst = finding;

@@ -1,7 +1,7 @@
 /* The report of --diagnose. against is an earlier run's, or NULL. */
 #pragma once
 
-#include "cluster/diagnosis.h"
+#include "reports/diagnosis.h"
 #include "util/buffer.h"
 
 void diagnosis_write_text(const struct diagnosis *diagnosis, const struct diagnosis *against,
@@ -10,7 +10,7 @@ void diagnosis_write_json(const struct diagnosis *diagnosis, const struct diagno
 			  struct buffer *out);
 
 /* In wording.c. What ails a job, and then its suspects, each ended by separator. */
-void verdict_put(struct buffer *out, const struct job_verdict *verdict, const char *separator);
+void verdict_put(struct buffer *out, const struct finding *about_job, const char *separator);
 
 /* As gpu[01-16]. */
 void diagnosis_put_hosts(struct buffer *out, const struct diagnosis *diagnosis,

@@ -68,12 +68,12 @@ static void put_episode(struct buffer *out, const struct diagnosis *diagnosis,
 	put_hosts(out, diagnosis, &episode->hosts);
 	put_strings(out, "devices", &episode->devices);
 	json_open(out, "suspects", '[');
-	for (size_t i = 0; episode->verdict && i < episode->verdict->suspect_count; i++) {
-		const struct suspect *suspect = &episode->verdict->suspects[i];
+	for (size_t i = 0; finding->job && i < finding->job->suspects.count; i++) {
+		const struct suspect *suspect = &finding->job->suspects.items[i];
 
 		json_open(out, NULL, '{');
 		json_put_text(out, "host", suspect->host);
-		json_put_text(out, "device", *suspect->device ? suspect->device : NULL);
+		json_put_text(out, "device", suspect->device);
 		json_put_text(out, "why", suspect->why.text);
 		json_close(out, '}');
 	}
@@ -84,17 +84,16 @@ static void put_episode(struct buffer *out, const struct diagnosis *diagnosis,
 	json_close(out, '}');
 }
 
-static void put_outliers(struct buffer *out, const struct outliers *outliers)
+static void put_outliers(struct buffer *out, const struct diagnosis *diagnosis)
 {
 	json_open(out, "outliers", '[');
-	for (const struct outlier *own = outliers->items; own < outliers->items + outliers->count;
-	     own++) {
+	vec_each (own, &diagnosis->outliers) {
 		json_open(out, NULL, '{');
-		json_put_text(out, "host", own->host);
-		json_put_text(out, "device", own->device);
-		json_put_text(out, "counter", own->counter);
-		json_put_integer(out, "total", own->total);
-		json_put_integer(out, "usual", own->usual);
+		json_put_text(out, "host", diagnosis->hosts.items[own->host].name);
+		json_put_text(out, "device", port_rail_name(own->finding.entity));
+		json_put_text(out, "counter", finding_counter(&own->finding)->key);
+		json_put_integer(out, "total", (wide_count)own->finding.evidence[0]);
+		json_put_integer(out, "usual", (wide_count)own->finding.evidence[1]);
 		json_close(out, '}');
 	}
 	json_close(out, ']');
@@ -130,7 +129,7 @@ void diagnosis_write_json(const struct diagnosis *diagnosis, const struct diagno
 	vec_each (episode, &diagnosis->episodes.all)
 		put_episode(out, diagnosis, episode);
 	json_close(out, ']');
-	put_outliers(out, &diagnosis->outliers);
+	put_outliers(out, diagnosis);
 	out->failed |= diagnosis_list_unseen(diagnosis, against, &unseen) != 0;
 	put_strings(out, "unseen", &unseen);
 	strings_free(&unseen);

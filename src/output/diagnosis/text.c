@@ -48,7 +48,7 @@ static void put_job_verdict(struct buffer *out, const struct diagnosis *diagnosi
 		put_span(out, diagnosis, episode);
 		buffer_text(out, ": ");
 	}
-	verdict_put(out, episode->verdict, "\n");
+	verdict_put(out, &episode->finding, "\n");
 }
 
 /* Those that last come first. Returns how many there were. */
@@ -58,7 +58,8 @@ static size_t put_job_verdicts(struct buffer *out, const struct diagnosis *diagn
 
 	for (int has_ended = 0; has_ended < 2; has_ended++)
 		vec_each (episode, &diagnosis->episodes.all)
-			if (episode->verdict && (episode->until_wall_ns != NEVER) == has_ended &&
+			if (episode->finding.job &&
+			    (episode->until_wall_ns != NEVER) == has_ended &&
 			    count++ < MOST_VERDICTS)
 				put_job_verdict(out, diagnosis, episode);
 	if (count > MOST_VERDICTS)
@@ -106,6 +107,14 @@ static void put_no_verdict(struct buffer *out, const struct diagnosis *diagnosis
 							     : ", and no rail was slow");
 }
 
+static void put_outlier(struct buffer *out, const struct diagnosis *diagnosis,
+			const struct outlier *outlier, const char *separator)
+{
+	buffer_printf(out, "%s %s%s%s.\n", diagnosis->hosts.items[outlier->host].name,
+		      port_rail_name(outlier->finding.entity), separator,
+		      finding_message(&outlier->finding).text);
+}
+
 static void put_verdict(struct buffer *out, const struct diagnosis *diagnosis,
 			const struct diagnosis *against)
 {
@@ -123,10 +132,8 @@ static void put_verdict(struct buffer *out, const struct diagnosis *diagnosis,
 			put_span(out, diagnosis, worst);
 			buffer_printf(out, ": %s.\n", finding_message(&worst->finding).text);
 		} else if (diagnosis->outliers.count) {
-			buffer_printf(out, "One total stands out, on %s %s. %s.\n",
-				      diagnosis->outliers.items->host,
-				      diagnosis->outliers.items->device,
-				      outlier_why(diagnosis->outliers.items).text);
+			buffer_text(out, "One total stands out, on ");
+			put_outlier(out, diagnosis, diagnosis->outliers.items, ". ");
 		}
 	}
 	if (against)
@@ -189,7 +196,7 @@ static void put_episodes(struct buffer *out, const struct diagnosis *diagnosis, 
 		if (episode->times > 1)
 			buffer_printf(out, "The first of %zu: ", episode->times);
 		buffer_printf(out, "%s.\n", finding_message(&episode->finding).text);
-		if (!episode->verdict)
+		if (!episode->finding.job)
 			buffer_printf(out, "      %s\n", finding_hint(&episode->finding));
 	}
 	if (count > MOST_LISTED)
@@ -199,7 +206,7 @@ static void put_episodes(struct buffer *out, const struct diagnosis *diagnosis, 
 void diagnosis_write_text(const struct diagnosis *diagnosis, const struct diagnosis *against,
 			  bool color, struct buffer *out)
 {
-	const struct outliers *outliers = &diagnosis->outliers;
+
 	strings unseen = { 0 };
 
 	put_verdict(out, diagnosis, against);
@@ -209,10 +216,11 @@ void diagnosis_write_text(const struct diagnosis *diagnosis, const struct diagno
 		against_put_rails(out, diagnosis, against);
 	if (diagnosis->episodes.all.count)
 		put_episodes(out, diagnosis, color);
-	buffer_text(out, outliers->count ? "\nTotals since boot that stand out\n" : "");
-	for (size_t i = 0; i < outliers->count; i++)
-		buffer_printf(out, "  %s %s: %s.\n", outliers->items[i].host,
-			      outliers->items[i].device, outlier_why(&outliers->items[i]).text);
+	buffer_text(out, diagnosis->outliers.count ? "\nTotals since boot that stand out\n" : "");
+	vec_each (outlier, &diagnosis->outliers) {
+		buffer_text(out, "  ");
+		put_outlier(out, diagnosis, outlier, ": ");
+	}
 	out->failed |= diagnosis_list_unseen(diagnosis, against, &unseen) != 0;
 	buffer_text(out, "\nNot seen\n");
 	vec_each (line, &unseen)

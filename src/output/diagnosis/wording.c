@@ -2,21 +2,21 @@
 #include "output/diagnosis/diagnosis.h"
 #include "util/ranges.h"
 
-void verdict_put(struct buffer *out, const struct job_verdict *verdict, const char *separator)
+void verdict_put(struct buffer *out, const struct finding *about_job, const char *separator)
 {
-	struct finding finding = verdict->finding;
+	const struct job_verdict *verdict = about_job->job;
+	struct finding finding = *about_job;
 	enum finding_id id = finding_id(&finding);
 	const struct job_pace *pace = &verdict->pace;
 	struct number_text since = units_time_of_day(finding.since_wall_ns);
 
-	*finding.suspects = '\0';
 	if (id == FINDING_SLOW_RAIL && pace->usual_s > 0)
 		buffer_printf(out, "Steps take %s, up from %s since %s. ",
 			      units_seconds(pace->step_s).text, units_seconds(pace->usual_s).text,
 			      units_time_of_day(pace->since_wall_ns).text);
 	else if (id == FINDING_SLOW_RAIL && pace->step_s > 0)
 		buffer_printf(out, "Steps take %s. ", units_seconds(pace->step_s).text);
-	buffer_printf(out, "%s.", finding_message(&finding).text);
+	buffer_printf(out, "%s.", finding_headline(&finding).text);
 	if (id != FINDING_SLOW_RAIL || !(pace->usual_s > 0))
 		buffer_printf(out, " That %s at %s.",
 			      finding.rule >= RULE_JOB_FOUND_STALLED || id == FINDING_SLOW_RAIL
@@ -24,18 +24,17 @@ void verdict_put(struct buffer *out, const struct job_verdict *verdict, const ch
 				      : "began",
 			      since.text);
 	buffer_text(out, separator);
-	for (size_t i = 0; i < verdict->suspect_count; i++) {
-		const struct suspect *suspect = &verdict->suspects[i];
+	vec_each (suspect, &verdict->suspects) {
 
 		buffer_printf(out, "Suspect: %s%s%s. %s.%s", suspect->host,
-			      *suspect->device ? " " : "", suspect->device, suspect->why.text,
-			      separator);
+			      suspect->device ? " " : "", suspect->device ? suspect->device : "",
+			      suspect->why.text, separator);
 	}
-	if (!verdict->suspect_count)
+	if (!verdict->suspects.count)
 		buffer_printf(out, "%s %s%s",
-			      id != FINDING_SLOW_RAIL	   ? "No suspect."
-			      : strchr(finding.names, ',') ? "These rails, host unknown."
-							   : "This rail, host unknown.",
+			      id != FINDING_SLOW_RAIL	 ? "No suspect."
+			      : verdict->rails.count > 1 ? "These rails, host unknown."
+							 : "This rail, host unknown.",
 			      finding_hint(&finding), separator);
 }
 

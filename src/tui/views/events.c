@@ -67,11 +67,13 @@ static uint64_t kind_of(const struct event *event)
 	uint64_t kind =
 		text_hash(text_hash(TEXT_HASH_START, finding_subject(finding)), finding->names);
 	const uint64_t parts[] = { finding->rule, finding->severity, finding->counter,
-				   event->change, finding_is_of_job(finding) ? 0 : event->host };
+				   event->change, finding->job ? 0 : event->host };
 
 	array_each (part, parts)
 		kind = (kind ^ *part) * UINT64_C(0x100000001b3);
-	return text_hash(kind, finding->suspects);
+	for (size_t i = 0; finding->job && i < finding->job->suspects.count; i++)
+		kind = text_hash(kind, finding->job->suspects.items[i].host);
+	return kind;
 }
 
 /* The slots are a hash table of 1 + the index of the oldest row of each kind. */

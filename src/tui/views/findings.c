@@ -3,16 +3,12 @@
 
 #include <stdio.h>
 
-#define SAME_VERDICT_NS (5 * NS_PER_S)
-
-/* A job's verdict is on each of its hosts, and is listed once. */
+/* A job's verdict is in the sample of each of its hosts, and is listed once. */
 static bool is_listed(const struct finding_row *data, size_t count, const struct finding *finding)
 {
-	for (size_t i = 0; finding_is_of_job(finding) && i < count; i++)
-		if (data[i].finding->rule == finding->rule &&
-		    llabs(data[i].finding->since_wall_ns - finding->since_wall_ns) <
-			    SAME_VERDICT_NS &&
-		    !strcmp(data[i].finding->names, finding->names))
+	for (size_t i = 0; finding->job && i < count; i++)
+		if (data[i].finding->job && data[i].finding->job->job == finding->job->job &&
+		    finding_id(data[i].finding) == finding_id(finding))
 			return true;
 	return false;
 }
@@ -27,8 +23,9 @@ static void add_host(struct rows *rows, struct finding_row *data, const struct s
 		if (finding->severity != severity || is_listed(data, rows->list.count, finding))
 			continue;
 		*row = finding_row_of(finding, &sample->host);
-		key = text_hash(text_hash(TEXT_HASH_START, sample->host.name),
-				finding_subject(finding));
+		key = finding->job ? finding->job->job
+				   : text_hash(text_hash(TEXT_HASH_START, sample->host.name),
+					       finding_subject(finding));
 		rows_add(rows, text_hash(key, finding_name(finding)), row, severity);
 	}
 }
@@ -61,7 +58,7 @@ int findings_draw_in_full(const struct ui *ui, struct area area, const struct fi
 {
 	enum style style = theme_severity_style(finding->severity);
 	struct pen gutter = pen_at(&ui->theme, area, 0);
-	char text[384];
+	char text[sizeof(struct sentence) + 64];
 	int rows;
 
 	pen_text(&gutter, style, theme_severity_mark(finding->severity));

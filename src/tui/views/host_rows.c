@@ -16,9 +16,9 @@ const struct condition_def conditions[CONDITION_OK + 1] = {
 
 static const struct suspect *suspect_of(const struct host_row *row)
 {
-	for (size_t i = 0; row->verdict && i < row->verdict->suspect_count; i++)
-		if (!strcmp(row->verdict->suspects[i].host, row->line.name))
-			return &row->verdict->suspects[i];
+	for (size_t i = 0; row->verdict && i < row->verdict->suspects.count; i++)
+		if (!strcmp(row->verdict->suspects.items[i].host, row->line.name))
+			return &row->verdict->suspects.items[i];
 	return NULL;
 }
 
@@ -69,7 +69,7 @@ void host_row_fill(struct host_row *row, const struct ui *ui, uint32_t index)
 
 	host_line_fill(&row->line, &host->sample, ui_host_name(ui, index));
 	row->host = host;
-	row->verdict = job && job->verdict.finding.severity > SEVERITY_INFO ? &job->verdict : NULL;
+	row->verdict = job && job->verdict.severity > SEVERITY_INFO ? job->verdict.job : NULL;
 	row->condition = assess(row, ui->state.position_ns - host->sample.position_ns > allowed_ns,
 				ui->feed->recorded);
 	row->line.condition = conditions[row->condition].name;

@@ -109,8 +109,8 @@ static const struct job_summary *leading_job(const struct ui *ui)
 	const struct job_summary *best = NULL;
 
 	vec_each (job, &ui->state.jobs)
-		if (!best || job->verdict.finding.severity > best->verdict.finding.severity ||
-		    (job->verdict.finding.severity == best->verdict.finding.severity &&
+		if (!best || job->verdict.severity > best->verdict.severity ||
+		    (job->verdict.severity == best->verdict.severity &&
 		     job->host_count > best->host_count))
 			best = job;
 	return best;
@@ -125,14 +125,14 @@ static void word_verdict(const struct ui *ui, const struct job_summary *job, str
 	if (ui->state.jobs.count > 1)
 		buffer_printf(text, "One of %zu jobs, on %zu hosts: ", ui->state.jobs.count,
 			      job->host_count);
-	if (job->verdict.finding.severity)
+	if (job->verdict.severity)
 		verdict_put(text, &job->verdict, " ");
 	else if (job->step_s > 0)
 		buffer_printf(text, "Steps take %s. No slowdown, stall or slow rail is seen.",
 			      units_seconds(job->step_s).text);
 	else
 		buffer_text(text, "No steps are seen yet.");
-	if (!job->verdict.finding.severity && !sample_has_bursts(&ui_host(ui)->sample))
+	if (!job->verdict.severity && !sample_has_bursts(&ui_host(ui)->sample))
 		buffer_text(
 			text,
 			ui->feed->recorded
@@ -143,7 +143,7 @@ static void word_verdict(const struct ui *ui, const struct job_summary *job, str
 static void draw_verdict(const struct ui *ui, struct area *area)
 {
 	const struct job_summary *job = leading_job(ui);
-	enum severity severity = job ? job->verdict.finding.severity : SEVERITY_NONE;
+	enum severity severity = job ? job->verdict.severity : SEVERITY_NONE;
 	struct area room = { area->y, area->x + 2,
 			     CLAMP(area->height - LEAST_TABLE_ROWS, 0, MOST_VERDICT_ROWS),
 			     area->width - 2 };

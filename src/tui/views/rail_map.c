@@ -47,8 +47,7 @@ static struct rail rail_of(row own, const char *name)
 	if (port_severity(port) > SEVERITY_INFO)
 		return (struct rail){ port_severity(port) == SEVERITY_FAULT ? RAIL_FAULT
 									    : RAIL_WARNING };
-	if (own->verdict &&
-	    text_list_has(own->verdict->finding.names, port_rail_name(port->entity)))
+	if (own->verdict && strings_contain(&own->verdict->rails, port_rail_name(port->entity)))
 		return (struct rail){ RAIL_SLOW };
 	share = gbps(fmax(port->flows[FLOW_TX_BYTES].per_s, port->flows[FLOW_RX_BYTES].per_s)) /
 		port_capacity_gbps(port);

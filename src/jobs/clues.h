@@ -1,0 +1,31 @@
+/* A clue is a finding about one of a job's hosts, with a time. It may explain the job's symptom. */
+#pragma once
+
+#include "jobs/symptoms.h"
+
+struct clue {
+	const struct job_host *host;
+	struct finding finding; /* borrowed */
+	int64_t position_ns;	/* when it began */
+	bool is_past;		/* it was raised at that time, and need no longer stand */
+	bool was_there_first;	/* it stood when we came, so it may have begun at any time before */
+
+	/* What attribution makes of it. */
+	const struct explanation *row;
+	struct slow_rail *rail;
+	double rank; /* within one weight, a lower rank is the stronger */
+};
+
+typedef VEC(struct clue) clues;
+
+/* Append all that the job's hosts show. Returns 0 or -ENOMEM. */
+int clues_gather(const struct job_case *job, const struct symptom *symptom, clues *list);
+
+/* False for a port or a GPU that the job on this host has not used, as far as that can be told. */
+bool job_host_has_used(const struct job_host *host, const struct entity *entity);
+
+/* True if some of the job's QPs have failed on this rail. */
+bool job_has_failed_on(const struct job_case *job, const char *rail);
+
+/* The entity's part of the host's latest sample, or NULL. */
+const struct entity_sample *job_host_find(const struct job_host *host, const struct entity *entity);

@@ -1,0 +1,23 @@
+/* The review that looks at all hosts together: which jobs there are, and what ails each. */
+#pragma once
+
+#include "data/jobs.h"
+#include "health/rules.h"
+#include "jobs/job_hosts.h"
+
+/* Zero it, and set the first part. */
+struct jobs {
+	bool is_asked_about; /* as with --diagnose */
+	struct policy policy;
+
+	VEC(struct job_host) hosts;
+	VEC(double) room;
+	uint64_t serial;
+};
+
+/*
+ * With jobs->hosts filled in, whose order it changes: replace *summaries, and give each workload
+ * its job. Returns 0 or -ENOMEM.
+ */
+int jobs_review(struct jobs *jobs, int64_t position_ns, job_summaries *summaries);
+void jobs_free(struct jobs *jobs);

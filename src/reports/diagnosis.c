@@ -1,0 +1,147 @@
+#include "reports/diagnosis.h"
+#include "util/text.h"
+
+#define JUST_A_GAP_S 2.0
+
+static struct diagnosis *diagnosis_of(struct observer *observer)
+{
+	return container_of(observer, struct diagnosis, observer);
+}
+
+static int add_host(struct diagnosis *diagnosis, const struct host *host)
+{
+	while (diagnosis->hosts.count <= host->index)
+		if (vec_push(&diagnosis->hosts, (struct diagnosed_host){ .period_s = 0 }))
+			return -ENOMEM;
+	memcpy(diagnosis->hosts.items[host->index].name, host->name, sizeof(host->name));
+	return 0;
+}
+
+static int take_standing(struct observer *observer, const struct sample *first)
+{
+	vec_each (finding, &first->findings)
+		if (!sample_has_raised(first, finding) &&
+		    episodes_add_event(
+			    &diagnosis_of(observer)->episodes,
+			    &(struct event){ *finding, CHANGE_RAISED, first->host.index }))
+			return -ENOMEM;
+	return 0;
+}
+
+static int take_sample(struct observer *observer, const struct sample *sample)
+{
+	struct diagnosis *diagnosis = diagnosis_of(observer);
+	struct diagnosed_host *host;
+
+	if (add_host(diagnosis, &sample->host))
+		return -ENOMEM;
+	host = &diagnosis->hosts.items[sample->host.index];
+	host->was_unread |= sample->problem != NULL;
+	host->had_sample |= !sample->baseline;
+	if (!sample->baseline && !sample->problem) {
+		host->has_gap |=
+			host->watched_ns &&
+			seconds(llabs(sample->start_wall_ns - host->end_wall_ns)) > JUST_A_GAP_S;
+		host->watched_ns += sample->end_ns - sample->start_ns;
+		host->end_wall_ns = sample->end_wall_ns;
+		diagnosis->watched_ns = MAX(diagnosis->watched_ns, host->watched_ns);
+	}
+	host->had_processes |= sample->qp_snapshots.count > 0;
+	host->qp_race |= sample->host.qp_race;
+	host->had_gpus |= sample->gpus.count > 0;
+	vec_each (port, &sample->ports)
+		host->had_active_port |= !port_is_down(port);
+	*host->gpu_gap = '\0';
+	vec_each (gpu, &sample->gpus) {
+		const char *problem = gpu_problem(gpu->entity, gpu->stale);
+
+		if (!*host->gpu_gap && isnan(gpu->gpu->of[GPU_BUSY_PERCENT]))
+			text_copy(host->gpu_gap, sizeof(host->gpu_gap),
+				  problem ? problem
+				  : gpu_is_measured(gpu->entity)
+					  ? "Its driver does not say how busy it is"
+					  : "It was recorded without --gpus");
+	}
+	if (!diagnosis->from_wall_ns || (!sample->problem && sample->baseline))
+		diagnosis->source = sample->host;
+	if (!diagnosis->from_wall_ns || sample->start_wall_ns < diagnosis->from_wall_ns)
+		diagnosis->from_wall_ns = sample->start_wall_ns;
+	diagnosis->to_wall_ns = MAX(diagnosis->to_wall_ns, sample->end_wall_ns);
+	vec_each (event, &sample->events)
+		if (episodes_add_event(&diagnosis->episodes, event))
+			return -ENOMEM;
+	return 0;
+}
+
+static int add_review(struct diagnosis *diagnosis, const struct jobs *jobs,
+		      const job_summaries *summaries, bool is_final)
+{
+	struct job_hosts hosts = { jobs->hosts.items, 0 };
+
+	vec_each (summary, summaries) {
+		hosts = (struct job_hosts){ hosts.items + hosts.count, summary->host_count };
+		diagnosis->scratch.count = 0;
+		vec_each (host, &hosts)
+			if (vec_push(&diagnosis->scratch, host->sample->host.index))
+				return -ENOMEM;
+		if (diagnosed_jobs_keep(&diagnosis->jobs, summary, &hosts, is_final) ||
+		    (summary->verdict.severity &&
+		     episodes_add_verdict(&diagnosis->episodes, summary, &diagnosis->scratch,
+					  diagnosis->to_wall_ns)))
+			return -ENOMEM;
+	}
+	episodes_close_verdicts(&diagnosis->episodes, diagnosis->to_wall_ns);
+	return 0;
+}
+
+static int take_review(struct observer *observer, const struct jobs *jobs,
+		       const job_summaries *summaries)
+{
+	return add_review(diagnosis_of(observer), jobs, summaries, false);
+}
+
+static int conclude(struct observer *observer, const struct jobs *jobs,
+		    const job_summaries *summaries)
+{
+	struct diagnosis *diagnosis = diagnosis_of(observer);
+
+	if (!diagnosis->hosts.count)
+		return 0;
+	/* Some hosts may have no sample in the period. */
+	vec_each (host, &jobs->hosts)
+		if (add_host(diagnosis, &host->sample->host))
+			return -ENOMEM;
+	if (add_review(diagnosis, jobs, summaries, true))
+		return -ENOMEM;
+	vec_each (host, &jobs->hosts) {
+		struct diagnosed_host *own = &diagnosis->hosts.items[host->sample->host.index];
+		const struct workload *workload = host->workload;
+
+		own->period_s = workload->period_s;
+		own->has_gone_quiet =
+			workload_has_run(workload) &&
+			workload->quiet_s < workload_patience_s(workload) &&
+			workload->quiet_s > JUST_A_GAP_S + 2 * workload->longest_pause_s;
+	}
+	diagnosed_jobs_sort(&diagnosis->jobs);
+	if (outliers_find(&(struct job_hosts){ jobs->hosts.items, jobs->hosts.count },
+			  &diagnosis->outliers))
+		return -ENOMEM;
+	return episodes_join(&diagnosis->episodes);
+}
+
+struct observer *diagnosis_observer(struct diagnosis *diagnosis)
+{
+	diagnosis->observer =
+		(struct observer){ take_standing, take_sample, take_review, conclude };
+	return &diagnosis->observer;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+	diagnosed_jobs_free(&diagnosis->jobs);
+	vec_free(&diagnosis->hosts);
+	outliers_free(&diagnosis->outliers);
+	vec_free(&diagnosis->scratch);
+	episodes_free(&diagnosis->episodes);
+}

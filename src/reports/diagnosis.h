@@ -1,0 +1,39 @@
+/* What --diagnose makes of a run: its jobs, its episodes, and what could not be seen. */
+#pragma once
+
+#include "cluster/observer.h"
+#include "jobs/jobs.h"
+#include "jobs/outliers.h"
+#include "reports/diagnosed_jobs.h"
+
+struct diagnosed_host {
+	char name[HOST_NAME_SIZE];
+	bool was_unread, had_sample, had_processes, qp_race;
+	bool had_gpus, had_active_port;
+	int64_t watched_ns, end_wall_ns; /* the sum of its samples, and the last one's end */
+	bool has_gap;
+	char gpu_gap[192]; /* why its last sample does not say how busy a GPU is; or empty */
+
+	/* At the end. */
+	double period_s;     /* of its reads, or 0 */
+	bool has_gone_quiet; /* and not for long enough to be called stalled */
+};
+
+/* Zero it to start. */
+struct diagnosis {
+	struct host source; /* one of the hosts */
+	int64_t from_wall_ns, to_wall_ns;
+	int64_t watched_ns;		  /* the most of any host */
+	VEC(struct diagnosed_host) hosts; /* by index */
+	struct diagnosed_jobs jobs;
+	struct episodes episodes;
+	outliers outliers;
+	const strings
+		*unseen; /* optional and borrowed: sentences on what was asked about and not seen */
+	host_indexes scratch;
+	struct observer observer;
+};
+
+/* The diagnosis is whole after cluster_conclude. */
+struct observer *diagnosis_observer(struct diagnosis *diagnosis);
+void diagnosis_free(struct diagnosis *diagnosis);

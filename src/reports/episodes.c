@@ -1,0 +1,260 @@
+#include "reports/episodes.h"
+#include "health/rules.h"
+#include "util/text.h"
+
+/* Like findings that lie closer together than this are one episode. */
+#define JOIN_NS (60 * NS_PER_S)
+
+/* Two jobs' verdicts are one only if they began together, as when one job was taken for two. */
+#define TOGETHER_NS (15 * NS_PER_S)
+
+/* While a job recovers, its figures are no longer those of the episode. */
+#define RECOVERING_BELOW 0.95
+
+static void free_episode(struct episode *episode)
+{
+	finding_release(&episode->finding);
+	vec_free(&episode->hosts);
+	strings_free(&episode->devices);
+}
+
+void episodes_free(struct episodes *episodes)
+{
+	vec_each (episode, &episodes->all)
+		free_episode(episode);
+	vec_free(&episodes->all);
+	vec_free(&episodes->open);
+}
+
+static int add_device(struct episode *episode, const char *name)
+{
+	return strings_contain(&episode->devices, name) ? 0 : strings_add(&episode->devices, name);
+}
+
+static void take_finding(struct episode *episode, const struct finding *finding)
+{
+	int64_t since_wall_ns = episode->finding.severity ? MIN(episode->finding.since_wall_ns,
+								finding->since_wall_ns)
+							  : finding->since_wall_ns;
+
+	finding_replace(&episode->finding, finding);
+	episode->finding.since_wall_ns = since_wall_ns;
+	episode->finding.held_ns = 0;
+}
+
+/* Returns 0 with *episode NULL past the limit. */
+static int begin(struct episodes *episodes, size_t limit, struct episode **episode)
+{
+	*episode = NULL;
+	episodes->overflowed |= episodes->all.count >= limit;
+	if (episodes->all.count >= limit)
+		return 0;
+	if (vec_reserve(&episodes->open, episodes->open.count + 1) ||
+	    vec_push(&episodes->all, (struct episode){ .until_wall_ns = NEVER, .times = 1 }))
+		return -ENOMEM;
+	episodes->open.items[episodes->open.count++] = episodes->all.count - 1;
+	*episode = &episodes->all.items[episodes->all.count - 1];
+	return 0;
+}
+
+static void close_at(struct episodes *episodes, size_t at, int64_t wall_ns)
+{
+	episodes->all.items[episodes->open.items[at]].until_wall_ns = wall_ns;
+	episodes->open.items[at] = episodes->open.items[--episodes->open.count];
+}
+
+static bool is_about(const struct episode *episode, const struct event *event)
+{
+	const struct entity *own = episode->finding.entity, *other = event->finding.entity;
+
+	if (episode->finding.job || episode->hosts.items[0] != event->host ||
+	    finding_id(&episode->finding) != finding_id(&event->finding))
+		return false;
+	return own && other
+		       ? entity_key(own) == entity_key(other) || !strcmp(own->label, other->label)
+		       : own == other;
+}
+
+int episodes_add_event(struct episodes *episodes, const struct event *event)
+{
+	const struct finding *finding = &event->finding;
+	struct episode *episode;
+
+	if (finding_id(finding) >= FINDING_COUNT || finding->job)
+		return 0;
+	for (size_t at = 0; at < episodes->open.count; at++) {
+		episode = &episodes->all.items[episodes->open.items[at]];
+		if (!is_about(episode, event))
+			continue;
+		if (event->change == CHANGE_CLEARED)
+			close_at(episodes, at, finding->seen_wall_ns);
+		else if (finding->severity > episode->finding.severity)
+			take_finding(episode, finding);
+		return 0;
+	}
+	if (event->change != CHANGE_RAISED)
+		return 0;
+	if (begin(episodes, MOST_EPISODES, &episode))
+		return -ENOMEM;
+	if (!episode)
+		return 0;
+	take_finding(episode, finding);
+	if (vec_push(&episode->hosts, event->host)) {
+		episodes->open.count--;
+		return -ENOMEM;
+	}
+	return finding->entity ? add_device(episode, port_rail_name(finding->entity)) : 0;
+}
+
+static bool says_less(const struct finding *verdict, const struct finding *known)
+{
+	if (verdict->severity != known->severity)
+		return verdict->severity < known->severity;
+	if (!verdict->job->suspects.count != !known->job->suspects.count)
+		return !verdict->job->suspects.count;
+	return verdict->job->pace.step_s < RECOVERING_BELOW * known->job->pace.step_s;
+}
+
+static int take_verdict(struct episode *episode, const struct finding *verdict)
+{
+	if (says_less(verdict, &episode->finding))
+		return 0;
+	take_finding(episode, verdict);
+	strings_free(&episode->devices);
+	vec_each (rail, &verdict->job->rails)
+		if (add_device(episode, *rail))
+			return -ENOMEM;
+	return 0;
+}
+
+int episodes_add_verdict(struct episodes *episodes, const struct job_summary *job,
+			 const host_indexes *hosts, int64_t wall_ns)
+{
+	struct episode *episode = NULL;
+
+	vec_each (index, &episodes->open)
+		if (episodes->all.items[*index].finding.job &&
+		    episodes->all.items[*index].finding.job->job == job->serial &&
+		    finding_id(&episodes->all.items[*index].finding) == finding_id(&job->verdict))
+			episode = &episodes->all.items[*index];
+	if (!episode && begin(episodes, 2 * (size_t)MOST_EPISODES, &episode))
+		return -ENOMEM;
+	if (!episode)
+		return 0;
+	if (take_verdict(episode, &job->verdict) ||
+	    (hosts->count >= episode->hosts.count && vec_assign(&episode->hosts, hosts)))
+		return -ENOMEM;
+	episode->finding.seen_wall_ns = wall_ns;
+	return 0;
+}
+
+void episodes_close_verdicts(struct episodes *episodes, int64_t wall_ns)
+{
+	for (size_t at = episodes->open.count; at--;) {
+		const struct episode *episode = &episodes->all.items[episodes->open.items[at]];
+
+		if (episode->finding.job && seconds(wall_ns - episode->finding.seen_wall_ns) >
+						    rules[episode->finding.rule].hold_s)
+			close_at(episodes, at, episode->finding.seen_wall_ns);
+	}
+}
+
+static int compare_kinds(const struct episode *a, const struct episode *b)
+{
+	const struct counter *own = finding_counter(&a->finding),
+			     *other = finding_counter(&b->finding);
+
+	if (a->finding.severity != b->finding.severity)
+		return COMPARE(b->finding.severity, a->finding.severity);
+	if (finding_id(&a->finding) != finding_id(&b->finding))
+		return COMPARE(finding_id(&a->finding), finding_id(&b->finding));
+	if (a->finding.job && b->finding.job)
+		return strcmp(a->finding.names, b->finding.names);
+	if (a->finding.rule != b->finding.rule)
+		return COMPARE(a->finding.rule, b->finding.rule);
+	return strcmp(own ? own->key : "", other ? other->key : "");
+}
+
+static int by_kind_and_time(const void *left, const void *right)
+{
+	const struct episode *a = left, *b = right;
+
+	if (compare_kinds(a, b))
+		return compare_kinds(a, b);
+	if (a->finding.since_wall_ns != b->finding.since_wall_ns)
+		return COMPARE(a->finding.since_wall_ns, b->finding.since_wall_ns);
+	return COMPARE(a->hosts.items[0], b->hosts.items[0]);
+}
+
+static bool belongs_to(const struct episode *later, const struct episode *first)
+{
+	const struct job_verdict *own = first->finding.job, *other = later->finding.job;
+
+	if (compare_kinds(first, later))
+		return false;
+	if (!own || !other)
+		return later->finding.since_wall_ns - JOIN_NS <= first->until_wall_ns;
+	if (!job_verdict_same_rails(own, other) || (own->suspects.count && other->suspects.count &&
+						    !job_verdict_same_suspects(own, other)))
+		return false;
+	return later->finding.since_wall_ns - TOGETHER_NS <=
+	       (own->job == other->job ? first->until_wall_ns : first->finding.since_wall_ns);
+}
+
+static int absorb(struct episode *first, const struct episode *later)
+{
+	first->until_wall_ns = MAX(first->until_wall_ns, later->until_wall_ns);
+	first->times += !first->finding.job;
+	if (first->finding.job && take_verdict(first, &later->finding))
+		return -ENOMEM;
+	vec_each (device, &later->devices)
+		if (add_device(first, *device))
+			return -ENOMEM;
+	return vec_append(&first->hosts, later->hosts.items, later->hosts.count);
+}
+
+static int by_index(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return text_compare_natural(*(char *const *)a, *(char *const *)b);
+}
+
+void host_indexes_tidy(host_indexes *hosts)
+{
+	size_t kept = 0;
+
+	vec_sort(hosts, by_index);
+	vec_each (host, hosts)
+		if (!kept || hosts->items[kept - 1] != *host)
+			hosts->items[kept++] = *host;
+	hosts->count = kept;
+}
+
+int episodes_join(struct episodes *episodes)
+{
+	struct episode *all = episodes->all.items;
+	size_t kept = 0;
+	int err = 0;
+
+	episodes->open.count = 0;
+	vec_sort(&episodes->all, by_kind_and_time);
+	vec_each (episode, &episodes->all) {
+		if (!kept || !belongs_to(episode, &all[kept - 1])) {
+			all[kept++] = *episode;
+			continue;
+		}
+		if (absorb(&all[kept - 1], episode))
+			err = -ENOMEM;
+		free_episode(episode);
+	}
+	episodes->all.count = kept;
+	vec_each (episode, &episodes->all) {
+		host_indexes_tidy(&episode->hosts);
+		vec_sort(&episode->devices, by_name);
+	}
+	return err;
+}

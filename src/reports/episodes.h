@@ -1,0 +1,40 @@
+/* The findings of a stretch of time, each from its raising to its clearing, and like ones as one.
+ */
+#pragma once
+
+#include "data/jobs.h"
+#include "data/sample.h"
+
+#define MOST_EPISODES 50000 /* of ports and hosts; those of jobs have as many more */
+
+typedef VEC(uint32_t) host_indexes;
+
+/* Sort them, and drop the repeats. */
+void host_indexes_tidy(host_indexes *hosts);
+
+struct episode {
+	struct finding finding; /* at its worst; it is held */
+	int64_t until_wall_ns;	/* or NEVER */
+	host_indexes hosts;
+	strings devices;
+	size_t times;
+};
+
+/* Zero it to start. */
+struct episodes {
+	VEC(struct episode) all;
+	VEC(size_t) open; /* indexes in all, in no order */
+	bool overflowed;
+};
+
+/* These return 0 or -ENOMEM. Events about jobs are passed over. */
+int episodes_add_event(struct episodes *episodes, const struct event *event);
+
+/* After each review: add each verdict with its hosts, and then close those that have gone. */
+int episodes_add_verdict(struct episodes *episodes, const struct job_summary *job,
+			 const host_indexes *hosts, int64_t wall_ns);
+void episodes_close_verdicts(struct episodes *episodes, int64_t wall_ns);
+
+/* Once, at the end: join the like ones, and put the worst first. */
+int episodes_join(struct episodes *episodes);
+void episodes_free(struct episodes *episodes);
