@@ -37,8 +37,9 @@ __all__ = ["Step", "TraceHandler", "profile", "trace_handler"]
 _PathLike = Union[str, "os.PathLike[str]"]
 _INTERVAL_S = 0.005
 _MOST_STEPS = 10000
+# Each letter has its fallback, and then the variables in the order of src/util/launcher.c.
 _VARIABLES = {
-    "r": ("0", "RANK", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+    "r": ("0", "RANK", "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
           "PALS_RANKID", "FLUX_TASK_RANK", "SLURM_PROCID"),
     "j": ("nojob", "SLURM_JOB_ID", "SLURM_JOBID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID")}
 

@@ -3,9 +3,12 @@
 
 #include <stdlib.h>
 
-/* The innermost launcher first: torchrun under srun sets both RANK and SLURM_PROCID. */
+/*
+ * The innermost launcher comes first. Torchrun under srun sets both RANK and SLURM_PROCID. MPICH's
+ * ranks have their own PMI_RANK, and inherit the PMIX_RANK of the proxy that srun started.
+ */
 static const char *const ranks[] = {
-	"RANK",	       "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+	"RANK",	       "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
 	"PALS_RANKID", "FLUX_TASK_RANK",       "SLURM_PROCID",	      NULL
 };
 

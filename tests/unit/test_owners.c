@@ -50,6 +50,7 @@ static void the_environment_gives_a_job_and_a_rank(void **state)
 		{ TEXT("PMI_RANK=5"), "", 5 },
 		{ TEXT("PBS_JOBID=17.head\0PALS_RANKID=2\0RANKS=8\0"), "17.head", 2 },
 		{ TEXT("PMIX_RANK=6\0"), "", 6 },
+		{ TEXT("SLURM_PROCID=0\0PMIX_RANK=0\0PMI_RANK=2\0"), "", 2 },
 		{ TEXT("RANK=\0SLURM_PROCID=7\0"), "", 7 },
 		{ TEXT("LOCAL_RANK=2\0X=RANK=4\0"), "", -1 },
 		{ TEXT("RANK=-1\0PMI_RANK=4294967296\0SLURM_JOB_ID=\033c\0"), "?c", -1 },
