@@ -9,6 +9,7 @@ import os
 import secrets
 import shutil
 import time
+import zlib
 from pathlib import Path
 from typing import IO, Callable, Iterator, NamedTuple, Sequence, cast
 
@@ -159,11 +160,17 @@ def export(monitor: Monitor, write: Callable[[str], object], path: Path,
     """
     path = Path(os.path.realpath(path))
     theirs = _beside(path, ".json")
+    # PyTorch's cupti_monitor backend compresses the trace, and adds .gz to the name it is given.
+    compressed = theirs.with_suffix(".json.gz")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         write(str(theirs))
+        if compressed.exists():
+            copy(compressed, theirs)
+            compressed.unlink()
         return _complete(monitor, theirs, path, measured, with_anchors)
-    except OSError as error:  # PyTorch itself only logs that it cannot write.
-        warn(f"cannot write {path}: {error.strerror}"
-             + (f". PyTorch's trace is {theirs}" if os.path.exists(theirs) else ""))
+    except (OSError, EOFError, zlib.error) as error:  # PyTorch only logs that it cannot write.
+        kept = next(filter(os.path.exists, (theirs, compressed)), None)
+        warn(f"cannot write {path}: {getattr(error, 'strerror', None) or error}"
+             + (f". PyTorch's trace is {kept}" if kept else ""))
         return []
