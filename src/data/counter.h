@@ -66,6 +66,8 @@ enum counter_flag {
 	COUNTER_FAILED_REQUEST = 1 << 10,
 	COUNTER_OWN_PAUSE = 1 << 11,  /* this host made the network wait */
 	COUNTER_ZERO_TELLS = 1 << 12, /* a gauge whose change from or to 0 is a change of state */
+	/* Its row's counters on one netdev repeat each other, so a class takes only the largest. */
+	COUNTER_LARGEST_COUNTS = 1 << 13,
 };
 
 /* Facts about a port that change what its counters mean. See counters/drivers.c. */
