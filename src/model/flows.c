@@ -147,6 +147,38 @@ static void follow_net(struct entity_state *state, size_t index, uint32_t minus)
 		value->net = state->counters[index].lost ? net : MAX(value->net, net);
 }
 
+/* The counters of a bond's other members are named MEMBER/NAME. */
+static bool are_of_one_netdev(const struct counter *a, const struct counter *b)
+{
+	if (!strchr(a->name, '/'))
+		return !strchr(b->name, '/');
+	return !strncmp(a->name, b->name, strcspn(a->name, "/") + 1);
+}
+
+/* True if another counter that repeats this one's events stands for both in their class. */
+static bool is_outcounted(const struct entity_state *state, size_t index)
+{
+	const struct entity *entity = state->now.entity;
+	const struct counter *own = &entity->counters.items[index];
+
+	if (!(own->flags & COUNTER_LARGEST_COUNTS))
+		return false;
+	for (size_t i = 0; i < entity->counters.count; i++) {
+		int order = COMPARE(state->counters[i].step, state->counters[index].step);
+
+		if (entity->counters.items[i].def != own->def ||
+		    !are_of_one_netdev(own, &entity->counters.items[i]))
+			continue;
+		/* Between two reads nothing steps, and the rates are held. */
+		if (!order)
+			order = COMPARE(fmax(state->values[i].per_s, -1),
+					fmax(state->values[index].per_s, -1));
+		if (order > 0 || (!order && i < index))
+			return true;
+	}
+	return false;
+}
+
 void flows_update_classes(struct entity_state *state)
 {
 	const struct entity *entity = state->now.entity;
@@ -167,7 +199,8 @@ void flows_update_classes(struct entity_state *state)
 
 		if (counter->rule == RULE_CREDIT_WAIT)
 			out->xmit_wait_per_s = add_known(out->xmit_wait_per_s, per_s);
-		if (!role_is_error(counter->role) || (counter->flags & COUNTER_UNCOUNTED))
+		if (!role_is_error(counter->role) || (counter->flags & COUNTER_UNCOUNTED) ||
+		    is_outcounted(state, i))
 			continue;
 		class = role_class(counter->role);
 		if (counter->minus != NO_COUNTER) {

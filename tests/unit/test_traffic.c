@@ -272,6 +272,53 @@ static void totals_skip_sub_devices_and_admit_gaps(void **state)
 	check_equal("netdev", sample_net_gbps(&rig->sample, FLOW_TX_BYTES), 8);
 }
 
+static void a_pause_that_ice_counts_for_each_priority_is_one_event(void **state)
+{
+	struct port_spec ice = irdma_iwarp;
+	struct rig *rig = *state;
+	struct rig_port *port;
+	uint64_t before;
+
+	ice.ethtool =
+		NAMES("rx_priority_0_xoff.nic", "rx_priority_1_xoff.nic", "rx_priority_2_xoff.nic",
+		      "tx_priority_0_xoff.nic", "tx_priority_1_xoff.nic", "link_xoff_rx.nic",
+		      "eth1/rx_priority_0_xoff.nic", "eth1/rx_priority_1_xoff.nic");
+	rig->eager = true;
+	port = rig_add(rig, &ice, 1);
+	for (int i = 0; ice.ethtool[i]; i++)
+		rig_counter(port, ice.ethtool[i])->per_s =
+			(double[]){ 3, 1000, 1000, 200, 200, 30, 4, 4 }[i];
+	rig_run(rig, 2);
+	before = rig_sampled(rig, port)->class_rise[CLASS_CONGESTION];
+	rig_step(rig);
+	check_equal("rate", rig_sampled(rig, port)->class_per_s[CLASS_CONGESTION], 1234);
+	assert_int_equal(rig_sampled(rig, port)->class_rise[CLASS_CONGESTION] - before, 1234);
+}
+
+static void ionic_has_pauses_discards_and_crc_errors(void **state)
+{
+	const struct port_spec ionic = {
+		.variant = "ionic",
+		.layer = "Ethernet",
+		.ethtool = NAMES("frames_rx_pause", "frames_tx_pause", "frames_rx_pripause",
+				 "frames_tx_pripause", "frames_rx_dropped", "frames_rx_bad_fcs",
+				 "rx_pripause_3_1us_count", "tx_pripause_3_1us_count",
+				 "rx_pause_1us_count"),
+	};
+	struct rig *rig = *state;
+	struct rig_port *port = rig_add(rig, &ionic, 1);
+
+	rig->eager = true;
+	for (int i = 0; ionic.ethtool[i]; i++)
+		rig_counter(port, ionic.ethtool[i])->per_s =
+			(double[]){ 1, 2, 4, 8, 16, 32, 400000, 64, 128 }[i];
+	rig_run(rig, 3);
+	check_equal("pauses", rig_sampled(rig, port)->class_per_s[CLASS_CONGESTION], 15);
+	check_equal("discards", rig_sampled(rig, port)->class_per_s[CLASS_DROPS], 16);
+	check_equal("CRC errors", rig_sampled(rig, port)->class_per_s[CLASS_LINK_ERRORS], 32);
+	check_equal("paused", rig_finding(rig, port, FINDING_CONGESTION)->evidence[0], 0.4);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -288,6 +335,8 @@ int main(void)
 		rig_test(a_class_sums_events_without_repeats_or_ticks),
 		rig_test(a_class_of_false_zeros_is_unknown),
 		rig_test(totals_skip_sub_devices_and_admit_gaps),
+		rig_test(a_pause_that_ice_counts_for_each_priority_is_one_event),
+		rig_test(ionic_has_pauses_discards_and_crc_errors),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
