@@ -101,11 +101,40 @@ static void the_cluster_story_gets_one_verdict_for_each_act(void **state)
 	diagnosis_free(&diagnosis);
 }
 
+static void a_qps_idle_time_grows_in_a_hang(void **state)
+{
+	const struct demo_config config = { &(struct filter){ .items.count = 0 },
+					    .story = "stuck-rank" };
+	struct frame frame = { 0 };
+	struct source *source;
+	int64_t moved_ns = 0, now_ns = 0;
+
+	assert_int_equal(demo_open(&source, &config, NULL), 0);
+	for (int second = 0; second <= 30; second++) {
+		struct pass pass = { .now_ns = (100 + second) * NS_PER_S,
+				     .interval_ns = NS_PER_S,
+				     .wants = WANT_PROCESSES };
+		const struct qp *qp;
+
+		frame_clear(&frame);
+		frame.time_ns = now_ns = pass.now_ns;
+		assert_int_equal(source->read(source, &pass, &frame, NULL), 0);
+		qp = frame.qp_snapshots.items[6]->qps.items;
+		moved_ns = qp->packets[0] ? now_ns : moved_ns;
+		if (second)
+			assert_int_equal(qp->idle_ns, now_ns - moved_ns);
+	}
+	assert_true(now_ns - moved_ns > 10 * NS_PER_S);
+	source_close(source);
+	frame_free(&frame);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_story_has_its_troubles_and_no_others),
 		cmocka_unit_test(the_cluster_story_gets_one_verdict_for_each_act),
+		cmocka_unit_test(a_qps_idle_time_grows_in_a_hang),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

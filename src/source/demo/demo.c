@@ -61,6 +61,7 @@ struct demo_port {
 	struct qp_snapshot *qp_snapshot; /* NULL unless processes are wanted */
 	double counted[2];		 /* the bytes at the last QP snapshot */
 	int64_t counted_ns;
+	struct demo_qp_motion qp_motions[2];
 };
 
 struct demo_gpu {
@@ -227,17 +228,19 @@ static int add_qp_snapshot(struct frame *frame, struct demo_port *port, unsigned
 		qp_snapshot_unref(port->qp_snapshot);
 		port->qp_snapshot = NULL;
 	}
-	if (!wanted)
+	if (!wanted) {
+		memset(port->qp_motions, 0, sizeof(port->qp_motions));
 		return 0;
+	}
 	if (!port->qp_snapshot) {
 		for (int i = 0; i < 2; i++) {
 			packets[i] =
 				(port->totals[DEMO_TX_BYTES + i] - port->counted[i]) / PACKET_BYTES;
 			port->counted[i] = port->totals[DEMO_TX_BYTES + i];
 		}
-		port->qp_snapshot =
-			demo_qp_snapshot(port->host, index, port->entity->device_id, packets,
-					 first ? 0 : pass->now_ns - port->counted_ns);
+		port->qp_snapshot = demo_qp_snapshot(port->host, index, port->entity->device_id,
+						     packets, port->qp_motions,
+						     first ? 0 : pass->now_ns - port->counted_ns);
 		port->counted_ns = pass->now_ns;
 	}
 	return port->qp_snapshot ? qp_snapshots_add(&frame->qp_snapshots, port->qp_snapshot)

@@ -8,7 +8,8 @@
 #define DATA_SHARE 0.98
 
 struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint32_t device_id,
-				     const double packets[2], int64_t span_ns)
+				     const double packets[2], struct demo_qp_motion motions[2],
+				     int64_t span_ns)
 {
 	const struct owner trainer = {
 		{ [OWNER_COMMAND] = "python train.py --config 70b.yaml",
@@ -25,23 +26,28 @@ struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint3
 				       { -1, -1, -1, -1, -1 } };
 	struct qp_snapshot *qp_snapshot = qp_snapshot_new(device_id);
 	bool is_rail = port < DEMO_RAILS;
+	int64_t moved[2];
 
-	qp_snapshot_add_owner(qp_snapshot, is_rail ? &trainer : &storage);
-	for (unsigned int i = 0; i < QPS_A_RANK; i++) {
+	for (int way = 0; way < 2; way++) {
 		/* In a ring, half of the QPs send to the next rank and half receive from the last.
 		 */
-		int64_t moved = (int64_t)(packets[i % 2] * DATA_SHARE * 2 / QPS_A_RANK);
+		moved[way] = span_ns ? (int64_t)(packets[way] * DATA_SHARE * 2 / QPS_A_RANK) : 0;
+		motions[way].idle_ns = moved[way] ? 0 : motions[way].idle_ns + span_ns;
+		motions[way].seen_moving |= moved[way] > 0;
+	}
+	qp_snapshot_add_owner(qp_snapshot, is_rail ? &trainer : &storage);
+	for (unsigned int i = 0; i < QPS_A_RANK; i++) {
 		struct qp qp = { .span_ns = span_ns,
 				 .qpn = 312 + i,
 				 .port = 1,
 				 .peer_qpn = (int32_t)(408 + i),
 				 .type = QP_TYPE_RC,
 				 .state = QP_STATE_RTS,
-				 .seen_moving = true,
-				 .idle_ns = moved ? 0 : span_ns,
+				 .seen_moving = motions[i % 2].seen_moving,
+				 .idle_ns = motions[i % 2].idle_ns,
 				 .peer_address = is_rail ? NULL : "192.0.2.40" };
 
-		qp.packets[i % 2] = moved;
+		qp.packets[i % 2] = moved[i % 2];
 		if (!span_ns)
 			qp.packets[0] = qp.packets[1] = qp.idle_ns = PACKETS_UNKNOWN;
 		qp_snapshot_add_qp(qp_snapshot, qp);

@@ -5,6 +5,16 @@
 
 #define DEMO_FIRST_PID 48210
 
-/* Who moved these packets, sent and received, through the port. NULL without memory. */
+/* What a port's QPs have done in one direction. Zero it when they begin to be watched. */
+struct demo_qp_motion {
+	int64_t idle_ns;
+	bool seen_moving;
+};
+
+/*
+ * Who moved these packets, sent and received, through the port. It brings both directions' motions
+ * up to date. NULL without memory.
+ */
 struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint32_t device_id,
-				     const double packets[2], int64_t span_ns);
+				     const double packets[2], struct demo_qp_motion motions[2],
+				     int64_t span_ns);
