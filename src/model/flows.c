@@ -215,10 +215,11 @@ void flows_update_classes(struct entity_state *state)
 		out->class_known[class] |= value->known && !value->saturated;
 		if (state->counters[i].failing && state->counters[i].rate.started)
 			out->failing_classes |= 1U << class;
-		awaited[class] |=
-			value->known && !value->saturated && !state->counters[i].rate.compared;
+		awaited[class] |= value->known && !value->saturated &&
+				  (!state->counters[i].rate.compared ||
+				   (isnan(per_s) && (step || (counter->flags & COUNTER_STEPPED))));
 	}
-	/* A sum without a member that is about to get its first rate would read as a false 0. */
+	/* A sum would be too low without a member that has no rate yet, or an unknown one. */
 	for (enum error_class class = 0; class < CLASS_COUNT; class ++)
 		if (awaited[class])
 			out->class_per_s[class] = UNKNOWN;

@@ -1,7 +1,5 @@
 #include "model/rate.h"
-
-/* How often firmware rewrites a COUNTER_STEPPED. */
-#define REFRESH_S 1.0
+#include "model/stepped_rate.h"
 
 /* Drivers understate their speed: efa says 100 Gb/s at 400, and a bond may give one member's. */
 #define LEAST_CEILING_MBPS 1.6e6
@@ -72,62 +70,6 @@ static bool wrap_is_plausible(const struct counter *counter, const struct rate_s
 	       rise <= WRAP_OVER_RECENT * state->recent_per_s * span_s;
 }
 
-/*
- * A stepped counter moves by whole refreshes, so its rise is divided by their number and not by
- * the time between our reads. Where that number is uncertain, it is averaged over several seconds.
- */
-static double stepped_per_s(struct rate_state *state, double held, double rise, int64_t now_ns)
-{
-	struct motion *motion = state->motion;
-	double periods = seconds(now_ns - state->read_ns) / REFRESH_S, whole = round(periods);
-	double still_s = seconds(now_ns - motion->moved_ns), keep = 8 / (8 + periods);
-
-	motion->mean_rise *= keep;
-	motion->mean_s *= keep;
-	if (rise == 0) {
-		motion->is_continuous = false;
-		/* One read that spans a refresh may call it idle; short ones wait longer. */
-		if (still_s < (motion->moved ? 1.5 : periods > 0.9 ? 0.95 : 1.1) * REFRESH_S) {
-			motion->slip = -1;
-			return held;
-		}
-		motion->mean_rise = motion->mean_s = motion->steady_per_s = 0;
-		return 0;
-	}
-	if (whole > 0 && fabs(periods - whole) < 0.05) {
-		/* Reads that coincide with the refresh catch one too many, then one too few. */
-		double extra = motion->steady_per_s > 0
-				       ? rise / REFRESH_S / motion->steady_per_s - whole
-				       : 0;
-		int slip = extra > 0 ? 1 : -1;
-
-		if (fabs(fabs(extra) - 1) <= 0.02 && whole + slip > 0 && slip != motion->slip) {
-			bool made_up = motion->slip != 0;
-
-			motion->slip = slip;
-			return made_up ? motion->steady_per_s : UNKNOWN;
-		}
-		motion->slip = 0;
-		motion->steady_per_s = rise / (whole * REFRESH_S);
-		return motion->steady_per_s;
-	}
-	/* Two moves within one refresh show that it is faster than we thought; one cannot tell. */
-	if (periods < 0.45 && motion->moved_ns == state->read_ns) {
-		if (!motion->moved)
-			return UNKNOWN;
-		motion->is_continuous |=
-			seconds(now_ns - motion->before_move_ns) < 0.95 * REFRESH_S;
-	}
-	if (periods < 1) {
-		motion->slip = 0;
-		motion->steady_per_s = rise / (motion->is_continuous ? periods : 1) / REFRESH_S;
-		return motion->steady_per_s;
-	}
-	motion->mean_rise += rise;
-	motion->mean_s += periods * REFRESH_S;
-	return motion->mean_s >= 4 * REFRESH_S ? motion->mean_rise / motion->mean_s : UNKNOWN;
-}
-
 static enum rate_outcome measure(const struct counter *counter, struct rate_state *state,
 				 const struct counter_value *value, const struct reading *reading,
 				 int link_mbps, uint64_t *rise)
@@ -170,7 +112,7 @@ static double rate_of(const struct counter *counter, struct rate_state *state, d
 	if (reading->status == READING_UNTIMED)
 		return UNKNOWN;
 	if (counter->flags & COUNTER_STEPPED)
-		return stepped_per_s(state, held, (double)rise, reading->time_ns);
+		return stepped_rate(state, held, (double)rise, reading->time_ns);
 	return (double)rise / seconds(reading->time_ns - state->read_ns);
 }
 
@@ -204,6 +146,8 @@ enum rate_outcome rate_update(const struct counter *counter, struct rate_state *
 		rise = 0;
 	if (outcome == RATE_COUNTED)
 		value->per_s = rate_of(counter, state, held, rise, reading);
+	if (motion && (outcome != RATE_COUNTED || reading->status == READING_UNTIMED))
+		stepped_rate_forget(motion);
 	state->recent_per_s = (float)value->per_s;
 	if (motion && (rise || outcome == RATE_NONE || outcome == RATE_RESET)) {
 		motion->moved = rise > 0;

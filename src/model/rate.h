@@ -3,14 +3,19 @@
 
 #include "data/frame.h"
 
+struct stepped_rise {
+	double rise;
+	double refreshes; /* the time since the rise before it, in periods of the refresh */
+};
+
 /* What only traffic and stepped counters need. Most counters are neither, and hosts are many. */
 struct motion {
-	int64_t moved_ns;	  /* when it was last seen to change, or first read */
-	int64_t before_move_ns;	  /* the reading before that one */
-	int64_t failing_since_ns; /* while its reads fail */
-	double mean_rise, mean_s; /* a stepped counter's decaying sums */
-	double steady_per_s;	  /* its last rate that needed no allowance */
-	int slip;		  /* the refreshes that its last read caught too many, or too few */
+	int64_t moved_ns;		/* when it was last seen to change, or first read */
+	int64_t before_move_ns;		/* the reading before that one */
+	int64_t failing_since_ns;	/* while its reads fail */
+	struct stepped_rise earlier[3]; /* a stepped counter's last ones, the latest first; or 0 */
+	double steady_per_s;		/* its last known rate, or 0 */
+	int slip; /* the refreshes that its last read caught too many, or too few */
 	bool moved;
 	bool is_continuous; /* a stepped counter that turns out to move in every read */
 };

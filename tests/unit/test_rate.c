@@ -236,7 +236,7 @@ static void a_stepped_counter_shows_no_sawtooth(void **state)
 		{ "700 ms", 0.7, 0.05, "+", 1e-9 },
 		{ "1 s between refreshes", 1, 0.5, "+--+-", 1e-9 },
 		{ "1 s that drifts", 1.02, 0.5, "+", 1e-9 },
-		{ "1.5 s", 1.5, 0.2, "+-", 0.1 },
+		{ "1.5 s", 1.5, 0.2, "+-", 1e-9 },
 		{ "5 s", 5, 0.5, "+-", 1e-9 },
 	};
 
@@ -346,6 +346,30 @@ static void a_stepped_counter_follows_a_real_change(void **state)
 	}
 }
 
+static void a_late_read_that_catches_two_refreshes_does_not_double_the_rate(void **state)
+{
+	for (int late_ms = 6; late_ms < 995; late_ms++) {
+		struct followed followed = follow(&stepped_48);
+
+		feed(&followed, 0.999, 0);
+		feed(&followed, 1.999 + late_ms / 1e3, (uint64_t)(2 * STEP));
+		check_equal("rate", followed.value.per_s, UNKNOWN);
+	}
+}
+
+static void a_stepped_counter_that_stops_does_not_show_its_old_rate(void **state)
+{
+	struct followed followed = follow(&stepped_48);
+
+	for (int i = 0; i < 8; i++) {
+		feed(&followed, i + 0.5, (uint64_t)(MIN(i, 5) * STEP));
+		check_equal("rate", followed.value.per_s,
+			    (i == 0 || i == 6 ? UNKNOWN
+			     : i < 6	      ? STEP
+					      : 0));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -364,6 +388,8 @@ int main(void)
 		cmocka_unit_test(a_pause_of_ours_makes_no_spike_and_no_dip),
 		cmocka_unit_test(the_rate_after_a_pause_owes_nothing_to_earlier_pauses),
 		cmocka_unit_test(a_stepped_counter_follows_a_real_change),
+		cmocka_unit_test(a_late_read_that_catches_two_refreshes_does_not_double_the_rate),
+		cmocka_unit_test(a_stepped_counter_that_stops_does_not_show_its_old_rate),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

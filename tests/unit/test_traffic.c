@@ -319,6 +319,20 @@ static void ionic_has_pauses_discards_and_crc_errors(void **state)
 	check_equal("paused", rig_finding(rig, port, FINDING_CONGESTION)->evidence[0], 0.4);
 }
 
+static void a_class_is_unknown_while_the_rate_of_its_rising_member_is(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_port *port = rig_add(rig, &bnxt_re, 1);
+
+	rig->eager = true;
+	rig_run(rig, 3);
+	rig_counter(port, "rx_roce_discards")->value += 5000;
+	rig->interval_ns = ns_of(1.3);
+	rig_step(rig);
+	check_equal("drops", rig_sampled(rig, port)->class_per_s[CLASS_DROPS], UNKNOWN);
+	check_equal("retransmits", rig_sampled(rig, port)->class_per_s[CLASS_RETRANSMITS], 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -337,6 +351,7 @@ int main(void)
 		rig_test(totals_skip_sub_devices_and_admit_gaps),
 		rig_test(a_pause_that_ice_counts_for_each_priority_is_one_event),
 		rig_test(ionic_has_pauses_discards_and_crc_errors),
+		rig_test(a_class_is_unknown_while_the_rate_of_its_rising_member_is),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
