@@ -87,6 +87,7 @@ enum trait {
 	TRAIT_MLX4 = 1 << 12,
 	TRAIT_LIVE_PSN = 1 << 13,	 /* a QP's reported PSNs follow its traffic */
 	TRAIT_LOCK_FREE_QUERY = 1 << 14, /* a port query does not take the rtnl lock */
+	TRAIT_DEFAULT_SPEED = 1 << 15,	 /* its older drivers state 100 Gb/s whatever the link */
 };
 
 struct counter_def {

@@ -187,6 +187,8 @@ double port_link_gbps(const struct entity_sample *port)
 {
 	int mbps = port->attrs[ATTR_LINK_MBPS];
 
+	if (port->outran_speed && port_may_understate_speed(port))
+		return UNKNOWN;
 	return mbps > 0 && !port_is_down(port) ? mbps / 1e3 : UNKNOWN;
 }
 

@@ -48,9 +48,10 @@ struct entity_sample {
 	bool class_known[CLASS_COUNT];	  /* a member can be read, though it may have no rate yet */
 	uint8_t failing_classes;	  /* a bit for each with a member that no longer can */
 	bool stale;
-	bool lower_bound; /* much of its traffic is on QPs that the kernel neither lists nor counts
-			   */
-	bool like_rail;	  /* by its model and speed, whatever its traffic shows */
+	bool lower_bound;  /* much of its traffic is on QPs that the kernel neither lists nor counts
+			    */
+	bool outran_speed; /* it has carried more than the speed that it may understate */
+	bool like_rail;	   /* by its model and speed, whatever its traffic shows */
 	enum port_role role;
 	double xmit_wait_per_s;
 	struct burst_figures bursts;
@@ -143,7 +144,13 @@ static inline enum severity port_severity(const struct entity_sample *port)
 	return port->findings.count ? port->findings.items->severity : SEVERITY_NONE;
 }
 
-/* UNKNOWN unless the port is up. */
+static inline bool port_may_understate_speed(const struct entity_sample *port)
+{
+	return (port->entity->traits & TRAIT_DEFAULT_SPEED) &&
+	       port->attrs[ATTR_LINK_MBPS] == 100000;
+}
+
+/* UNKNOWN unless the port is up, and where its traffic has disproved the speed that it states. */
 double port_link_gbps(const struct entity_sample *port);
 
 /* The Gb/s of data that fill the link. */
