@@ -8,7 +8,8 @@ static const struct family {
 } families[] = {
 	{ "bnxt_re", "recoverable_errors", "bnxt_en", TRAIT_BNXT | TRAIT_WIDE_EVENTS },
 	{ "mana", "requester_timeout", "mana", TRAIT_ONE_METER | TRAIT_WIDE_EVENTS },
-	{ "efa", "rdma_read_resp_bytes", "efa", TRAIT_LOSSY | TRAIT_WIDE_EVENTS },
+	{ "efa", "rdma_read_resp_bytes", "efa",
+	  TRAIT_LOSSY | TRAIT_WIDE_EVENTS | TRAIT_DEFAULT_SPEED },
 	{ "irdma", "ip4InOctets", NULL, TRAIT_WIDE_EVENTS },
 	{ "erdma", "tx_bytes_cnt", "erdma", TRAIT_WIDE_EVENTS },
 	{ "erdma", "hw_tx_bytes_cnt", NULL, TRAIT_WIDE_EVENTS },

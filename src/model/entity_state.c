@@ -1,6 +1,10 @@
 #include "model/entity_state.h"
 #include "model/port_bursts.h"
 
+/* Over this long, no error in the timing of two reads makes a full link seem this much faster. */
+#define SPEED_CHECK_NS (500 * NS_PER_MS)
+#define OUTRUN_FACTOR 1.1
+
 static void forget_attrs(struct entity_state *state)
 {
 	array_each (attr, state->now.attrs)
@@ -163,6 +167,27 @@ static void take_attr(struct entity_state *state, const struct reading *reading)
 	state->beyond_traffic = true;
 }
 
+static void check_stated_speed(struct entity_state *state)
+{
+	for (int way = 0; way < 2; way++) {
+		const struct flow_value *flow = &state->now.flows[byte_flows[way]];
+		int64_t since_ns = state->speed_check[way].read_ns;
+
+		/* A first read, a reset and a read that cannot be timed each begin a new stretch.
+		 */
+		if (isnan(flow->per_s) && flow->known)
+			since_ns = 0;
+		if (since_ns && flow->read_ns - since_ns < SPEED_CHECK_NS)
+			continue;
+		state->now.outran_speed |=
+			since_ns && gbps((double)(flow->rise - state->speed_check[way].rise) /
+					 seconds(flow->read_ns - since_ns)) >
+					    OUTRUN_FACTOR * port_link_gbps(&state->now);
+		state->speed_check[way].rise = flow->rise;
+		state->speed_check[way].read_ns = flow->read_ns;
+	}
+}
+
 void entity_state_update(struct entity_state *state, const struct frame *frame,
 			 const struct frame_port *part)
 {
@@ -179,6 +204,8 @@ void entity_state_update(struct entity_state *state, const struct frame *frame,
 	}
 	state->now.stale = part->stale;
 	flows_update_traffic(state, frame);
+	if (port_may_understate_speed(&state->now))
+		check_stated_speed(state);
 	if (state->beyond_traffic)
 		flows_update_classes(state);
 }

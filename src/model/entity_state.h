@@ -23,6 +23,12 @@ struct entity_state {
 	size_t flow_set[FLOW_COUNT]; /* where the set in use starts in flow_counters, or NO_SET */
 	uint32_t epoch;		     /* of the capture that last described it */
 
+	/* Where the stretch began over which each way's bytes are held against the link's speed. */
+	struct {
+		uint64_t rise;
+		int64_t read_ns;
+	} speed_check[2];
+
 	/* In the frame at hand. */
 	bool present;
 	bool beyond_traffic; /* more than its traffic was read */

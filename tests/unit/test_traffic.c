@@ -333,6 +333,25 @@ static void a_class_is_unknown_while_the_rate_of_its_rising_member_is(void **sta
 	check_equal("retransmits", rig_sampled(rig, port)->class_per_s[CLASS_RETRANSMITS], 0);
 }
 
+static void efas_stated_speed_is_unknown_once_its_traffic_has_disproved_it(void **state)
+{
+	struct rig *rig = *state;
+	struct rig_port *ports = rig_add(rig, &efa, 3);
+
+	ports[0].attrs[ATTR_LINK_MBPS] = ports[1].attrs[ATTR_LINK_MBPS] = 100000;
+	rig_set_traffic(&ports[0], 190);
+	rig_set_traffic(&ports[1], 100);
+	rig_set_traffic(&ports[2], 390);
+	rig_run(rig, 1);
+	check_equal("its traffic", tx_gbps(rig, &ports[0]), 190);
+	check_equal("too fast for it", port_link_gbps(rig_sampled(rig, &ports[0])), UNKNOWN);
+	rig_set_traffic(&ports[0], 0);
+	rig_run(rig, 20);
+	check_equal("idle again", port_link_gbps(rig_sampled(rig, &ports[0])), UNKNOWN);
+	check_equal("a full link", port_link_gbps(rig_sampled(rig, &ports[1])), 100);
+	check_equal("a true speed", port_link_gbps(rig_sampled(rig, &ports[2])), 400);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -352,6 +371,7 @@ int main(void)
 		rig_test(a_pause_that_ice_counts_for_each_priority_is_one_event),
 		rig_test(ionic_has_pauses_discards_and_crc_errors),
 		rig_test(a_class_is_unknown_while_the_rate_of_its_rising_member_is),
+		rig_test(efas_stated_speed_is_unknown_once_its_traffic_has_disproved_it),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
