@@ -9,7 +9,9 @@ from typing import Any, Dict, Mapping
 class Traffic:
     """The sum over the ports, each of which is in ports under its label, such as mlx5_0/1.
 
-    A margin says how far off the bytes may be. Errors are known only with errors=True.
+    A margin says how far off the bytes may be. Errors are known only with errors=True. A rate
+    is None, though its bytes are known, if the span was too short to tell them from the traffic
+    around it, or if the link cannot have carried them in its time.
     """
 
     wall_s: float
@@ -39,7 +41,8 @@ class Traffic:
         return f"{self.wall_s * 1e3:.1f} ms" + "".join(
             f", {way} -" if moved is None else
             f", {way} {moved / 1e6:.1f}{f' +- {margin / 1e6:.1f}' if margin else ''} MB"
-            f" at {gbps or 0:.1f} Gb/s" for way, moved, gbps, margin in ways)
+            f" at {'-' if gbps is None else f'{gbps:.1f}'} Gb/s"
+            for way, moved, gbps, margin in ways)
 
 
 _NUMBERS = [field.name for field in dataclasses.fields(Traffic)

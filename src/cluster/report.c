@@ -1,9 +1,10 @@
 #include "cluster/report.h"
+#include "model/mean_rate.h"
 
 static struct report_port *port_of(struct report *report, const struct sample *sample,
 				   const struct entity_sample *port)
 {
-	struct report_port fresh = { .peak_per_s = { UNKNOWN, UNKNOWN } };
+	struct report_port fresh = { .peak_gbps = { UNKNOWN, UNKNOWN }, .limit_gbps = UNKNOWN };
 	size_t *place;
 
 	while (report->by_handle.count <= port->handle)
@@ -44,19 +45,19 @@ static void add_port(struct report *report, struct report_port *own, const struc
 	entity_hold(&own->last.entity, port->entity);
 	own->last = *port;
 	own->present = true;
+	own->limit_gbps = fmax(own->limit_gbps, port_limit_gbps(port));
 	own->counters.count = 0;
 	if (port->counters &&
 	    vec_append(&own->counters, port->counters, port->entity->counters.count))
 		report->failed = true;
-	for (int way = 0; way < 2; way++) {
-		const struct flow_value *flow = &port->flows[byte_flows[way]];
-
-		/* A port can be read well into a pass, which matters to a short command's mean. */
-		if (!own->first_read_ns[way])
-			own->first_read_ns[way] = flow->read_ns;
-		if (!is_sliver)
-			own->peak_per_s[way] = fmax(own->peak_per_s[way], flow->per_s);
-	}
+	/* A port can be read well into a pass, which matters to a short command's mean. */
+	for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
+		if (!own->first_read_ns[flow])
+			own->first_read_ns[flow] = port->flows[flow].read_ns;
+	for (int way = 0; !is_sliver && way < 2; way++)
+		own->peak_gbps[way] =
+			fmax(own->peak_gbps[way], mean_gbps(port->flows[byte_flows[way]].per_s, 0,
+							    NS_PER_S, port_limit_gbps(port)));
 	keep_worst(&own->worst, &port->findings);
 }
 
@@ -135,25 +136,31 @@ void report_free(struct report *report)
 	events_free(&report->events);
 }
 
+static int64_t read_span_ns(const struct report_port *port, enum flow flow)
+{
+	return port->last.flows[flow].read_ns - port->first_read_ns[flow];
+}
+
 bool report_moved(const struct report_port *port, enum flow flow, uint64_t *amount)
 {
 	const struct flow_value *value = &port->last.flows[flow];
 
 	*amount = value->rise;
+	if (value->is_stepped && read_span_ns(port, flow) < SHORTEST_STEPPED_NS)
+		return false;
 	return port->from_start[flow] && port->present && value->known && !value->gaps;
 }
 
 double report_mean_gbps(const struct report_port *port, enum flow flow)
 {
-	int64_t span_ns = port->last.flows[flow].read_ns - port->first_read_ns[flow];
 	uint64_t bytes;
 
-	return report_moved(port, flow, &bytes) && span_ns > 0
-		       ? gbps((double)bytes / seconds(span_ns))
-		       : UNKNOWN;
+	if (!report_moved(port, flow, &bytes))
+		return UNKNOWN;
+	return mean_gbps((double)bytes, 0, read_span_ns(port, flow), port->limit_gbps);
 }
 
 double report_peak_gbps(const struct report_port *port, enum flow flow)
 {
-	return fmax(gbps(port->peak_per_s[flow]), report_mean_gbps(port, flow));
+	return fmax(port->peak_gbps[flow], report_mean_gbps(port, flow));
 }

@@ -15,8 +15,9 @@ struct report_port {
 	struct entity_sample last; /* its entity is a reference, and it has no parts */
 	VEC(struct counter_value) counters;
 	struct worst_findings worst;
-	double peak_per_s[2];
-	int64_t first_read_ns[2];    /* of its byte counters */
+	double peak_gbps[2];
+	double limit_gbps; /* the highest that its link has had, or UNKNOWN */
+	int64_t first_read_ns[FLOW_COUNT];
 	bool from_start[FLOW_COUNT]; /* it was read before the command began */
 	bool present;
 };
@@ -46,7 +47,7 @@ struct report {
 void report_add(struct report *report, const struct sample *sample);
 void report_free(struct report *report);
 
-/* False if any part of the run was missed, which leaves the amount unknown. */
+/* False if a part of the run was missed, or the run was too short for the counter to show. */
 bool report_moved(const struct report_port *port, enum flow flow, uint64_t *amount);
 double report_mean_gbps(const struct report_port *port, enum flow flow);
 double report_peak_gbps(const struct report_port *port, enum flow flow);

@@ -1,6 +1,5 @@
 #include "lib/amounts.h"
-
-#define LEAST_REFRESHES 5
+#include "model/mean_rate.h"
 
 void amounts_clear(port_amounts_list *list)
 {
@@ -34,7 +33,8 @@ static bool is_in_total(const struct entity_sample *port)
 
 struct port_amounts amounts_of_port(const struct entity_sample *port)
 {
-	struct port_amounts own = { port->entity, port->serial, .is_in_total = is_in_total(port),
+	struct port_amounts own = { port->entity, port->serial, .limit_gbps = port_limit_gbps(port),
+				    .is_in_total = is_in_total(port),
 				    .is_stepped = port->flows[FLOW_TX_BYTES].is_stepped };
 
 	for (enum flow i = 0; i < FLOW_COUNT; i++) {
@@ -88,6 +88,8 @@ int amounts_since(port_amounts_list *to, const port_amounts_list *before,
 		for (int i = 0; i < AMOUNT_COUNT; i++)
 			now->amounts[i] -=
 				!then || now->gaps[i] != then->gaps[i] ? UNKNOWN : then->amounts[i];
+		for (int way = 0; then && way < 2; way++)
+			now->between_reads_ns[way] = now->read_ns[way] - then->read_ns[way];
 	}
 	/* One that has gone took what it moved with it. */
 	vec_each (then, before) {
@@ -105,7 +107,7 @@ void amounts_allow_for_refresh(port_amounts_list *list, int64_t duration_ns)
 {
 	vec_each (port, list) {
 		for (enum flow flow = 0; port->is_stepped && flow < FLOW_COUNT; flow++) {
-			if (duration_ns < LEAST_REFRESHES * NS_PER_S)
+			if (duration_ns < SHORTEST_STEPPED_NS)
 				port->amounts[flow] = UNKNOWN;
 			if (flow_is_bytes(flow))
 				port->margins[flow] += port->amounts[flow] / seconds(duration_ns);
@@ -144,4 +146,24 @@ struct port_amounts amounts_total(const port_amounts_list *list)
 		if (!(total.classes >> i & 1))
 			total.amounts[FLOW_COUNT + i] = UNKNOWN;
 	return total;
+}
+
+double amounts_port_gbps(const struct port_amounts *port, int way, int64_t duration_ns)
+{
+	return mean_gbps(port->amounts[way], port->strays[way], duration_ns, port->limit_gbps);
+}
+
+double amounts_total_gbps(const port_amounts_list *list, int way, int64_t duration_ns)
+{
+	double doubtful = 0, limit_gbps = 0;
+
+	vec_each (port, list) {
+		if (!port->is_in_total)
+			continue;
+		doubtful +=
+			fmax(port->strays[way],
+			     bytes_over_limit(port->amounts[way], duration_ns, port->limit_gbps));
+		limit_gbps += port->limit_gbps;
+	}
+	return mean_gbps(amounts_total(list).amounts[way], doubtful, duration_ns, limit_gbps);
 }

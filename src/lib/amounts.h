@@ -11,6 +11,8 @@ struct port_amounts {
 	uint64_t serial;
 	double amounts[AMOUNT_COUNT];
 	double margins[2]; /* how far off its bytes may be */
+	double strays[2];  /* how many of its bytes may have moved while its counters were read */
+	double limit_gbps; /* of its link, or UNKNOWN */
 	bool is_in_total;  /* false if others count its bytes, or it has none to count */
 	bool is_stepped;
 	unsigned int classes; /* a bit for each class of errors that it counts */
@@ -18,6 +20,9 @@ struct port_amounts {
 	/* Only in a snapshot. */
 	uint32_t gaps[AMOUNT_COUNT];
 	int64_t read_ns[FLOW_COUNT], known_ns[FLOW_COUNT]; /* the second is when a sample had it */
+
+	/* Only in a change: the time between the two reads of its bytes. */
+	int64_t between_reads_ns[2];
 
 	/* Only in a row of spans: the time for which it is unknown, and that awaits a reading. */
 	int64_t missed_ns[AMOUNT_COUNT], owed_ns[FLOW_COUNT];
@@ -44,5 +49,10 @@ void amounts_forget_errors(port_amounts_list *list);
 
 /* The sum over the ports, without an entity. It is unknown if a part of it is. */
 struct port_amounts amounts_total(const port_amounts_list *list);
+
+/* One port's mean rate, and that of the sum over the ports; or UNKNOWN. */
+double amounts_port_gbps(const struct port_amounts *port, int way, int64_t duration_ns);
+double amounts_total_gbps(const port_amounts_list *list, int way, int64_t duration_ns);
+
 void amounts_clear(port_amounts_list *list);
 void amounts_free(port_amounts_list *list);

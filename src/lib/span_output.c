@@ -52,23 +52,19 @@ void span_put_parameters(struct buffer *out, const struct span_row *row)
 		json_put_signed(out, span_clean_name(row->names[i]).text, row->values[i]);
 }
 
-static double rate_of(double bytes, int64_t wall_ns)
+static void put_rates(struct buffer *out, double tx_gbps, double rx_gbps)
 {
-	return wall_ns > 0 ? gbps(bytes / seconds(wall_ns)) : UNKNOWN;
+	json_put_number(out, "tx_gbps", tx_gbps);
+	json_put_number(out, "rx_gbps", rx_gbps);
 }
 
-static void put_rates(struct buffer *out, const struct port_amounts *port, int64_t wall_ns)
-{
-	json_put_number(out, "tx_gbps", rate_of(port->amounts[FLOW_TX_BYTES], wall_ns));
-	json_put_number(out, "rx_gbps", rate_of(port->amounts[FLOW_RX_BYTES], wall_ns));
-}
-
-void span_put_traffic(struct buffer *out, const struct port_amounts *total, int64_t wall_ns)
+void span_put_traffic(struct buffer *out, const struct port_amounts *total,
+		      const double rates_gbps[2])
 {
 	json_put_columns(out, &(struct columns){ amount, 2 }, total);
 	if (total->margins[0] > 0 || total->margins[1] > 0)
 		json_put_columns(out, &(struct columns){ amount + AMOUNT_TX_MARGIN, 2 }, total);
-	put_rates(out, total, wall_ns);
+	put_rates(out, rates_gbps[0], rates_gbps[1]);
 }
 
 static void put_ports(struct buffer *out, const port_amounts_list *ports, int64_t wall_ns)
@@ -76,14 +72,16 @@ static void put_ports(struct buffer *out, const port_amounts_list *ports, int64_
 	struct port_amounts total = amounts_total(ports);
 
 	json_put_columns(out, &amounts, &total);
-	put_rates(out, &total, wall_ns);
+	put_rates(out, amounts_total_gbps(ports, 0, wall_ns),
+		  amounts_total_gbps(ports, 1, wall_ns));
 	json_open(out, "ports", '[');
 	vec_each (port, ports) {
 		json_open(out, NULL, '{');
 		json_put_text(out, "device", port->entity->text[PORT_DEVICE]);
 		json_put_integer(out, "port", port->entity->number);
 		json_put_columns(out, &amounts, port);
-		put_rates(out, port, wall_ns);
+		put_rates(out, amounts_port_gbps(port, 0, wall_ns),
+			  amounts_port_gbps(port, 1, wall_ns));
 		json_close(out, '}');
 	}
 	json_close(out, ']');
@@ -153,8 +151,7 @@ static void sum_up(struct span_report *report, const struct span_row *row, size_
 
 		for (size_t i = first; i < *next; i++) {
 			const struct slice *slice = &report->slices.items[i];
-			double value = which ? rate_of(slice->bytes[which - 1], slice->duration_ns)
-					     : seconds(slice->duration_ns);
+			double value = which ? slice->gbps[which - 1] : seconds(slice->duration_ns);
 
 			if (!isnan(value))
 				report->room.items[count++] = value;
@@ -200,11 +197,10 @@ static void put_row_json(struct span_report *report, const struct span_row *row)
 static void put_spreads(struct span_report *report)
 {
 	static const char *const titles[] = { "Each span's time", "Its TX Gb/s", "Its RX Gb/s" };
-	struct port_amounts total = amounts_total(&report->ports);
 
 	buffer_printf(&report->out, "  In all: TX %s Gb/s, RX %s Gb/s\n",
-		      units_rate(rate_of(total.amounts[FLOW_TX_BYTES], report->wall_ns)).text,
-		      units_rate(rate_of(total.amounts[FLOW_RX_BYTES], report->wall_ns)).text);
+		      units_rate(amounts_total_gbps(&report->ports, 0, report->wall_ns)).text,
+		      units_rate(amounts_total_gbps(&report->ports, 1, report->wall_ns)).text);
 	if (report->coverage < 1)
 		buffer_printf(
 			&report->out, "  What moved in %s s of that time is missing\n",
@@ -230,6 +226,9 @@ static void put_row_table(struct span_report *report, const struct span_row *row
 				   row->kind == RDMATOP_SPAN_CHEAP ? 2 : 0 };
 	struct buffer *out = &report->out;
 
+	vec_each (port, &report->ports)
+		if (port->is_stepped)
+			margins.count = 2;
 	buffer_printf(out, "\n%s", span_clean_name(row->name).text);
 	for (size_t i = 0; i < row->count; i++)
 		buffer_printf(out, " %s=%lld", span_clean_name(row->names[i]).text,

@@ -14,7 +14,8 @@ struct clean_name span_clean_name(const char *name);
 void span_put_parameters(struct buffer *out, const struct span_row *row);
 
 /* The sum's bytes, margins and rates. */
-void span_put_traffic(struct buffer *out, const struct port_amounts *total, int64_t wall_ns);
+void span_put_traffic(struct buffer *out, const struct port_amounts *total,
+		      const double rates_gbps[2]);
 
 /* Write and empty *text. A closed pipe is an error to return, and no SIGPIPE. */
 int library_flush(struct buffer *text, int fd);

@@ -88,14 +88,15 @@ static struct port_amounts *sums_of(struct span_row *row, const struct port_amou
 {
 	struct port_amounts *sums = amounts_find(&row->ports, port->serial, likely);
 
-	if (!sums &&
-	    amounts_push(&row->ports, (struct port_amounts){ port->entity, port->serial })) {
+	if (!sums && amounts_push(&row->ports, (struct port_amounts){ port->entity, port->serial,
+								      .limit_gbps = UNKNOWN })) {
 		row->incomplete = true;
 		return NULL;
 	}
 	sums = sums ? sums : &row->ports.items[row->ports.count - 1];
 	if (sums->entity != port->entity)
 		entity_hold(&sums->entity, port->entity);
+	sums->limit_gbps = fmax(sums->limit_gbps, port->limit_gbps);
 	sums->is_in_total |= port->is_in_total;
 	sums->is_stepped |= port->is_stepped;
 	sums->classes |= port->classes;
@@ -113,8 +114,10 @@ static void add_change(struct span_row *row, const port_amounts_list *change, in
 				continue;
 			}
 			sums->amounts[i] += port->amounts[i];
-			if (i < 2)
-				sums->margins[i] += port->margins[i];
+			if (i >= 2)
+				continue;
+			sums->margins[i] += port->margins[i];
+			sums->strays[i] += port->strays[i];
 		}
 	}
 }
@@ -129,15 +132,15 @@ void span_totals_leave(struct span_totals *span_totals, struct span_row *row, st
 	row->cpu_ns += cpu_ns;
 	row->shortest_ns = MIN(row->shortest_ns, slice.duration_ns);
 	row->longest_ns = MAX(row->longest_ns, slice.duration_ns);
-	slice.bytes[0] = slice.bytes[1] = UNKNOWN;
-	if (change) {
-		struct port_amounts total = amounts_total(change);
-
-		add_change(row, change, slice.duration_ns);
-		memcpy(slice.bytes, total.amounts, sizeof(slice.bytes));
-	} else if (row->kind != RDMATOP_SPAN_CHEAP) {
-		row->failed_ns += MAX(slice.duration_ns, 1);
+	for (int way = 0; way < 2; way++) {
+		slice.bytes[way] = change ? amounts_total(change).amounts[way] : UNKNOWN;
+		slice.gbps[way] =
+			change ? amounts_total_gbps(change, way, slice.duration_ns) : UNKNOWN;
 	}
+	if (change)
+		add_change(row, change, slice.duration_ns);
+	else if (row->kind != RDMATOP_SPAN_CHEAP)
+		row->failed_ns += MAX(slice.duration_ns, 1);
 	span_totals->slices[span_totals->slice_count++ % SPAN_TOTALS_MOST_SLICES] = slice;
 }
 

@@ -41,7 +41,7 @@ struct slice {
 	int64_t start_ns, duration_ns;
 	int thread;
 	bool is_step; /* the next began as it ended, so it need not nest in its thread's others */
-	double bytes[2]; /* UNKNOWN for a cheap one */
+	double bytes[2], gbps[2]; /* UNKNOWN for a cheap one */
 };
 
 /* Zero it to start. */

@@ -1,5 +1,6 @@
 /* Beginning and ending spans. */
 #include "lib/spans.h"
+#include "lib/strays.h"
 #include "lib/stretch.h"
 #include "util/text.h"
 
@@ -50,8 +51,19 @@ static int check_key(const struct span_key *key)
 			    RDMATOP_MOST_SPAN_NAME_BYTES);
 }
 
+enum probe_kind {
+	PROBE_ALL,
+	PROBE_TRAFFIC,
+	PROBE_AFTERMATH, /* the traffic, by a read that no span's bytes depend on */
+};
+
+static enum probe_kind probe_kind_of(enum rdmatop_span_kind kind)
+{
+	return kind == RDMATOP_SPAN_TRAFFIC ? PROBE_TRAFFIC : PROBE_ALL;
+}
+
 /* Read the counters now. Of the ports' rises and their change since before, either may be NULL. */
-static int probe(struct rdmatop *monitor, enum rdmatop_span_kind kind, port_amounts_list *rises,
+static int probe(struct rdmatop *monitor, enum probe_kind kind, port_amounts_list *rises,
 		 const port_amounts_list *before, port_amounts_list *change)
 {
 	struct probe *own = &monitor->probe;
@@ -62,11 +74,11 @@ static int probe(struct rdmatop *monitor, enum rdmatop_span_kind kind, port_amou
 	if (!own->source)
 		err = config_open_source(&monitor->config, &own->source);
 	/* The first read also finds out which ports are down. */
-	pass.only_traffic = kind == RDMATOP_SPAN_TRAFFIC && own->model.started;
+	pass.only_traffic = kind != PROBE_ALL && own->model.started;
 	frame_clear(&own->frame);
 	own->frame.time_ns = pass.now_ns = clock_now_ns();
 	/* So that a counter that could not be read now is unknown, and not old. */
-	own->frame.last = true;
+	own->frame.last = kind != PROBE_AFTERMATH;
 	if (!err)
 		err = own->source->read(own->source, &pass, &own->frame, library_error());
 	if (!err && (model_step(&own->model, &own->frame, 0, &own->sample) ||
@@ -103,8 +115,9 @@ static int begin(struct rdmatop *monitor, const struct span_key *key, bool is_on
 	*span = (struct open_span){ monitor->serial, .kind = key->kind, .thread = thread_of(own) };
 	if (is_exact) {
 		span->snapshot = calloc(1, sizeof(*span->snapshot));
-		err = span->snapshot ? probe(monitor, key->kind, span->snapshot, NULL, NULL)
-				     : FAIL_SYSTEM(-ENOMEM, "cannot begin a span");
+		err = span->snapshot
+			      ? probe(monitor, probe_kind_of(key->kind), span->snapshot, NULL, NULL)
+			      : FAIL_SYSTEM(-ENOMEM, "cannot begin a span");
 	}
 	pthread_mutex_lock(&monitor->lock);
 	span->start_ns = clock_now_ns();
@@ -130,16 +143,46 @@ static void disown_snapshot(struct span_totals *totals, const port_amounts_list 
 				totals->snapshots.items[--totals->snapshots.count];
 }
 
+/* Spans that read only the traffic never read a link's speed again, but the samples do. */
+static void take_sampled_limits(struct rdmatop *monitor, port_amounts_list *change)
+{
+	const port_amounts_list *sampled = &monitor->span_totals.last;
+
+	pthread_mutex_lock(&monitor->lock);
+	vec_each (port, change) {
+		for (size_t i = 0; !monitor->end && i < sampled->count; i++) {
+			const struct port_amounts *same =
+				&sampled->items[(port - change->items + i) % sampled->count];
+
+			if (strcmp(same->entity->label, port->entity->label) != 0)
+				continue;
+			port->limit_gbps = same->limit_gbps;
+			break;
+		}
+	}
+	pthread_mutex_unlock(&monitor->lock);
+}
+
 static int read_change(struct rdmatop *monitor, const struct open_span *span, int64_t end_ns,
 		       port_amounts_list *change, port_amounts_list *rises)
 {
-	int err = probe(monitor, span->kind, rises, span->snapshot, change);
+	int64_t duration_ns = end_ns - span->start_ns;
+	port_amounts_list own_rises = { 0 }, aftermath = { 0 };
+	int err;
 
+	rises = rises ? rises : &own_rises;
+	err = probe(monitor, probe_kind_of(span->kind), rises, span->snapshot, change);
 	if (err)
 		amounts_clear(change);
 	if (span->kind == RDMATOP_SPAN_TRAFFIC)
 		amounts_forget_errors(change);
-	amounts_allow_for_refresh(change, end_ns - span->start_ns);
+	amounts_allow_for_refresh(change, duration_ns);
+	take_sampled_limits(monitor, change);
+	if (strays_assume_steady(change, duration_ns) &&
+	    !probe(monitor, PROBE_AFTERMATH, NULL, rises, &aftermath))
+		strays_follow_aftermath(change, duration_ns, &aftermath);
+	amounts_free(&own_rises);
+	amounts_free(&aftermath);
 	return err;
 }
 

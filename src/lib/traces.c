@@ -53,6 +53,7 @@ static int put_readable_slice(struct rdmatop *monitor, struct writer *writer,
 			      const struct slice *slice)
 {
 	struct port_amounts total = { .amounts = { slice->bytes[0], slice->bytes[1] } };
+	double rates_gbps[] = { slice->gbps[0], slice->gbps[1] };
 	port_amounts_list ports = { 0 };
 	int err = 0;
 
@@ -66,10 +67,12 @@ static int put_readable_slice(struct rdmatop *monitor, struct writer *writer,
 				      slice->start_ns + slice->duration_ns, &ports);
 		pthread_mutex_unlock(&monitor->lock);
 		total = amounts_total(&ports);
+		for (int way = 0; way < 2; way++)
+			rates_gbps[way] = amounts_total_gbps(&ports, way, slice->duration_ns);
 		amounts_free(&ports);
 	}
 	span_put_parameters(&writer->out, slice->row);
-	span_put_traffic(&writer->out, &total, slice->duration_ns);
+	span_put_traffic(&writer->out, &total, rates_gbps);
 	buffer_text(&writer->out, "}}");
 	return FAIL_SYSTEM(err, "cannot find a span's traffic");
 }
