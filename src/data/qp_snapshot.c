@@ -5,6 +5,16 @@ const char *const owner_text_names[OWNER_TEXT_COUNT] = { "command", "user", "job
 const char *const owner_number_names[OWNER_NUMBER_COUNT] = { "pid", "uid", "rank", "mr_bytes",
 							     "halt" };
 
+const char *const qp_risk_warnings[QP_RISK_COUNT] = {
+	[QP_RISK_UNFIXED] = "Reading QPs can crash this kernel: it shows no fix for CVE-2026-92512",
+	[QP_RISK_NO_SYMBOLS] =
+		"Reading QPs may crash this kernel: /proc/kallsyms cannot be read, so "
+		"it is unknown whether CVE-2026-92512 is fixed",
+	[QP_RISK_NOT_ASKED] =
+		"Reading QPs may crash this kernel: its rdmatop takes no requests, so "
+		"it is unknown whether CVE-2026-92512 is fixed",
+};
+
 struct qp_snapshot *qp_snapshot_new(uint32_t device_id)
 {
 	struct qp_snapshot *qp_snapshot = calloc(1, sizeof(*qp_snapshot));
@@ -68,7 +78,9 @@ static int by_owner(const void *left, const void *right)
 static struct process take_process(const struct qp_snapshot *qp_snapshot, uint32_t owner,
 				   size_t *next)
 {
-	struct process process = { .owner = &qp_snapshot->owners.items[owner], .port = -1 };
+	struct process process = { .owner = &qp_snapshot->owners.items[owner],
+				   .port = -1,
+				   .has_unread_qps = qp_snapshot->owners_only };
 	bool counted[2] = { false, false };
 
 	for (; *next < qp_snapshot->qps.count; ++*next) {
@@ -154,6 +166,11 @@ void qp_snapshots_clear(qp_snapshots *list)
 	vec_each (qp_snapshot, list)
 		qp_snapshot_unref(*qp_snapshot);
 	list->count = 0;
+}
+
+bool qp_snapshots_have_qps(const qp_snapshots *list)
+{
+	return list->count && !list->items[0]->owners_only;
 }
 
 double qp_per_s(const struct qp *qp, int direction)

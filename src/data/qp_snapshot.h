@@ -24,7 +24,17 @@ struct owner {
 	int64_t number[OWNER_NUMBER_COUNT]; /* -1 where unknown */
 };
 
-#define QP_RACE_WARNING "Reading QPs can crash this kernel: it shows no fix for CVE-2026-92512"
+/* Why reading a host's QPs is a risk. A kernel without the fix for CVE-2026-92512 can crash. */
+enum qp_risk {
+	QP_RISK_NONE, /* the kernel has the fix, or no process has been wanted */
+	QP_RISK_UNFIXED,
+	QP_RISK_NO_SYMBOLS, /* the kernel's symbols, where the fix would show, cannot be read */
+	QP_RISK_NOT_ASKED,  /* the host's rdmatop takes no requests */
+	QP_RISK_COUNT
+};
+
+/* What the user is told of each risk. It is one sentence, without its full stop. */
+extern const char *const qp_risk_warnings[QP_RISK_COUNT];
 
 #define PACKETS_UNKNOWN (-1)
 #define PACKETS_NONE (-2) /* this type of QP has no such sequence number */
@@ -40,6 +50,7 @@ struct qp {
 	uint32_t owner;	    /* an index */
 	uint32_t qpn;
 	int32_t port, peer_qpn; /* or -1 */
+	uint16_t peer_port;	/* of its peer's address, or 0 */
 	uint8_t type, state;
 	bool seen_moving; /* otherwise it has been idle for at least idle_ns */
 };
@@ -51,7 +62,8 @@ struct process {
 	size_t qp_count, failed_qps;
 	int32_t port;
 	double per_s[2];
-	bool partial[2]; /* the rate of some of its QPs is unknown */
+	bool partial[2];     /* the rate of some of its QPs is unknown */
+	bool has_unread_qps; /* its snapshot has only the owners */
 };
 
 /* A port's own packets, both ways, over about the same time as the QPs'. */
@@ -66,6 +78,7 @@ struct qp_snapshot {
 	int64_t qp_total; /* what the kernel counts, which a scan in progress has not all listed */
 	int64_t refresh_ns; /* how often an idle QP is looked at */
 	int error;	    /* the errno that ended the last scan, or 0 */
+	bool owners_only;   /* no QP was read, since that is a risk on this kernel */
 	VEC(struct owner) owners;
 	VEC(struct qp) qps;
 	VEC(struct qp_snapshot_port) ports;
@@ -91,6 +104,9 @@ void qp_snapshot_unref(struct qp_snapshot *qp_snapshot);
 int qp_snapshots_add(qp_snapshots *list, struct qp_snapshot *qp_snapshot);
 int qp_snapshots_copy(qp_snapshots *to, const qp_snapshots *from);
 void qp_snapshots_clear(qp_snapshots *list);
+
+/* False if the list is empty, or has only the owners. */
+bool qp_snapshots_have_qps(const qp_snapshots *list);
 
 double qp_per_s(const struct qp *qp, int direction);
 const char *qp_type_name(const struct qp *qp);

@@ -3,6 +3,7 @@
 #include "tui/mouse.h"
 #include "tui/player.h"
 #include "tui/views/picker.h"
+#include "tui/views/qp_consent.h"
 
 #include <curses.h>
 
@@ -63,6 +64,8 @@ const struct binding bindings[] = {
 	{ { KEY_LEFT }, .run = player_seek, .argument = -10, .mode = WHEN_REPLAYING },
 	{ { '>' }, "< >", "Seek by 10 minutes", "seek", player_seek, 600, .mode = WHEN_REPLAYING },
 	{ { '<' }, .run = player_seek, .argument = -600, .mode = WHEN_REPLAYING },
+	{ { 'R' }, "R", "Read QPs on a kernel where that is a risk; it asks first", "read QPs", qp_consent_ask,
+	  .views = IN(VIEW_PROCESSES), .mode = WHEN_LIVE, .has_use = qp_consent_is_needed },
 	{ { 'e' }, "e", "Show the event log", "events", action_show, VIEW_EVENTS, .views = IN(VIEW_HEALTH) },
 	{ { 'e' }, "e", "Show the event log", .run = action_show, .argument = VIEW_EVENTS, .views = ~(IN(VIEW_HEALTH) | IN(VIEW_EVENTS) | PICKERS) },
 	{ { 'b' }, "b", "Read bursts, which show steps and slow rails; or stop that", "bursts", action_bursts,
@@ -117,6 +120,8 @@ static bool applies(const struct binding *binding, const struct ui *ui, enum vie
 
 bool binding_is_offered(const struct binding *binding, const struct ui *ui, enum view_id view)
 {
+	if (ui->qp_consent == QP_CONSENT_ASKED && binding->run != action_quit)
+		return false;
 	return binding->label && applies(binding, ui, view) &&
 	       (!binding->has_use || binding->has_use(ui));
 }
@@ -129,6 +134,10 @@ bool keys_handle(struct ui *ui, int key)
 		*ui->notice = '\0';
 	if (key == KEY_RESIZE || !key)
 		return true;
+	if (ui->qp_consent == QP_CONSENT_ASKED && key != 'q') {
+		qp_consent_answer(ui, key);
+		return true;
+	}
 	if (ui->typing && (key <= UINT8_MAX || key == KEY_BACKSPACE || key == KEY_ENTER)) {
 		action_type(ui, key);
 		return !ui->typing;

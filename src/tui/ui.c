@@ -35,11 +35,13 @@ static unsigned int wants_of(const struct ui *ui)
 {
 	unsigned int wants = ui->views[ui->view]->wants;
 
+	if (ui->qp_consent == QP_CONSENT_GIVEN)
+		wants |= WANT_PROCESSES;
 	if (ui->view != VIEW_PORTS)
 		return wants;
 	return wants | choice_wants(ui_choice(ui), TABLE_PORTS) |
 	       (ui->panels[PANEL_GPUS] ? WANT_GPUS : 0) |
-	       (ui->panels[PANEL_PROCESSES] ? WANT_PROCESSES_IF_SAFE : 0);
+	       (ui->panels[PANEL_PROCESSES] ? WANT_SAFE_PROCESSES : 0);
 }
 
 void ui_update(struct ui *ui)
@@ -139,6 +141,9 @@ void ui_settle(struct ui *ui)
 
 void ui_show(struct ui *ui, enum view_id view)
 {
+	if (ui->qp_consent == QP_CONSENT_ASKED ||
+	    (view != VIEW_HELP && ui->views[view]->tab != VIEW_PROCESSES))
+		ui->qp_consent = QP_CONSENT_NONE;
 	ui->view = view;
 	ui->picker.view = NO_PICKER;
 	ui_settle(ui);
@@ -148,13 +153,14 @@ void ui_pass_through(struct ui *ui, enum view_id view)
 {
 	unsigned int wants = ui->views[view]->wants;
 
-	if (!(wants & (WANT_PROCESSES | WANT_GPUS))) {
+	ui->qp_consent = QP_CONSENT_NONE;
+	if (!(wants & WANT_GPUS)) {
 		ui_show(ui, view);
 		return;
 	}
 	ui->view = view;
 	ui->settles_ns = clock_now_ns() + SETTLE_NS;
-	tell_wants(ui, wants & WANT_PROCESSES ? WANT_PROCESSES_IF_SAFE : 0);
+	tell_wants(ui, wants & WANT_SAFE_PROCESSES);
 }
 
 void ui_notify(struct ui *ui, const char *format, ...)

@@ -9,6 +9,9 @@
 #define UI_LEAST_HEIGHT 8
 #define TYPED_SIZE 2048
 
+/* The processes with their QPs; or without, on a kernel where reading those is a risk. */
+#define WANT_SAFE_PROCESSES (WANT_PROCESSES_IF_SAFE | WANT_OWNERS)
+
 enum view_id {
 	VIEW_PORTS,
 	VIEW_PROCESSES,
@@ -131,6 +134,9 @@ struct ui {
 	uint64_t port_serial; /* the detail's */
 	uint32_t gpu_index;   /* likewise */
 	uint64_t process_key; /* whose QPs are shown */
+
+	/* Leave to read QPs at a risk. It lasts for one visit to one host's Processes tab. */
+	enum { QP_CONSENT_NONE, QP_CONSENT_ASKED, QP_CONSENT_GIVEN } qp_consent;
 	process_rows processes;
 	struct rows rows, side_rows; /* of the view's own table, and of one beside it */
 	struct rows panel_rows[PANEL_COUNT];
@@ -187,7 +193,7 @@ void ui_add_target(const struct ui *ui, struct area area, enum target_kind kind,
 const struct row *ui_selected(const struct ui *ui);
 void ui_show(struct ui *ui, enum view_id view);
 
-/* Like ui_show, but what may put the node at risk is asked for only if the view stays. */
+/* Like ui_show, but GPUs are read only if the view stays, as that keeps them from being reset. */
 void ui_pass_through(struct ui *ui, enum view_id view);
 void ui_settle(struct ui *ui); /* it has stayed */
 bool ui_is_tab(const struct ui *ui, enum view_id view);

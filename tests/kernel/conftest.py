@@ -22,3 +22,11 @@ def lab():
 def no_devices_left():
     yield
     guest.remove_devices()
+
+
+@pytest.fixture
+def old_kernel(tmp_path):
+    """A prefix under which the kernel's symbols lack the fix for the race with a QP's end."""
+    (tmp_path / "symbols").write_text("0000000000000000 T rdma_restrack_del\t[ib_core]\n")
+    return ("unshare", "--mount", "sh", "-ec",
+            f'mount --bind {tmp_path}/symbols /proc/kallsyms; exec "$@"', "sh")

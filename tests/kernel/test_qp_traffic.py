@@ -13,6 +13,7 @@ import pytest
 
 import support
 from support import run, samples, wait_until
+from support.cluster import Cluster
 from support.gpus import BUILT
 from support.guest import UNPRIVILEGED, known, program, retry, sh
 from support.terminal import Terminal
@@ -65,12 +66,14 @@ def jobs():
 
 @pytest.fixture
 def queries():
-    """A function that gives the kernel's own count of the QPs queried so far."""
+    """A function that gives the kernel's own count of the QPs queried so far, or the PDs listed."""
     # With record-cmd, tracing patches the running scheduler, which can panic a kernel in QEMU.
     sh(f"mountpoint -q {TRACING} || mount -t tracefs none {TRACING}; cd {TRACING}\n"
        "echo 0 >options/record-cmd\n"
-       "echo p:query ib_query_qp >kprobe_events; echo 1 >events/kprobes/enable")
-    yield lambda: int((TRACING / "kprobe_profile").read_text().split()[1])
+       "echo p:qp ib_query_qp >kprobe_events; echo p:pd fill_res_pd_entry >>kprobe_events\n"
+       "echo 1 >events/kprobes/enable")
+    yield lambda kind="qp": int(
+        re.search(rf"{kind} +(\d+)", (TRACING / "kprobe_profile").read_text())[1])
     sh(f"cd {TRACING}; echo 0 >events/kprobes/enable; : >kprobe_events")
 
 
@@ -232,14 +235,6 @@ def test_no_qp_is_queried_unless_processes_are_shown(jobs, queries):
         assert queries() > 0
 
 
-@pytest.fixture
-def old_kernel(tmp_path):
-    """A prefix under which the kernel's symbols lack the fix for the race with a QP's end."""
-    (tmp_path / "symbols").write_text("0000000000000000 T rdma_restrack_del\t[ib_core]\n")
-    return ("unshare", "--mount", "sh", "-ec",
-            f'mount --bind {tmp_path}/symbols /proc/kallsyms; exec "$@"', "sh")
-
-
 def test_an_option_reads_qps_on_an_old_kernel_and_says_so_once(jobs, queries, old_kernel):
     jobs.user()
     options = ("-n", 3, "-i", "100ms", "--json")
@@ -249,17 +244,68 @@ def test_an_option_reads_qps_on_an_old_kernel_and_says_so_once(jobs, queries, ol
     assert run(*options, "--processes", prefix=UNPRIVILEGED).stderr == ""
 
 
-def test_a_ports_detail_reads_qps_only_on_a_kernel_with_the_fix(jobs, queries, old_kernel):
-    jobs.user()
-    with Terminal("-i", "250ms", prefix=old_kernel) as terminal:
+@pytest.mark.parametrize("source", ["/dev/null", "unreadable"])
+def test_symbols_that_cannot_be_read_are_not_taken_for_a_missing_fix(jobs, tmp_path, source):
+    (tmp_path / "unreadable").touch(0)
+    hidden = ("unshare", "--mount", "sh", "-ec",
+              f'mount --bind {tmp_path / source} /proc/kallsyms; exec "$@"', "sh", *UNPRIVILEGED)
+    said = run("--once", "-i", "100ms", "--processes", prefix=hidden).stderr
+    assert "/proc/kallsyms cannot be read" in said and "shows no fix" not in said
+
+
+def test_on_an_old_kernel_the_screen_shows_owners_and_asks_before_it_reads_qps(
+        jobs, queries, old_kernel, tmp_path):
+    job = jobs.user("-q", 3)
+    options = {"prefix": old_kernel, "size": (100, 50), "env": {"XDG_CONFIG_HOME": str(tmp_path)}}
+    with Terminal("-i", "250ms", **options) as terminal:
         terminal.expect("rxe0/1 +ACTIVE")
+        terminal.press("w")
+        terminal.expect(f"{job.pid} ")
         terminal.press("Enter")
-        terminal.expect("Processes.*not read")
-        terminal.press("Tab", "Tab")
-        terminal.expect("Events")
+        terminal.expect("Processes.*QPs are not read", f"{job.pid} ")
+        terminal.press("2", "s")
+        terminal.expect(rf"^ +{job.pid} .* rxe0 +- +65\.5 kB +- +- ", "shows no fix for CVE-2026-92512")
+        for key in "Enter", "R":
+            terminal.press(key)
+            terminal.expect("Press y")
+            terminal.press("Enter")
+            terminal.expect("QPs are not read", without="Press y")
+        assert (queries(), queries("pd")) == (0, 0)
+        terminal.press("R")
+        terminal.expect("Press y")
+        terminal.press("y")
+        terminal.expect(rf"^ +{job.pid} .* rxe0/1 +3 ", "CVE-2026-92512", without="not read")
+        assert queries() > 0 and queries("pd") > 0
+        terminal.press("1", "2")
+        terminal.expect("QPs are not read")
+
+    # The first run has saved its sort, and not its answer.
+    before = queries()
+    assert "processes" in (tmp_path / "rdmatop/settings").read_text()
+    with Terminal("-i", "250ms", **options) as terminal:
+        terminal.expect("rxe0/1 +ACTIVE")
+        terminal.press("2")
+        terminal.expect(f"{job.pid} ", "QPs are not read")
+    assert queries() == before
+
+
+def test_each_host_with_an_old_kernel_is_asked_about(jobs, queries, old_kernel, tmp_path):
+    job, cluster = jobs.user("-q", 3), Cluster(tmp_path / "cluster")
+    with Terminal(*cluster.options("one,two"), "-i", "250ms", prefix=old_kernel) as terminal:
+        terminal.expect("one +ok", "two +ok")
+        terminal.press("2")
+        terminal.expect("^rdmatop +one ", rf"^ +{job.pid} .* rxe0 +- ", "QPs are not read")
         assert queries() == 0
-        terminal.press("Tab", "Tab")
-        terminal.expect("qp_user|/run/", "CVE-2026-92512")
+        terminal.press("R")
+        terminal.expect("Press y")
+        terminal.press("y")
+        terminal.expect(rf"^ +{job.pid} .* rxe0/1 +3 ")
+        terminal.press("4", "Down", "2")
+        terminal.expect("^rdmatop +two ", rf"^ +{job.pid} .* rxe0 +- ", "QPs are not read")
+
+
+def test_a_ports_detail_reads_qps_on_a_kernel_with_the_fix(jobs):
+    jobs.user()
     with Terminal("-i", "250ms", prefix=UNPRIVILEGED) as terminal:
         terminal.expect("rxe0/1 +ACTIVE")
         terminal.press("Enter")

@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from support.cluster import Cluster
 from support.terminal import Terminal
 
 PIDS = [str(48210 + rail) for rail in range(8)]
@@ -46,7 +47,7 @@ def test_the_filter_takes_a_command_a_pid_or_a_port(processes, text, pids):
 def test_enter_opens_the_qps_and_escape_goes_back(processes):
     processes.press("s", "End", "Enter")
     processes.expect("Queue pairs.*mlx5_8/1", r"\[nvme_rdma\]",
-                     r"312 +408 +192\.0\.2\.40 +RC +RTS +[\d.]+k? +0 +0s")
+                     r"312 +408 +192\.0\.2\.40 +4420 +RC +RTS +[\d.]+k? +0 +0s")
     processes.press("Escape")
     processes.expect("COMMAND")
     processes.press("Home", "Enter")
@@ -67,3 +68,22 @@ def test_a_saved_tree_says_why_it_has_none(tree):
         terminal.expect("mlx5_0/1")
         terminal.press("2")
         terminal.expect(r"need\s+netlink")
+
+
+def test_a_host_that_takes_no_requests_reads_its_qps_only_after_a_yes(tmp_path):
+    cluster = Cluster(tmp_path / "cluster")
+    cluster.script(deaf="exec </dev/null")
+    with Terminal(*cluster.options("deaf"), "--demo", "-i", "100ms") as terminal:
+        terminal.expect("deaf +ok")
+        terminal.press("2")
+        terminal.expect("takes no requests", "QPs are not read")
+        # A paste cannot answer, since what was typed before the question is dropped.
+        terminal.type("Ry")
+        terminal.expect("Press y")
+        terminal.press("n")
+        terminal.expect("QPs are not read", without="Press y")
+        assert "--processes" not in cluster.words("deaf")[-1]
+        terminal.press("R")
+        terminal.expect("Press y")
+        terminal.press("y")
+        terminal.expect(r"48210 +train .*mlx5_0/1 +8 ")

@@ -209,7 +209,9 @@ static int keep(const struct resource *resource, void *next)
 
 static void a_dump_gives_what_each_entry_has(void **state)
 {
-	struct sockaddr_in6 peer = { .sin6_family = AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+	struct sockaddr_in6 peer = { .sin6_family = AF_INET6,
+				     .sin6_port = htons(4420),
+				     .sin6_addr = IN6ADDR_LOOPBACK_INIT };
 	struct nl_msg *reply = nlmsg_alloc();
 	struct nlattr *table = nla_nest_start(reply, RDMA_NLDEV_ATTR_RES_QP);
 	struct nlattr *entry = nla_nest_start(reply, RDMA_NLDEV_ATTR_RES_QP_ENTRY);
@@ -235,6 +237,7 @@ static void a_dump_gives_what_each_entry_has(void **state)
 	check(got[0].qpn == 17 && got[0].thread == 42 && got[0].psn[0] == 5 && got[0].psn[1] == 6,
 	      "a user's");
 	assert_string_equal(got[0].peer_address, "::1");
+	assert_int_equal(got[0].peer_port, 4420);
 	check(got[1].thread == -1 && got[1].psn[1] == -1 && !*got[1].peer_address, "the kernel's");
 	assert_string_equal(got[1].module, "ib?core");
 }

@@ -70,6 +70,8 @@ uint64_t process_row_key(const struct process_row *own)
 
 void process_notes(const struct sample *sample, struct buffer *out)
 {
+	if (sample->qp_snapshots.count && !qp_snapshots_have_qps(&sample->qp_snapshots))
+		buffer_text(out, "QPs are not read, so their counts and rates are unknown\n");
 	vec_each (item, &sample->qp_snapshots) {
 		const struct qp_snapshot *qp_snapshot = *item;
 		const struct entity_sample *port = port_of(sample, qp_snapshot->device_id, -1);
@@ -134,7 +136,9 @@ static struct cell get_gpus(const void *data, int unused)
 
 static struct cell get_qp_count(const void *data, int unused)
 {
-	return cell_integer(((row)data)->process->qp_count);
+	const struct process *process = ((row)data)->process;
+
+	return process->has_unread_qps ? cell_text(NULL) : cell_integer(process->qp_count);
 }
 
 static struct cell get_rate(const void *data, int direction)
@@ -195,6 +199,8 @@ static struct cell get_qp(const void *data, int column)
 		return idle;
 	case QP_ADDRESS:
 		return cell_text(qp->peer_address);
+	case QP_PEER_PORT:
+		return cell_optional(qp->peer_port ? qp->peer_port : -1);
 	default:
 		return cell_number(qp_per_s(qp, column == QP_RQ_PPS));
 	}
@@ -230,6 +236,7 @@ const struct column qp_column[QP_COLUMN_COUNT] = {
 	[QP_RQ_PPS] = { "rq_pps", "RECV pps", "The rise of its receive PSN a second; RC and UC only", UNIT_COUNT, get_qp, QP_RQ_PPS },
 	[QP_IDLE] = { "idle_s", "IDLE", "Seconds since either moved; or, if neither has, for which it has been watched", UNIT_SECONDS, get_qp, QP_IDLE },
 	[QP_ADDRESS] = { "peer_address", "PEER ADDRESS", "The peer's IP address, for a connection made through the RDMA CM", UNIT_TEXT, get_qp, QP_ADDRESS },
+	[QP_PEER_PORT] = { "peer_port", "IP PORT", "The port of that address, such as 4420 on an NVMe target", UNIT_PLAIN, get_qp, QP_PEER_PORT },
 };
 /* clang-format on */
 

@@ -53,6 +53,7 @@ enum qp_column {
 	QP_RQ_PPS,
 	QP_IDLE,
 	QP_ADDRESS,
+	QP_PEER_PORT,
 	QP_COLUMN_COUNT
 };
 

@@ -45,7 +45,8 @@ struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint3
 				 .state = QP_STATE_RTS,
 				 .seen_moving = motions[i % 2].seen_moving,
 				 .idle_ns = motions[i % 2].idle_ns,
-				 .peer_address = is_rail ? NULL : "192.0.2.40" };
+				 .peer_address = is_rail ? NULL : "192.0.2.40",
+				 .peer_port = is_rail ? 0 : 4420 };
 
 		qp.packets[i % 2] = moved[i % 2];
 		if (!span_ns)

@@ -11,7 +11,7 @@ static const struct {
 	[RESOURCE_CM_ID] = { RDMA_NLDEV_CMD_RES_CM_ID_GET, RDMA_NLDEV_ATTR_RES_CM_ID },
 };
 
-static void parse_address(const struct nlattr *attr, char *text, socklen_t size)
+static void parse_peer(const struct nlattr *attr, struct resource *resource)
 {
 	union {
 		struct sockaddr_in v4;
@@ -21,10 +21,14 @@ static void parse_address(const struct nlattr *attr, char *text, socklen_t size)
 	if (!attr || (size_t)nla_len(attr) < sizeof(address))
 		return;
 	memcpy(&address, nla_data(attr), sizeof(address));
-	if (address.v4.sin_family == AF_INET)
-		inet_ntop(AF_INET, &address.v4.sin_addr, text, size);
-	else if (address.v6.sin6_family == AF_INET6)
-		inet_ntop(AF_INET6, &address.v6.sin6_addr, text, size);
+	if (address.v4.sin_family == AF_INET) {
+		inet_ntop(AF_INET, &address.v4.sin_addr, resource->peer_address, INET6_ADDRSTRLEN);
+		resource->peer_port = ntohs(address.v4.sin_port);
+	} else if (address.v6.sin6_family == AF_INET6) {
+		inet_ntop(AF_INET6, &address.v6.sin6_addr, resource->peer_address,
+			  INET6_ADDRSTRLEN);
+		resource->peer_port = ntohs(address.v6.sin6_port);
+	}
 }
 
 static struct resource parse_entry(const struct attrs *attrs)
@@ -48,8 +52,7 @@ static struct resource parse_entry(const struct attrs *attrs)
 		resource.thread = -1;
 	text_copy(resource.module, sizeof(resource.module),
 		  attrs_text(attrs, RDMA_NLDEV_ATTR_RES_KERN_NAME));
-	parse_address(attrs->of[RDMA_NLDEV_ATTR_RES_DST_ADDR], resource.peer_address,
-		      sizeof(resource.peer_address));
+	parse_peer(attrs->of[RDMA_NLDEV_ATTR_RES_DST_ADDR], &resource);
 	return resource;
 }
 

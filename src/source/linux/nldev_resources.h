@@ -14,6 +14,7 @@ struct resource {
 	int64_t psn[2];	 /* send, receive */
 	char module[32]; /* for a kernel user */
 	char peer_address[INET6_ADDRSTRLEN];
+	uint16_t peer_port; /* of that address, or 0 */
 };
 
 /* Returns 0, or a -errno that ends the dump. */

@@ -6,7 +6,7 @@
 /* A process may change its user or its cgroup. */
 #define REREAD_NS (10 * NS_PER_S)
 
-/* Both struct id_link and struct peer_address begin with their key. */
+/* Both struct id_link and struct connection begin with their key. */
 static int by_id(const void *a, const void *b)
 {
 	return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
@@ -42,29 +42,42 @@ static int take_region(const struct resource *region, void *list)
 	return 0;
 }
 
-static int take_connection(const struct resource *connection, void *context)
+/* A process can name any QP number in its connection, but so cannot pass for a kernel user. */
+static int64_t connection_key(int64_t qpn, const char *module)
 {
-	struct peer_address address = { .qpn = connection->qpn };
-	struct owners *owners = context;
-
-	memcpy(address.text, connection->peer_address, sizeof(address.text));
-	return address.qpn > 0 && *address.text ? vec_push(&owners->addresses, address) : 0;
+	return 2 * qpn + (*module != '\0');
 }
 
-void owners_refresh(struct owners *owners, struct netlink *link, int64_t index)
+static int take_connection(const struct resource *id, void *context)
+{
+	struct connection connection = { connection_key(id->qpn, id->module),
+					 .peer_port = id->peer_port };
+	struct owners *owners = context;
+
+	memcpy(connection.peer_address, id->peer_address, sizeof(connection.peer_address));
+	memcpy(connection.module, id->module, sizeof(connection.module));
+	return id->qpn > 0 ? vec_push(&owners->connections, connection) : 0;
+}
+
+void owners_refresh(struct owners *owners, struct netlink *link, int64_t index, bool with_pds)
 {
 	owners->pds.count = owners->contexts.count = owners->memory.count =
-		owners->addresses.count = 0;
-	resources_dump(link, index, (struct resource_sink){ RESOURCE_PD, take_pd, &owners->pds });
+		owners->connections.count = 0;
+	if (with_pds)
+		resources_dump(link, index,
+			       (struct resource_sink){ RESOURCE_PD, take_pd, &owners->pds });
 	resources_dump(link, index,
 		       (struct resource_sink){ RESOURCE_CONTEXT, take_context, &owners->contexts });
 	resources_dump(link, index,
 		       (struct resource_sink){ RESOURCE_CM_ID, take_connection, owners });
 	owners->memory_known = !resources_dump(
 		link, index, (struct resource_sink){ RESOURCE_MR, take_region, &owners->memory });
+	/* Without the PDs, a region whose thread has exited may be any process's. */
+	vec_each (region, &owners->memory)
+		owners->memory_known &= with_pds || region->thread >= 0;
 	vec_sort(&owners->pds, by_id);
 	vec_sort(&owners->contexts, by_id);
-	vec_sort(&owners->addresses, by_id);
+	vec_sort(&owners->connections, by_id);
 }
 
 void owners_begin(struct owners *owners)
@@ -195,11 +208,38 @@ void owners_end(struct owners *owners, struct qp_snapshot *qp_snapshot)
 	owners->known.count = kept;
 }
 
-char *owners_peer_address(struct owners *owners, uint32_t qpn)
+static struct creator kernel_user_of(const struct connection *connection)
 {
-	struct peer_address *address = find_by_id(&owners->addresses, qpn);
+	struct creator creator = { -1, -1, "" };
 
-	return address ? address->text : NULL;
+	memcpy(creator.module, connection->module, sizeof(creator.module));
+	return creator;
+}
+
+void owners_describe_qp(struct owners *owners, const struct creator *creator, struct qp *qp,
+			struct qp_snapshot *qp_snapshot)
+{
+	struct connection *connection =
+		find_by_id(&owners->connections, connection_key(qp->qpn, creator->module));
+	/* The RDMA CM makes QPs for other modules, and the kernel lists them as the CM's own. */
+	struct creator owner =
+		connection && *connection->module ? kernel_user_of(connection) : *creator;
+
+	qp->owner = owners_find(owners, &owner, qp_snapshot);
+	qp->peer_address = connection ? connection->peer_address : NULL;
+	qp->peer_port = connection ? connection->peer_port : 0;
+}
+
+void owners_add_without_qps(struct owners *owners, struct qp_snapshot *qp_snapshot)
+{
+	vec_each (context, &owners->contexts)
+		owners_find(owners, &(struct creator){ context->thread, -1, "" }, qp_snapshot);
+	vec_each (connection, &owners->connections) {
+		struct creator creator = kernel_user_of(connection);
+
+		if (*creator.module)
+			owners_find(owners, &creator, qp_snapshot);
+	}
 }
 
 void owners_free(struct owners *owners)
@@ -208,6 +248,6 @@ void owners_free(struct owners *owners)
 	vec_free(&owners->pds);
 	vec_free(&owners->contexts);
 	vec_free(&owners->memory);
-	vec_free(&owners->addresses);
+	vec_free(&owners->connections);
 	vec_free(&owners->known);
 }

@@ -25,9 +25,12 @@ struct known_owner {
 	int64_t index;		      /* in the QP snapshot being made, or -1 */
 };
 
-struct peer_address {
-	int64_t qpn;
-	char text[INET6_ADDRSTRLEN];
+/* What the RDMA CM knows of a QP that was connected through it. */
+struct connection {
+	int64_t key; /* of the QP's number, and of whether the kernel made it */
+	char peer_address[INET6_ADDRSTRLEN];
+	uint16_t peer_port;
+	char module[32]; /* the kernel user that asked for it, or "" */
 };
 
 /* Zero it to start. */
@@ -36,14 +39,17 @@ struct owners {
 	id_links pds;			    /* by number; the value is its context */
 	id_links contexts;		    /* by number */
 	id_links memory;		    /* by PD; the value is the bytes registered in it */
-	VEC(struct peer_address) addresses; /* by QP */
+	VEC(struct connection) connections; /* by key */
 	VEC(struct known_owner) known;
 	size_t last_found;
 	bool memory_known;
 };
 
-/* List the device's other objects again. This costs no firmware command. */
-void owners_refresh(struct owners *owners, struct netlink *link, int64_t index);
+/*
+ * List the device's other objects again. This costs no firmware command. The fix for the QP race
+ * also mended the list of PDs (CVE-2026-92507), so that list is read only along with the QPs.
+ */
+void owners_refresh(struct owners *owners, struct netlink *link, int64_t index, bool with_pds);
 
 /* Making a QP snapshot: begin, find each QP's owner, which adds it, then end. */
 void owners_begin(struct owners *owners);
@@ -51,6 +57,10 @@ uint32_t owners_find(struct owners *owners, const struct creator *creator,
 		     struct qp_snapshot *qp_snapshot);
 void owners_end(struct owners *owners, struct qp_snapshot *qp_snapshot);
 
-/* The address of a QP's peer, where it was connected through the RDMA CM; or NULL. */
-char *owners_peer_address(struct owners *owners, uint32_t qpn);
+/* Find the QP's owner, and its peer's address, which is borrowed until the next refresh. */
+void owners_describe_qp(struct owners *owners, const struct creator *creator, struct qp *qp,
+			struct qp_snapshot *qp_snapshot);
+
+/* Instead of finding each QP's: add all who have opened the device or connected through it. */
+void owners_add_without_qps(struct owners *owners, struct qp_snapshot *qp_snapshot);
 void owners_free(struct owners *owners);

@@ -7,18 +7,22 @@
 /* The fix brought this function. A name holds across backports and vendors' own modules. */
 #define FIX_SYMBOL " rdma_restrack_begin_del"
 
+/* Every kernel that lists QPs has functions of this family. Without one, the list is not whole. */
+#define FAMILY_SYMBOL " rdma_restrack_"
+
 static void run(struct job *job, void *reader)
 {
 	struct qp_race_check *check = container_of(job, struct qp_race_check, job);
 	FILE *symbols = fopen("/proc/kallsyms", "re");
 	char line[1024];
 
-	check->result = QP_RACE_POSSIBLE;
+	check->has_run = true;
+	check->result = QP_RISK_NO_SYMBOLS;
 	if (!symbols)
 		return;
-	while (check->result != QP_RACE_FIXED && fgets(line, sizeof(line), symbols))
-		if (strstr(line, FIX_SYMBOL))
-			check->result = QP_RACE_FIXED;
+	while (check->result != QP_RISK_NONE && fgets(line, sizeof(line), symbols))
+		if (strstr(line, FAMILY_SYMBOL))
+			check->result = strstr(line, FIX_SYMBOL) ? QP_RISK_NONE : QP_RISK_UNFIXED;
 	fclose(symbols);
 }
 

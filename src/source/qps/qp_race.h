@@ -4,14 +4,14 @@
  */
 #pragma once
 
+#include "data/qp_snapshot.h"
 #include "util/pool.h"
-
-enum qp_race { QP_RACE_UNKNOWN, QP_RACE_FIXED, QP_RACE_POSSIBLE };
 
 /* Finding out reads all the kernel's symbols, which is too slow for the capture thread. */
 struct qp_race_check {
 	struct job job;
-	enum qp_race result; /* valid while the job is not busy */
+	enum qp_risk result; /* these two are valid while the job is not busy */
+	bool has_run;
 };
 
 /* NULL without memory. Freed through its job. */

@@ -185,24 +185,48 @@ static void publish_ports(struct qp_scan *qp_scan, struct qp_snapshot *qp_snapsh
 	}
 }
 
-static struct qp_snapshot *publish(struct qp_scan *qp_scan, struct reader *reader)
+static void begin_owners(struct qp_scan *qp_scan, struct reader *reader)
 {
-	struct qp_snapshot *qp_snapshot = qp_snapshot_new(qp_scan->port_packets.device->id);
 	int64_t now_ns = clock_now_ns();
 
-	if (!qp_snapshot)
-		return NULL;
 	if (now_ns >= qp_scan->owners_due_ns || qp_scan->thorough) {
-		owners_refresh(&qp_scan->owners, &reader->rdma, device_index(qp_scan));
+		owners_refresh(&qp_scan->owners, &reader->rdma, device_index(qp_scan),
+			       !qp_scan->owners_only);
 		qp_scan->owners_due_ns = now_ns + MAX(OWNERS_NS, 50 * (clock_now_ns() - now_ns));
 	}
 	owners_begin(&qp_scan->owners);
+}
+
+/* Counting the QPs touches none of them. */
+static struct qp_snapshot *publish_owners(struct qp_scan *qp_scan, struct reader *reader)
+{
+	struct qp_snapshot *qp_snapshot = qp_snapshot_new(qp_scan->port_packets.device->id);
+	int64_t total = resources_count_qps(&reader->rdma, device_index(qp_scan));
+
+	if (!qp_snapshot)
+		return NULL;
+	begin_owners(qp_scan, reader);
+	owners_add_without_qps(&qp_scan->owners, qp_snapshot);
+	owners_end(&qp_scan->owners, qp_snapshot);
+	qp_snapshot->owners_only = true;
+	qp_snapshot->qp_total = MAX(total, 0);
+	qp_snapshot->error = (int)MAX(-total, 0);
+	qp_snapshot->refresh_ns = OWNERS_NS;
+	return qp_snapshot_seal(qp_snapshot);
+}
+
+static struct qp_snapshot *publish(struct qp_scan *qp_scan, struct reader *reader)
+{
+	struct qp_snapshot *qp_snapshot = qp_snapshot_new(qp_scan->port_packets.device->id);
+
+	if (!qp_snapshot)
+		return NULL;
+	begin_owners(qp_scan, reader);
 	qp_table_weigh(&qp_scan->table);
 	vec_each (tracked, &qp_scan->table.qps) {
 		struct qp qp = qp_table_publish(&qp_scan->table, tracked);
 
-		qp.owner = owners_find(&qp_scan->owners, &tracked->creator, qp_snapshot);
-		qp.peer_address = owners_peer_address(&qp_scan->owners, qp.qpn);
+		owners_describe_qp(&qp_scan->owners, &tracked->creator, &qp, qp_snapshot);
 		qp_snapshot_add_qp(qp_snapshot, qp);
 	}
 	owners_end(&qp_scan->owners, qp_snapshot);
@@ -231,7 +255,7 @@ static void start_afresh(struct qp_scan *qp_scan)
 {
 	netlink_close(&qp_scan->dump.link);
 	qp_scan->dump.open = false;
-	qp_scan->dump.began_ns = 0;
+	qp_scan->dump.began_ns = qp_scan->owners_due_ns = qp_scan->qp_total = 0;
 	qp_scan->table.qps.count = qp_scan->table.sorted = qp_scan->published.count = 0;
 }
 
@@ -250,7 +274,7 @@ static void run(struct job *job, void *context)
 		MIN(qp_scan->allowance + seconds(now_ns - qp_scan->round_ns) * qp_scan->qps_per_s,
 		    qp_scan->qps_per_s * SAVED_S);
 	qp_scan->round_ns = now_ns;
-	new_dump = dump_is_due(qp_scan, now_ns);
+	new_dump = !qp_scan->owners_only && dump_is_due(qp_scan, now_ns);
 	if (new_dump) {
 		int64_t total = resources_count_qps(&reader->rdma, device_index(qp_scan));
 
@@ -268,7 +292,8 @@ static void run(struct job *job, void *context)
 			MIN(qp_scan->owners_due_ns, now_ns + qp_scan->dump.took_ns * 10);
 	if (qp_scan->publish) {
 		qp_snapshot_unref(qp_scan->result);
-		qp_scan->result = publish(qp_scan, reader);
+		qp_scan->result =
+			(qp_scan->owners_only ? publish_owners : publish)(qp_scan, reader);
 	}
 	qp_scan->next_ns = qp_scan->qp_total ? now_ns + round_period_ns(qp_scan) : NEVER;
 }

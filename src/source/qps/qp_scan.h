@@ -14,6 +14,7 @@ struct qp_scan {
 
 	/* Set for each run. */
 	bool publish, thorough;
+	bool owners_only; /* ask the kernel only what is safe without the fix for the QP race */
 	bool afresh; /* nobody has looked for a while, so its last readings say nothing of now */
 
 	/* Left by each run. */

@@ -28,7 +28,7 @@ static int match_devices(struct qp_scans *qp_scans, const struct inventory *inve
 		while (at < qp_scans->all.count &&
 		       !device_is_twin(qp_scans->all.items[at]->port_packets.device, device))
 			at++;
-		if (at == qp_scans->all.count && !qp_scans->wanted)
+		if (at == qp_scans->all.count && !qp_scans->depth)
 			continue;
 		if (at == qp_scans->all.count) {
 			qp_scan = qp_scan_new(device, qp_scans->qps_per_s, qp_scans->processes);
@@ -58,11 +58,20 @@ int qp_scans_check_kernel(struct qp_scans *qp_scans, bool wait)
 	return pool_run(qp_scans->pool, NS_PER_S, LONGEST_CHECK_NS);
 }
 
-static enum qp_race qp_race_of(const struct qp_scans *qp_scans)
+static bool is_kernel_checked(const struct qp_scans *qp_scans)
 {
-	const struct qp_race_check *check = qp_scans->check;
+	return qp_scans->check && !job_is_busy(&qp_scans->check->job) && qp_scans->check->has_run;
+}
 
-	return check && !job_is_busy(&check->job) ? check->result : QP_RACE_UNKNOWN;
+static enum scan_depth depth_for(const struct qp_scans *qp_scans, unsigned int wants)
+{
+	if (wants & WANT_PROCESSES)
+		return SCAN_QPS;
+	if (!is_kernel_checked(qp_scans))
+		return SCAN_NOTHING;
+	if (qp_scans->check->result == QP_RISK_NONE)
+		return wants & WANT_PROCESSES_IF_SAFE ? SCAN_QPS : SCAN_NOTHING;
+	return wants & WANT_OWNERS ? SCAN_OWNERS : SCAN_NOTHING;
 }
 
 static void collect(struct qp_scan *qp_scan)
@@ -89,20 +98,21 @@ static void rest(struct qp_scan *qp_scan)
 static int follow_wants(struct qp_scans *qp_scans, const struct inventory *inventory,
 			unsigned int wants)
 {
-	bool safe = qp_race_of(qp_scans) == QP_RACE_FIXED;
+	enum scan_depth before = qp_scans->depth;
 	int err = 0;
 
-	if ((wants & (WANT_PROCESSES | WANT_PROCESSES_IF_SAFE)) && inventory_has_netlink(inventory))
+	if ((wants & (WANT_PROCESSES | WANT_PROCESSES_IF_SAFE | WANT_OWNERS)) &&
+	    inventory_has_netlink(inventory))
 		err = qp_scans_check_kernel(qp_scans, false);
 	if (err)
 		return err;
-	qp_scans->wanted = (wants & WANT_PROCESSES) || ((wants & WANT_PROCESSES_IF_SAFE) && safe);
-	if (qp_scans->wanted && !qp_scans->processes)
+	qp_scans->depth = depth_for(qp_scans, wants);
+	if (qp_scans->depth && !qp_scans->processes)
 		qp_scans->processes = process_cache_new();
-	if (qp_scans->wanted && !qp_scans->processes)
+	if (qp_scans->depth && !qp_scans->processes)
 		return -ENOMEM;
 	vec_each (qp_scan, &qp_scans->all)
-		if (!qp_scans->wanted)
+		if (!qp_scans->depth || qp_scans->depth != before)
 			rest(*qp_scan);
 	return qp_scans->processes ? match_devices(qp_scans, inventory) : 0;
 }
@@ -111,6 +121,7 @@ static void start(struct qp_scans *qp_scans, struct qp_scan *qp_scan, const stru
 		  bool publish, bool awaited)
 {
 	qp_scan->publish = publish;
+	qp_scan->owners_only = qp_scans->depth == SCAN_OWNERS;
 	qp_scan->afresh = qp_scan->rested;
 	qp_scan->rested = false;
 	qp_scan->thorough = publish && pass->everything;
@@ -134,8 +145,8 @@ int qp_scans_read(struct qp_scans *qp_scans, const struct inventory *inventory,
 	int64_t grace_ns = pass->everything ? FULL_GRACE_NS : MIN(GRACE_NS, pass->interval_ns / 4);
 	int err = follow_wants(qp_scans, inventory, pass->wants);
 
-	frame->host.qp_race = qp_race_of(qp_scans) == QP_RACE_POSSIBLE;
-	if (!qp_scans->wanted)
+	frame->host.qp_race = is_kernel_checked(qp_scans) ? qp_scans->check->result : QP_RISK_NONE;
+	if (!qp_scans->depth)
 		return err;
 	let_rounds_end(qp_scans, pass);
 	vec_each (item, &qp_scans->all) {
@@ -168,7 +179,7 @@ int64_t qp_scans_poll(struct qp_scans *qp_scans, const struct inventory *invento
 	int64_t next_ns = NEVER;
 	bool started = false;
 
-	if (follow_wants(qp_scans, inventory, pass->wants) || !qp_scans->wanted)
+	if (follow_wants(qp_scans, inventory, pass->wants) || !qp_scans->depth)
 		return NEVER;
 	vec_each (item, &qp_scans->all) {
 		struct qp_scan *qp_scan = *item;

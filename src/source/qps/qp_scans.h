@@ -5,13 +5,19 @@
 #include "source/qps/qp_race.h"
 #include "source/qps/qp_scan.h"
 
+enum scan_depth {
+	SCAN_NOTHING, /* the scans rest, and make no call */
+	SCAN_OWNERS,
+	SCAN_QPS,
+};
+
 struct qp_scans {
 	struct pool *pool;
 	unsigned int qps_per_s;
 	struct qp_race_check *check;	 /* NULL until processes are first wanted */
 	struct process_cache *processes; /* likewise */
 	VEC(struct qp_scan *) all;
-	bool wanted; /* otherwise they rest, and make no call */
+	enum scan_depth depth;
 };
 
 /* Begin to find out whether QPs can be read safely, unless that has begun. Returns 0 or -ENOMEM. */

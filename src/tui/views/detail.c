@@ -264,6 +264,6 @@ static struct viewport draw(const struct ui *ui, struct area area)
 	return draw_counters(ui, area);
 }
 
-const struct view view_detail = { "Port", VIEW_PORTS, WANT_ALL_COUNTERS | WANT_PROCESSES_IF_SAFE,
+const struct view view_detail = { "Port", VIEW_PORTS, WANT_ALL_COUNTERS | WANT_SAFE_PROCESSES,
 				  &table, update,     draw,
 				  NULL };

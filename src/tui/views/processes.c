@@ -1,5 +1,6 @@
 /* Who is sending: a row for each process on each port. */
 #include "tui/views/processes.h"
+#include "tui/views/qp_consent.h"
 #include "tui/views/views.h"
 #include "tui/widgets/table.h"
 
@@ -85,13 +86,15 @@ void processes_draw_of_port(const struct ui *ui, struct area *area,
 
 	if (sample->host.qp_race && !sample->qp_snapshots.count && most_rows > 0) {
 		draw_heading(&ui->theme, area, "Processes",
-			     "not read: that is a risk on this kernel. Press 2 to read them");
+			     "not read: that is a risk on this kernel. See tab 2");
 		return;
 	}
 	if (!ui->side_rows.list.count || most_rows < 3)
 		return;
 	length = snprintf(note, sizeof(note), "%zu in all", ui->side_rows.list.count);
-	if (!isnan(share))
+	if (!qp_snapshots_have_qps(&sample->qp_snapshots))
+		snprintf(note + length, sizeof(note) - length, "; QPs are not read. See tab 2");
+	else if (!isnan(share))
 		snprintf(note + length, sizeof(note) - length,
 			 "; %.8s of the packets belong to no listed QP", units_percent(share).text);
 	draw_heading(&ui->theme, area, "Processes", note);
@@ -121,10 +124,15 @@ const char *processes_why_empty(const struct ui *ui)
 {
 	if (ui_host(ui)->sample.problem)
 		return ui_host(ui)->sample.problem;
-	if (ui_host(ui)->sample.qp_snapshots.count)
+	if (qp_snapshots_have_qps(&ui_host(ui)->sample.qp_snapshots))
 		return "No process has a QP or registered memory on these ports.";
-	if (ui_host(ui)->sample.host.qp_race && ui->view != VIEW_PROCESSES)
-		return "Not read: that is a risk on this kernel. Press 2 to read them.";
+	if (ui_host(ui)->sample.qp_snapshots.count)
+		return "No process was found without reading the QPs.";
+	if (qp_consent_is_needed(ui))
+		return ui->view == VIEW_PROCESSES
+			       ? "QPs are not read, and this host has listed no process without "
+				 "them."
+			       : "Not read: that is a risk on this kernel. See tab 2.";
 	if (!ui->feed->set_wants)
 		return "These samples have no processes. Add --processes to have them.";
 	return "Processes are listed from the next sample on. They need netlink, so --sysfs has "
@@ -139,25 +147,33 @@ static void update(struct ui *ui)
 
 static struct viewport draw(const struct ui *ui, struct area area)
 {
-	struct pen pen = pen_at(&ui->theme, area_take_bottom(&area, area.height > 8), 0);
+	struct pen pen;
 
-	pen_text(&pen, STYLE_DIM,
-		 "  A read counts as the reader's SEND, though its data flows the other way.");
-	if (ui_host(ui)->sample.host.qp_race && area.height > 4) {
-		pen = pen_at(&ui->theme, area_take_bottom(&area, 1), 0);
-		pen_text(&pen, STYLE_WARNING, "! " QP_RACE_WARNING);
+	if (ui->qp_consent == QP_CONSENT_ASKED) {
+		qp_consent_draw_question(ui, area);
+		return ui_list(ui)->viewport;
 	}
+	pen = pen_at(&ui->theme, area_take_bottom(&area, area.height > 8), 0);
+	pen_text(&pen, STYLE_DIM,
+		 qp_consent_is_needed(ui) ? "  R reads the QPs all the same. It asks first."
+					  : "  A read counts as the reader's SEND, though its data "
+					    "flows the other way.");
+	qp_consent_draw_risk(ui, &area);
 	draw_notes(ui, &area);
 	return table_draw(ui, area, processes_why_empty(ui));
 }
 
 static void open_process(struct ui *ui)
 {
+	if (qp_consent_is_needed(ui)) {
+		qp_consent_ask(ui, 0);
+		return;
+	}
 	ui->process_key = ui_list(ui)->key;
 	list_reset(&ui->lists[VIEW_QPS]);
 	ui_show(ui, VIEW_QPS);
 }
 
-const struct view view_processes = { "Processes", VIEW_PROCESSES, WANT_PROCESSES | WANT_GPUS,
+const struct view view_processes = { "Processes", VIEW_PROCESSES, WANT_SAFE_PROCESSES | WANT_GPUS,
 				     &table,	  update,	  draw,
 				     open_process };

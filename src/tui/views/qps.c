@@ -21,6 +21,24 @@ static struct cell get_peer_host(const void *data, int unused)
 	return cell_text(((const struct qp_row *)data)->peer_name);
 }
 
+static const struct process_row *find_process(const struct ui *ui)
+{
+	vec_each (row, &ui->side_rows.list)
+		if (row->key == ui->process_key)
+			return row->data;
+	return NULL;
+}
+
+static bool has_peer_ports(const struct ui *ui)
+{
+	const struct process_row *found = find_process(ui);
+
+	for (size_t i = 0; found && i < found->process->qp_count; i++)
+		if (found->process->qps[i].peer_port)
+			return true;
+	return false;
+}
+
 static const struct field fields[] = {
 	{ &qp_column[QP_NUMBER], .priority = 1 },
 	{ &qp_column[QP_PEER], .priority = 3 },
@@ -28,6 +46,7 @@ static const struct field fields[] = {
 	      get_peer_host, 0),
 	  .priority = 2, .shown = ui_has_many_hosts },
 	{ &qp_column[QP_ADDRESS], .priority = 5 },
+	{ &qp_column[QP_PEER_PORT], .priority = 6, .shown = has_peer_ports },
 	{ &qp_column[QP_TYPE], .priority = 4 },
 	{ &qp_column[QP_STATE], .priority = 1, .style = style_state },
 	{ &qp_column[QP_SQ_PPS], .priority = 1, .style = style_rate },
@@ -60,14 +79,6 @@ static void draw_owner(const struct ui *ui, struct area *area, const struct proc
 	}
 }
 
-static const struct process_row *find_process(const struct ui *ui)
-{
-	vec_each (row, &ui->side_rows.list)
-		if (row->key == ui->process_key)
-			return row->data;
-	return NULL;
-}
-
 static void update(struct ui *ui)
 {
 	const struct process_row *found;
@@ -94,6 +105,15 @@ static void update(struct ui *ui)
 	table_settle(ui);
 }
 
+static const char *why_empty(const struct process_row *found)
+{
+	if (!found)
+		return "This process has gone. Esc goes back.";
+	if (found->process->has_unread_qps)
+		return "QPs are not read. Esc goes back.";
+	return "The kernel lists no QP of this process. Those made through DEVX are never listed.";
+}
+
 static struct viewport draw(const struct ui *ui, struct area area)
 {
 	const struct process_row *found = find_process(ui);
@@ -110,13 +130,9 @@ static struct viewport draw(const struct ui *ui, struct area area)
 				 : "  Peers are named once every host lists its QPs, as with "
 				   "--processes.");
 	}
-	return table_draw(
-		ui, area,
-		found ? "The kernel lists no QP of this process. Those made through DEVX are "
-			"never listed."
-		      : "This process has gone. Esc goes back.");
+	return table_draw(ui, area, why_empty(found));
 }
 
-const struct view view_qps = { "Queue pairs", VIEW_PROCESSES, WANT_PROCESSES | WANT_GPUS,
+const struct view view_qps = { "Queue pairs", VIEW_PROCESSES, WANT_SAFE_PROCESSES | WANT_GPUS,
 			       &table,	      update,	      draw,
 			       NULL };
