@@ -348,7 +348,8 @@ void session_warn(struct session *session, const struct sample *sample)
 	    (options_have(session->options, OPTION_DIAGNOSE) &&
 	     !(options_wants(session->options) & WANT_PROCESSES)))
 		return;
-	fprintf(stderr, "rdmatop: warning: %s: " QP_RACE_WARNING "\n", sample->host.name);
+	fprintf(stderr, "rdmatop: warning: %s: %s\n", sample->host.name,
+		qp_risk_warnings[sample->host.qp_race]);
 	session->has_warned = true;
 }
 

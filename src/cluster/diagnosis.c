@@ -30,8 +30,8 @@ int diagnosis_add_sample(struct diagnosis *diagnosis, const struct sample *sampl
 		host->end_wall_ns = sample->end_wall_ns;
 		diagnosis->watched_ns = MAX(diagnosis->watched_ns, host->watched_ns);
 	}
-	host->had_processes |= sample->qp_snapshots.count > 0;
-	host->qp_race |= sample->host.qp_race;
+	host->had_processes |= qp_snapshots_have_qps(&sample->qp_snapshots);
+	host->qp_race = MAX(host->qp_race, sample->host.qp_race);
 	host->had_gpus |= sample->gpus.count > 0;
 	*host->gpu_gap = '\0';
 	vec_each (gpu, &sample->gpus) {

@@ -7,7 +7,8 @@
 
 struct diagnosed_host {
 	char name[HOST_NAME_SIZE];
-	bool was_unread, had_sample, had_processes, qp_race;
+	bool was_unread, had_sample, had_processes;
+	enum qp_risk qp_race;
 	bool had_gpus;
 	int64_t watched_ns, end_wall_ns; /* the sum of its samples, and the last one's end */
 	bool has_gap;

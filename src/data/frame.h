@@ -15,10 +15,11 @@ enum want {
 	WANT_COUNTERS = 1 << 0,	    /* each counter's value */
 	WANT_ALL_COUNTERS = 1 << 1, /* and read those that no rate or finding needs */
 	WANT_PROCESSES = 1 << 2,
-	WANT_PROCESSES_IF_SAFE = 1 << 3, /* not where host.qp_race is or may be true */
+	WANT_PROCESSES_IF_SAFE = 1 << 3, /* not where host.qp_race is or may be set */
 	WANT_BURSTS = 1 << 4,
 	WANT_GPUS = 1 << 5,	  /* which keeps them from being reset */
 	WANT_GPU_PLACES = 1 << 6, /* only which there are, and the ports near each */
+	WANT_OWNERS = 1 << 7,	  /* where host.qp_race is set: the processes, without their QPs */
 };
 
 /* What a sound node has; 0 means no expectation. */
@@ -56,8 +57,8 @@ struct host {
 	uint32_t index; /* dense from 0, among the hosts of one run */
 	uint32_t epoch; /* changes when its capture starts again, with a new clock and new ids */
 	bool demo, replayed;
-	bool remote;  /* one of --hosts */
-	bool qp_race; /* processes have been wanted, and reading QPs can crash its kernel */
+	bool remote;	      /* one of --hosts */
+	enum qp_risk qp_race; /* known once processes have been wanted */
 };
 
 struct frame {

@@ -225,6 +225,8 @@ static void put_qp_snapshot(struct encoder *encoder, const struct host *host,
 	json_put_signed(out, "qp_total", qp_snapshot->qp_total);
 	json_put_signed(out, "refresh_ns", qp_snapshot->refresh_ns);
 	json_put_signed(out, "errno", qp_snapshot->error);
+	if (qp_snapshot->owners_only)
+		json_put_raw(out, "owners_only", "true");
 	json_open(out, "owners", '[');
 	vec_each (owner, &qp_snapshot->owners) {
 		json_open(out, NULL, '{');
@@ -248,6 +250,8 @@ static void put_qp_snapshot(struct encoder *encoder, const struct host *host,
 		put_numbers(out, numbers, ARRAY_SIZE(numbers));
 		if (qp->peer_address)
 			json_put_text(out, NULL, qp->peer_address);
+		if (qp->peer_address && qp->peer_port)
+			json_put_integer(out, NULL, qp->peer_port);
 		json_close(out, ']');
 	}
 	json_close(out, ']');
@@ -478,6 +482,8 @@ static void put_frame(struct encoder *encoder, struct written_host *host, const 
 	put_flag(out, "lead_in", frame->is_lead_in);
 	put_flag(out, "last", frame->last);
 	put_flag(out, "qp_race", frame->host.qp_race);
+	if (frame->host.qp_race > QP_RISK_UNFIXED)
+		json_put_integer(out, "qp_risk", frame->host.qp_race);
 	put_flag(out, "partial", frame->partial);
 	put_flag(out, "doubtful", frame->doubtful);
 	put_flag(out, "takes_wants", frame->takes_wants);

@@ -247,6 +247,8 @@ static int add_qp_snapshot_parts(struct qp_snapshot *qp_snapshot, const json_t *
 						.span_ns = n[8],
 						.idle_ns = n[9],
 						.seen_moving = n[10],
+						.peer_port = (uint16_t)json_integer_value(
+							json_array_get(item, QP_FIELDS + 1)),
 						.peer_address = (char *)text_of(
 							json_array_get(item, QP_FIELDS)) });
 	}
@@ -277,6 +279,7 @@ int host_decoder_add_qp_snapshot(struct host_decoder *decoder, const json_t *lin
 	entry.qp_snapshot->qp_total = MAX(number_at(line, "qp_total"), 0);
 	entry.qp_snapshot->refresh_ns = MAX(number_at(line, "refresh_ns"), 0);
 	entry.qp_snapshot->error = (int)CLAMP(number_at(line, "errno"), 0, 4095);
+	entry.qp_snapshot->owners_only = json_is_true(json_object_get(line, "owners_only"));
 	err = add_qp_snapshot_parts(entry.qp_snapshot, line, why);
 	entry.qp_snapshot = qp_snapshot_seal(entry.qp_snapshot);
 	if (!entry.qp_snapshot || (!err && vec_push(&decoder->qp_snapshots, entry)))
@@ -478,7 +481,10 @@ int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, st
 	int err;
 
 	frame->host = decoder->host;
-	frame->host.qp_race = json_is_true(json_object_get(line, "qp_race"));
+	frame->host.qp_race =
+		json_is_true(json_object_get(line, "qp_race"))
+			? CLAMP(number_at(line, "qp_risk"), QP_RISK_UNFIXED, QP_RISK_COUNT - 1)
+			: QP_RISK_NONE;
 	frame->time_ns = number_at(line, "t");
 	frame->wall_ns = number_at(line, "wall");
 	frame->last = json_is_true(json_object_get(line, "last"));

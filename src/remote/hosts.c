@@ -245,17 +245,23 @@ static void connect_to(struct remote_hosts *hosts, struct member *member)
 		send_wants(member, wants_of(hosts, member));
 }
 
+/* True if the host takes no wants, and can give its processes only by being started again. */
+static bool needs_restart_for_processes(const struct remote_hosts *hosts,
+					const struct member *member)
+{
+	return member->phase == PHASE_STREAMING && !member->takes_wants &&
+	       member->frames >= ACKNOWLEDGE_FRAMES &&
+	       member->since_ns - member->first_ns >= ACKNOWLEDGE_NS && !member->has_processes &&
+	       hosts->config.command->processes.count;
+}
+
 /* A host that takes no wants is started again for its processes, once. Its past is kept. */
 static void follow_wants(struct remote_hosts *hosts, struct member *member)
 {
 	unsigned int wants = wants_of(hosts, member);
-	bool is_deaf = member->phase == PHASE_STREAMING && !member->takes_wants &&
-		       member->frames >= ACKNOWLEDGE_FRAMES &&
-		       member->since_ns - member->first_ns >= ACKNOWLEDGE_NS;
 
 	send_wants(member, wants);
-	if (is_deaf && (wants & WANT_PROCESSES) && !member->has_processes &&
-	    hosts->config.command->processes.count) {
+	if ((wants & WANT_PROCESSES) && needs_restart_for_processes(hosts, member)) {
 		member->has_processes = true;
 		hang_up(hosts, member);
 		enter(member, PHASE_WAITING, -TICK_NS);
@@ -286,6 +292,8 @@ static void pass_on(struct remote_hosts *hosts, struct member *member)
 	member->host.demo = frame->host.demo;
 	member->host.qp_race = frame->host.qp_race;
 	member->takes_wants = frame->takes_wants;
+	if ((wants_of(hosts, member) & WANT_OWNERS) && needs_restart_for_processes(hosts, member))
+		member->host.qp_race = QP_RISK_NOT_ASKED;
 	if (!member->frames++)
 		member->first_ns = clock_now_ns();
 	/* A host is held to the limits, whatever it runs. Its baseline is one of its frames. */

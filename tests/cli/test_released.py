@@ -110,6 +110,10 @@ def test_a_released_host_is_started_again_for_its_processes(old, tmp_path):
     with Terminal(*cluster.options("a,b"), "--remote-path", old, "--demo", "-i", "200ms") as screen:
         screen.expect("a +ok +9", "b +ok +9")
         screen.press("Enter", "2")
+        screen.expect("takes no requests")
+        screen.press("R")
+        screen.expect("Press y")
+        screen.press("y")
         screen.expect("python train.py")
         wait_until(lambda: len(cluster.pids("a")) + len(cluster.pids("b")) == 3, "one reconnect")
 

@@ -95,7 +95,7 @@ bool ranks_follow(struct ranks *ranks, const struct sample *sample, int64_t forg
 	size_t kept = 0, most_qps = 0, before = ranks->all.count;
 	bool whole = true, are_successors;
 
-	ranks->known = sample->qp_snapshots.count;
+	ranks->known = qp_snapshots_have_qps(&sample->qp_snapshots);
 	if (!ranks->known)
 		return false;
 	ranks->is_whole = true;

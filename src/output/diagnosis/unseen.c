@@ -30,7 +30,12 @@ static bool has_gone_quiet(const struct diagnosed_host *host)
 
 static bool has_risky_kernel(const struct diagnosed_host *host)
 {
-	return host->had_sample && !host->had_processes && host->qp_race;
+	return host->had_sample && !host->had_processes && host->qp_race == QP_RISK_UNFIXED;
+}
+
+static bool has_unchecked_kernel(const struct diagnosed_host *host)
+{
+	return host->had_sample && !host->had_processes && host->qp_race > QP_RISK_UNFIXED;
 }
 
 static bool lacks_processes(const struct diagnosed_host *host)
@@ -49,6 +54,7 @@ static const struct {
 	{ was_read_slowly, "The reads of ", " were too slow to show bursts, so a slow rail or a short step is missed there. Record with --bursts, and upgrade an rdmatop that lacks it." },
 	{ has_gone_quiet, "The traffic of ", " has stopped, but not yet for long enough to tell a stall from a pause. Watch for longer." },
 	{ has_risky_kernel, "Processes were not read on ", ", where reading QPs can crash the kernel (CVE-2026-92512). --processes takes that risk, and would add job ids, QPs in error, and ranks that are stopped or gone." },
+	{ has_unchecked_kernel, "Processes were not read on ", ", where rdmatop could not read the kernel's symbols, and so cannot tell whether reading QPs can crash it (CVE-2026-92512). --processes takes that risk, and would add job ids, QPs in error, and ranks that are stopped or gone." },
 	{ lacks_processes, "Processes were not read on ", ". With --processes, on the host's own kernel, they would add job ids, QPs in error, and ranks that are stopped or gone." },
 };
 /* clang-format on */
