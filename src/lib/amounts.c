@@ -60,6 +60,8 @@ int amounts_snapshot(port_amounts_list *to, const struct sample *sample)
 	vec_each (port, &sample->ports)
 		if (amounts_push(to, amounts_of_port(port)))
 			return -ENOMEM;
+	vec_each (port, to)
+		port->asked_ns = sample->end_ns;
 	return 0;
 }
 
@@ -88,8 +90,11 @@ int amounts_since(port_amounts_list *to, const port_amounts_list *before,
 		for (int i = 0; i < AMOUNT_COUNT; i++)
 			now->amounts[i] -=
 				!then || now->gaps[i] != then->gaps[i] ? UNKNOWN : then->amounts[i];
-		for (int way = 0; then && way < 2; way++)
-			now->between_reads_ns[way] = now->read_ns[way] - then->read_ns[way];
+		for (int way = 0; then && way < 2; way++) {
+			now->shortest_ns[way] =
+				MIN(now->asked_ns, now->read_ns[way]) - then->read_ns[way];
+			now->longest_ns[way] = now->read_ns[way] - then->asked_ns;
+		}
 	}
 	/* One that has gone took what it moved with it. */
 	vec_each (then, before) {

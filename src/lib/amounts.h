@@ -19,10 +19,11 @@ struct port_amounts {
 
 	/* Only in a snapshot. */
 	uint32_t gaps[AMOUNT_COUNT];
+	int64_t asked_ns; /* a fresh value was taken between this moment and its read_ns */
 	int64_t read_ns[FLOW_COUNT], known_ns[FLOW_COUNT]; /* the second is when a sample had it */
 
-	/* Only in a change: the time between the two reads of its bytes. */
-	int64_t between_reads_ns[2];
+	/* Only in a change: the least and the most time that lies between its bytes' two values. */
+	int64_t shortest_ns[2], longest_ns[2];
 
 	/* Only in a row of spans: the time for which it is unknown, and that awaits a reading. */
 	int64_t missed_ns[AMOUNT_COUNT], owed_ns[FLOW_COUNT];

@@ -4,15 +4,14 @@
 /* In a shorter span, a single stray packet is a rate of many Gb/s. */
 #define SHORTEST_TIMED_NS (10 * NS_PER_US)
 
-/*
- * What the port moves at the pace of another change, in the time by which its reads are further
- * apart than the span is long. A step begins at the last one's read, so its two delays cancel.
- */
+/* What moves at the pace of another change, in the time by which the reads may miss the span. */
 static double strays_at_pace(const struct port_amounts *port, int way, int64_t duration_ns,
 			     const struct port_amounts *pace)
 {
-	return pace->amounts[way] * (double)llabs(port->between_reads_ns[way] - duration_ns) /
-	       (double)pace->between_reads_ns[way];
+	int64_t missed_ns =
+		MAX(port->longest_ns[way] - duration_ns, duration_ns - port->shortest_ns[way]);
+
+	return pace->amounts[way] * (double)missed_ns / (double)pace->shortest_ns[way];
 }
 
 bool strays_assume_steady(port_amounts_list *change, int64_t duration_ns)
@@ -24,7 +23,7 @@ bool strays_assume_steady(port_amounts_list *change, int64_t duration_ns)
 			double bytes = port->amounts[way];
 
 			port->strays[way] = bytes;
-			if (duration_ns < SHORTEST_TIMED_NS || port->between_reads_ns[way] <= 0)
+			if (duration_ns < SHORTEST_TIMED_NS || port->shortest_ns[way] <= 0)
 				continue;
 			port->strays[way] = strays_at_pace(port, way, duration_ns, port);
 			is_worth_a_read |=
@@ -43,7 +42,7 @@ void strays_follow_aftermath(port_amounts_list *change, int64_t duration_ns,
 			amounts_find(aftermath, port->serial, port - change->items);
 
 		for (int way = 0; after && way < 2; way++)
-			if (port->amounts[way] > 0 && after->between_reads_ns[way] > 0 &&
+			if (port->amounts[way] > 0 && after->shortest_ns[way] > 0 &&
 			    !isnan(after->amounts[way]))
 				port->strays[way] = strays_at_pace(port, way, duration_ns, after);
 	}

@@ -2,6 +2,7 @@
 import json
 import re
 import subprocess
+import time
 
 import pytest
 
@@ -92,7 +93,7 @@ def test_only_exact_spans_call_the_driver():
         return {name: count - before["mlx5_0"][name]
                 for name, count in driver_calls()["mlx5_0"].items()}
 
-    add_rail("mlx5_0")
+    add_rail("mlx5_0", rates=(0, 0, 0, 0))
     with rdmatop.Monitor(required=True) as watching:
         watching.stop()
         before = driver_calls()
@@ -125,3 +126,19 @@ def test_a_default_span_gives_a_short_all_reduce_all_of_its_bytes():
                 hca(*(f"set mlx5_{rail} 1 port_xmit_data value={step * 10**9}" for rail in (0, 1)))
             assert (compute.tx_bytes, reduce.tx_bytes) == (0, 8 * 10**9)
             assert watching.step().tx_bytes == 8 * 10**9
+
+
+def test_slow_firmware_neither_inflates_a_spans_rate_nor_takes_a_collectives():
+    add_rail("mlx5_0", "fw_us=2000")
+    add_rail("mlx5_1", "fw_us=2000", rates=(0, 0, 0, 0))
+    spans = []
+    with rdmatop.Monitor(required=True, interval=3600) as watching:
+        for step, length_s in enumerate([0, 0.002, 0.01, 0.03, 0.1], 1):
+            with watching.span("both") as span:
+                hca(f"set mlx5_1 1 port_xmit_data value={step * 10**5}")
+                time.sleep(length_s)
+            spans.append(span)
+    for span in spans:
+        steady, collective = span.ports["mlx5_0/1"], span.ports["mlx5_1/1"]
+        assert steady.tx_bytes > 0 and steady.tx_gbps in (None, pytest.approx(320, rel=0.021))
+        assert collective.tx_gbps == pytest.approx(0.0032 / span.wall_s, rel=0.01)
