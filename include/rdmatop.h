@@ -96,7 +96,7 @@ int rdmatop_sample_integer(const rdmatop_sample *sample, size_t port, const char
 /* The whole sample, findings included, as a line of rdmatop --json. NULL without memory. */
 const char *rdmatop_sample_json(rdmatop_sample *sample);
 
-/* Spans */
+/* Spans. One that is too short to tell from the traffic around it has its bytes, but no rate. */
 
 enum rdmatop_span_kind {
 	/* Makes no driver call. Its traffic is its share in time of the background samples. */
