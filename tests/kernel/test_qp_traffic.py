@@ -264,7 +264,8 @@ def test_on_an_old_kernel_the_screen_shows_owners_and_asks_before_it_reads_qps(
         terminal.press("Enter")
         terminal.expect("Processes.*QPs are not read", f"{job.pid} ")
         terminal.press("2", "s")
-        terminal.expect(rf"^ +{job.pid} .* rxe0 +- +65\.5 kB +- +- ", "shows no fix for CVE-2026-92512")
+        terminal.expect(rf"^ +{job.pid} .* rxe0 +- +65\.5 kB +- +- ",
+                        "shows no fix for CVE-2026-92512")
         for key in "Enter", "R":
             terminal.press(key)
             terminal.expect("Press y")
