@@ -50,6 +50,7 @@ static void the_environment_gives_a_job_and_a_rank(void **state)
 		{ TEXT("PMI_RANK=5"), "", 5 },
 		{ TEXT("PBS_JOBID=17.head\0PALS_RANKID=2\0RANKS=8\0"), "17.head", 2 },
 		{ TEXT("PMIX_RANK=6\0"), "", 6 },
+		{ TEXT("SLURM_PROCID=0\0PMIX_RANK=0\0PMI_RANK=2\0"), "", 2 },
 		{ TEXT("RANK=\0SLURM_PROCID=7\0"), "", 7 },
 		{ TEXT("LOCAL_RANK=2\0X=RANK=4\0"), "", -1 },
 		{ TEXT("RANK=-1\0PMI_RANK=4294967296\0SLURM_JOB_ID=\033c\0"), "?c", -1 },
@@ -208,7 +209,9 @@ static int keep(const struct resource *resource, void *next)
 
 static void a_dump_gives_what_each_entry_has(void **state)
 {
-	struct sockaddr_in6 peer = { .sin6_family = AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+	struct sockaddr_in6 peer = { .sin6_family = AF_INET6,
+				     .sin6_port = htons(4420),
+				     .sin6_addr = IN6ADDR_LOOPBACK_INIT };
 	struct nl_msg *reply = nlmsg_alloc();
 	struct nlattr *table = nla_nest_start(reply, RDMA_NLDEV_ATTR_RES_QP);
 	struct nlattr *entry = nla_nest_start(reply, RDMA_NLDEV_ATTR_RES_QP_ENTRY);
@@ -234,6 +237,7 @@ static void a_dump_gives_what_each_entry_has(void **state)
 	check(got[0].qpn == 17 && got[0].thread == 42 && got[0].psn[0] == 5 && got[0].psn[1] == 6,
 	      "a user's");
 	assert_string_equal(got[0].peer_address, "::1");
+	assert_int_equal(got[0].peer_port, 4420);
 	check(got[1].thread == -1 && got[1].psn[1] == -1 && !*got[1].peer_address, "the kernel's");
 	assert_string_equal(got[1].module, "ib?core");
 }
