@@ -20,6 +20,7 @@ struct batch {
 	struct progress_line progress;
 	struct exporter *exporter;
 	int viewer; /* where one may say what it wants, or -1 */
+	bool has_heard_viewer;
 };
 
 /* The log of a period has no line for what was raised before it. */
@@ -65,11 +66,16 @@ static void take(struct batch *batch, const struct sample *sample)
 static void hear_viewer(struct batch *batch)
 {
 	unsigned int wants;
+	int err = wants_receive(batch->viewer, &wants);
 
-	if (wants_receive(batch->viewer, &wants)) {
+	/* Behind a container runtime, only the end of stdin shows that the viewer has gone. */
+	if (err == -EPIPE && batch->has_heard_viewer)
+		raise(SIGTERM);
+	if (err) {
 		batch->viewer = -1;
 		return;
 	}
+	batch->has_heard_viewer = true;
 	batch->feed->set_wants(batch->feed, 0, wants);
 	recorder_acknowledge_wants(batch->session->output.recorder);
 }

@@ -67,6 +67,12 @@ int child_start(struct child *child, const char *const *argv, unsigned int optio
 	return 0;
 }
 
+void child_close_input(struct child *child)
+{
+	close_if_open(child->in);
+	child->in = -1;
+}
+
 void child_ask_to_end(const struct child *child)
 {
 	if (child->pid)

@@ -24,6 +24,8 @@ int child_start(struct child *child, const char *const *argv, unsigned int optio
 /* End it if it has not ended, and return its exit status, or -1 if we had to end it. */
 int child_stop(struct child *child);
 
+void child_close_input(struct child *child);
+
 /* Ask it to end. It is still there for child_stop to collect. */
 void child_ask_to_end(const struct child *child);
 

@@ -204,8 +204,7 @@ static int start_ssh(struct remote_hosts *hosts, struct member *member)
 		if (!err && *list)
 			err = vec_append(&command, (*list)->items, (*list)->count);
 	if (!err)
-		err = ssh_start(&member->ssh, config->route, member->host.name, &command,
-				config->wants_change);
+		err = ssh_start(&member->ssh, config->route, member->host.name, &command);
 	vec_free(&command);
 	if (!err)
 		err = watch(hosts, member->ssh.out, tag);
@@ -242,7 +241,16 @@ static void connect_to(struct remote_hosts *hosts, struct member *member)
 	if (error_system(&reason, err, "cannot start ssh"))
 		fail(hosts, member, reason.text);
 	else
-		send_wants(member, wants_of(hosts, member));
+		send_wants(member, hosts->config.wants_change ? wants_of(hosts, member) : 0);
+}
+
+/* Some routes do not exit while their stdin is open. */
+static void await_exit(struct remote_hosts *hosts, struct member *member, int64_t patience_ns)
+{
+	unwatch(hosts, &member->ssh.out);
+	child_close_input(&member->ssh);
+	enter(member, PHASE_ENDING, patience_ns);
+	hosts->tick_ns = MIN(hosts->tick_ns, member->since_ns + 5 * NS_PER_MS);
 }
 
 /* A host that takes no wants is started again for its processes, once. Its past is kept. */
@@ -328,9 +336,7 @@ static void copy_output(struct remote_hosts *hosts, struct member *member)
 	if (length < 0 && (errno == EAGAIN || errno == EINTR))
 		return;
 	if (length <= 0) {
-		unwatch(hosts, &member->ssh.out);
-		enter(member, PHASE_ENDING, SILENCE_NS);
-		hosts->tick_ns = MIN(hosts->tick_ns, member->since_ns + 5 * NS_PER_MS);
+		await_exit(hosts, member, SILENCE_NS);
 	} else if ((hosts->copied_bytes += length) > hosts->config.most_copied_bytes) {
 		fail(hosts, member,
 		     "the recordings take half the room in the temporary folder: ask for less with "
@@ -368,10 +374,8 @@ static void hear_output(struct remote_hosts *hosts, struct member *member)
 		return;
 	}
 	/* Its exit status and its last words tell why the output ended. */
-	unwatch(hosts, &member->ssh.out);
-	enter(member, PHASE_ENDING,
-	      member->had_last && !hosts->config.route->is_template ? 0 : FAREWELL_NS);
-	hosts->tick_ns = MIN(hosts->tick_ns, member->since_ns + 5 * NS_PER_MS);
+	await_exit(hosts, member,
+		   member->had_last && !hosts->config.route->is_template ? 0 : FAREWELL_NS);
 }
 
 static void try_after_refusal(struct remote_hosts *hosts, struct member *member)

@@ -133,7 +133,7 @@ static int add_template(strings *argv, const strings *words, const char *host,
 }
 
 int ssh_start(struct child *child, const struct route *route, const char *host,
-	      const strings *command, bool with_input)
+	      const strings *command)
 {
 	strings argv = { 0 };
 	int err =
@@ -143,8 +143,7 @@ int ssh_start(struct child *child, const struct route *route, const char *host,
 		err = vec_push(&argv, NULL);
 	if (!err)
 		err = child_start(child, (const char **)argv.items,
-				  (with_input ? CHILD_WITH_INPUT : 0) |
-					  (route->is_template ? CHILD_CLEANS_UP : 0));
+				  CHILD_WITH_INPUT | (route->is_template ? CHILD_CLEANS_UP : 0));
 	strings_free(&argv);
 	return err;
 }

@@ -19,8 +19,9 @@ int ssh_split(const char *command, strings *words, struct error *error);
 void ssh_quote(struct buffer *command, const char *word);
 
 /*
- * For a name from a host list, as child_start: an ssh gets OPTION... HOST and the command quoted
- * for a shell, and a template gets the name filled in and the command's words as they are.
+ * For a name from a host list, as child_start with input: an ssh gets OPTION... HOST and the
+ * command quoted for a shell, and a template gets the name filled in and the command's words as
+ * they are.
  */
 int ssh_start(struct child *child, const struct route *route, const char *host,
-	      const strings *command, bool with_input);
+	      const strings *command);

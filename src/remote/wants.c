@@ -59,8 +59,11 @@ static ssize_t peek(int fd, char *bytes, size_t size)
 int wants_receive(int fd, unsigned int *wants)
 {
 	char line[LONGEST_LINE + 1] = "", *rest;
-	const char *end = peek(fd, line, LONGEST_LINE) > 0 ? strchr(line, '\n') : NULL;
+	ssize_t length = peek(fd, line, LONGEST_LINE);
+	const char *end = strchr(line, '\n');
 
+	if (!length || (length < 0 && errno == ECONNRESET))
+		return -EPIPE;
 	if (!end || !text_after(line, MARK) || read(fd, line, end - line + 1) != end - line + 1)
 		return -ENOMSG;
 	line[end - line] = '\0';
