@@ -117,23 +117,30 @@ def test_a_missing_or_wrong_file_to_compare_with_is_an_error(since, tmp_path):
 
 def test_the_prolog_and_the_epilog(node, tmp_path):
     def slurm(script):
-        (tmp_path / "drained").write_text("")
+        """Its exit status, what it logged, and what it asked of scontrol."""
+        for name in "logger", "scontrol":
+            (tmp_path / name).write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/{name}.words\n')
+            (tmp_path / name).chmod(0o755)
+            (tmp_path / f"{name}.words").write_text("")
         env = {**os.environ, "PATH": f"{tmp_path}:/usr/bin:/bin", "SLURM_JOB_ID": "7",
                "SLURMD_NODENAME": "n1", "RDMATOP_STATE": str(tmp_path / "state"),
                "RDMATOP_OPTIONS": f"--sysfs {node.tree} --expect-ports 8"}
         done = subprocess.run([ROOT / "contrib/slurm" / script], capture_output=True, text=True,
                               env=env)
-        return done.returncode, done.stdout, (tmp_path / "drained").read_text()
+        return done.returncode, *((tmp_path / f"{name}.words").read_text()
+                                  for name in ("logger", "scontrol"))
 
     (tmp_path / "rdmatop").symlink_to(RDMATOP)
-    (tmp_path / "scontrol").write_text(f'#!/bin/sh\necho "$@" >{tmp_path}/drained\n')
-    (tmp_path / "scontrol").chmod(0o755)
     assert slurm("prolog") == slurm("prolog") == slurm("epilog") == (0, "", "")
     assert not os.listdir(tmp_path / "state") and "unknown" in slurm("epilog")[1]
     slurm("prolog")
     change(node.rails[1], "hw_counters", req_transport_retries_exceeded=9)
     status, said, drained = slurm("epilog")
     assert (status, drained) == (0, "") and "retries_exceeded" in said
+    slurm("prolog")
+    change(node.rails[1], "hw_counters", req_transport_retries_exceeded=0)
+    status, said, drained = slurm("epilog")
+    assert (status, drained) == (0, "") and "after job 7: " in said and "has been reset" in said
     slurm("prolog")
     change(node.rails[1], "counters", link_downed=3)
     status, _, drained = slurm("epilog")
@@ -142,6 +149,11 @@ def test_the_prolog_and_the_epilog(node, tmp_path):
     change(node.rails[1], state="1: DOWN")
     status, _, drained = slurm("prolog")
     assert status == 1 and drained.endswith("lacking mlx5_3/1\n")
+    (tmp_path / "rdmatop").unlink()
+    (tmp_path / "rdmatop").symlink_to("/bin/false")
+    for script in "prolog", "epilog":
+        status, said, drained = slurm(script)
+        assert (status, drained) == (0, "") and "status 1, so the node's health is unknown" in said
 
 
 def test_healthz_follows_faults_alone(node):
