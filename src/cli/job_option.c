@@ -1,52 +1,233 @@
-/* --job: its hosts become those of --hosts, and in a replay its times stand in for those not given.
+/*
+ * --job: the hosts of some of its runs become those of --hosts, and in a replay the times of those
+ * runs stand in for the times that were not given.
  */
 #include "cli/options.h"
 #include "remote/slurm.h"
 #include "util/clock.h"
 
-/* Returns true if the job ran for all of the period. */
-static bool find_period(struct options *options, const char *job)
-{
-	struct period ran, asked;
-	struct error message;
+#define MOST_NAMED_RUNS 4
 
-	if (!slurm_find_period(job, &ran) ||
-	    period_find(&asked, &options->from, &options->to,
-			(struct period){ ran.from_ns,
-					 ran.to_ns == NEVER ? clock_wall_ns() : ran.to_ns },
-			&message))
+/* Which runs are read. */
+struct selection {
+	enum { SELECT_RUNNING, SELECT_LATEST, SELECT_IN_PERIOD } by;
+	struct period period;
+};
+
+static bool is_selected(const struct slurm_run *run, const struct selection *selection)
+{
+	if (selection->by == SELECT_IN_PERIOD)
+		return run->period.from_ns <= selection->period.to_ns &&
+		       run->period.to_ns >= selection->period.from_ns;
+	return selection->by == SELECT_RUNNING ? run->is_running : run->is_latest;
+}
+
+/* Returns how many runs are selected, and sets *span to the time from the first to the last. */
+static size_t measure(const struct slurm_job *job, const struct selection *selection,
+		      struct period *span)
+{
+	size_t count = 0;
+
+	*span = (struct period){ NEVER, 0 };
+	vec_each (run, &job->runs) {
+		if (!is_selected(run, selection))
+			continue;
+		*span = (struct period){ MIN(span->from_ns, run->period.from_ns),
+					 MAX(span->to_ns, run->period.to_ns) };
+		count++;
+	}
+	return count;
+}
+
+static struct period until_now(struct period period)
+{
+	return (struct period){ period.from_ns,
+				period.to_ns == NEVER ? clock_wall_ns() : period.to_ns };
+}
+
+/* Select the runs of a replay, and fill in its times. Returns true if the job fills the period. */
+static bool select_period(struct options *options, const struct slurm_job *job,
+			  struct selection *selection)
+{
+	struct selection asked = { SELECT_IN_PERIOD, ALL_TIME };
+	struct error message = { "" };
+	struct period ran;
+
+	*selection = (struct selection){ SELECT_LATEST };
+	measure(job, &asked, &ran);
+	if (!ran.from_ns)
 		return false;
-	options->from = options->from.kind ? moment_at(asked.from_ns, options->from.text)
-					   : moment_at(ran.from_ns, "the job's start");
-	if (options->to.kind)
-		options->to = moment_at(asked.to_ns, options->to.text);
-	else if (ran.to_ns != NEVER)
+	if (options_have_period(options)) {
+		if (period_find(&asked.period, &options->from, &options->to, until_now(ran),
+				&message))
+			return false;
+		if (options->from.kind)
+			options->from = moment_at(asked.period.from_ns, options->from.text);
+		if (options->to.kind)
+			options->to = moment_at(asked.period.to_ns, options->to.text);
+		/* Between two runs there is nothing that the job's times could stand in for. */
+		if (!measure(job, &asked, &ran))
+			return false;
+		*selection = asked;
+	}
+	measure(job, selection, &ran);
+	if (!options->from.kind)
+		options->from = moment_at(ran.from_ns, "the job's start");
+	if (!options->to.kind && ran.to_ns != NEVER)
 		options->to = moment_at(ran.to_ns, "the job's end");
-	return !*message.text;
+	return !period_find(&asked.period, &options->from, &options->to, until_now(ran),
+			    &message) &&
+	       !*message.text;
+}
+
+static int add_hosts(struct options *options, const struct slurm_run *run, struct error *error)
+{
+	struct error why;
+	int err = hostlist_add(&options->hosts, &options->host_notes, run->hosts, &why);
+
+	if (err)
+		return error_set(error, err, "the hosts of job %s: %s", run->part, why.text);
+	while (!err && route_names_job(&options->route) &&
+	       options->route.jobs.count < options->hosts.count)
+		err = strings_add(&options->route.jobs,
+				  strchr(run->part, '+') ? run->part : run->allocation);
+	return error_system(error, err, "cannot keep the hosts");
+}
+
+static int add_unseen(struct options *options, struct error *error, const char *job,
+		      const char *rest)
+{
+	struct error sentence;
+
+	error_set(&sentence, 0, "job %s %s", job, rest);
+	return error_system(error, strings_add(&options->unseen, sentence.text), "cannot start");
+}
+
+static struct error describe(const struct slurm_run *run)
+{
+	struct error text;
+
+	error_set(&text, 0, "on %.100s from %s to %s (%s)", run->hosts,
+		  units_local_time(run->period.from_ns).text,
+		  run->is_running ? "now" : units_local_time(run->period.to_ns).text, run->state);
+	return text;
+}
+
+/* Name the runs of requeued parts that are not read, the latest first. */
+static int name_other_runs(struct options *options, const struct slurm_job *job,
+			   const struct selection *selection, struct error *error)
+{
+	const struct slurm_run *runs = job->runs.items;
+	size_t others = 0;
+	int err = 0;
+
+	for (size_t i = job->runs.count; !err && i--;) {
+		bool is_only_run = runs[i].is_latest && (!i || runs[i - 1].is_latest);
+
+		if (!is_only_run && !is_selected(&runs[i], selection) && others++ < MOST_NAMED_RUNS)
+			err = options_warn(options, error,
+					   "job %s also ran %s; to read that run, give its times "
+					   "to %s--from and --to",
+					   runs[i].part, describe(&runs[i]).text,
+					   options->replays.count ? "" : "--replay with ");
+	}
+	if (err || others <= MOST_NAMED_RUNS)
+		return err;
+	return options_warn(options, error,
+			    "%zu more of its runs are not read: sacct --duplicates lists them",
+			    others - MOST_NAMED_RUNS);
+}
+
+/* Without accounting, Slurm knows only the present run of each part, and not for long. */
+static int name_forgotten_runs(struct options *options, const struct slurm_job *job,
+			       bool fills_period, struct error *error)
+{
+	static const char requeued[] = "was requeued, and sacct does not tell where it ran before";
+	const char *id = options->given[OPTION_JOB];
+
+	if (options->replays.count && !job->has_accounting && job->is_array)
+		return add_unseen(options, error, id,
+				  "is an array, and sacct does not tell which of its tasks "
+				  "squeue has forgotten");
+	if (!job->has_unknown_runs)
+		return 0;
+	if (options->replays.count && !fills_period)
+		return add_unseen(options, error, id, requeued);
+	return options_warn(options, error, "job %s %s", id, requeued);
+}
+
+/* An array whose next task is pending still has the hosts of the tasks that have just ended. */
+static bool is_only_pending(const struct slurm_job *job)
+{
+	vec_each (run, &job->runs)
+		if (run->is_from_squeue)
+			return false;
+	return job->is_pending;
+}
+
+static int refuse_pending(const char *id, const struct slurm_job *job, struct error *error)
+{
+	if (job->runs.count)
+		return error_set(error, -ENOENT,
+				 "job %s is pending, and has no hosts now. Before, it ran %s: "
+				 "--replay reads what those hosts recorded",
+				 id, describe(&job->runs.items[job->runs.count - 1]).text);
+	return error_set(
+		error, -ENOENT, "job %s is pending, and has no hosts %s", id,
+		job->has_unknown_runs
+			? "now. It was requeued, and sacct does not tell where it ran before"
+			: "yet");
+}
+
+static int take_runs(struct options *options, const struct slurm_job *job, struct error *error)
+{
+	const char *id = options->given[OPTION_JOB];
+	struct selection selection = { SELECT_RUNNING };
+	struct period span;
+	bool is_live = !options->replays.count;
+	bool fills_period = measure(job, &selection, &span), lacks_hosts = false;
+	int err = 0;
+
+	if (!job->runs.count || (is_live && !fills_period && is_only_pending(job)))
+		return refuse_pending(id, job, error);
+	if (!is_live) {
+		fills_period = select_period(options, job, &selection);
+	} else if (!fills_period) {
+		selection.by = SELECT_LATEST;
+		err = options_warn(options, error,
+				   "job %s no longer runs, so its hosts are shown as they are now",
+				   id);
+	}
+	vec_each (run, &job->runs) {
+		if (err || !is_selected(run, &selection))
+			continue;
+		err = add_hosts(options, run, error);
+		lacks_hosts |= run->lacks_hosts;
+	}
+	/* The tasks of an array are jobs of their own, and so are two runs. */
+	if (fills_period && measure(job, &selection, &span) == 1)
+		options->running_job = id;
+	if (!err && lacks_hosts)
+		err = add_unseen(
+			options, error, id,
+			"has other hosts, which are unknown: squeue leaves out those that a "
+			"completing job has released, and sacct does not tell");
+	if (!err)
+		err = name_other_runs(options, job, &selection, error);
+	return err ? err : name_forgotten_runs(options, job, fills_period, error);
 }
 
 int options_find_job(struct options *options, struct error *error)
 {
-	const char *job = options->given[OPTION_JOB];
-	struct buffer lists = { 0 };
-	struct error why;
-	bool has_ended, runs;
+	const char *id = options->given[OPTION_JOB];
+	struct slurm_job job = { .is_pending = false };
 	int err;
 
-	if (!job)
+	if (!id)
 		return 0;
-	err = slurm_find_hosts(job, &lists, &has_ended, error);
-	if (!err && (err = hostlist_add(&options->hosts, &options->host_notes,
-					buffer_string(&lists), &why)))
-		error_set(error, err, "the hosts of job %s: %s", job, why.text);
-	runs = !err && (options->replays.count ? find_period(options, job) : !has_ended);
-	/* The tasks of an array are jobs of their own. */
-	if (runs && !strchr(buffer_string(&lists), '\n')[1])
-		options->running_job = job;
-	buffer_free(&lists);
-	if (!err && has_ended && !options->replays.count)
-		return options_warn(options, error,
-				    "job %s no longer runs, so its hosts are shown as they are now",
-				    job);
+	err = slurm_find_job(&job, id, options->replays.count, error);
+	if (!err)
+		err = take_runs(options, &job, error);
+	slurm_job_free(&job);
 	return err;
 }

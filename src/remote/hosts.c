@@ -204,7 +204,7 @@ static int start_ssh(struct remote_hosts *hosts, struct member *member)
 		if (!err && *list)
 			err = vec_append(&command, (*list)->items, (*list)->count);
 	if (!err)
-		err = ssh_start(&member->ssh, config->route, member->host.name, &command);
+		err = ssh_start(&member->ssh, config->route, &member->host, &command);
 	vec_free(&command);
 	if (!err)
 		err = watch(hosts, member->ssh.out, tag);

@@ -1,5 +1,4 @@
 #include "remote/ssh.h"
-#include "data/frame.h"
 #include "util/text.h"
 
 #define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./,:="
@@ -15,6 +14,20 @@ static const char *const options[] = { "-T",
 				       "-oConnectTimeout=10",
 				       "-oClearAllForwardings=yes",
 				       "-oRemoteCommand=none" };
+
+bool route_names_job(const struct route *route)
+{
+	vec_each (word, &route->words)
+		if (route->is_template && strstr(*word, TEMPLATE_JOB))
+			return true;
+	return false;
+}
+
+void route_free(struct route *route)
+{
+	strings_free(&route->words);
+	strings_free(&route->jobs);
+}
 
 int ssh_split(const char *command, strings *words, struct error *error)
 {
@@ -111,20 +124,47 @@ static int add_ssh(strings *argv, const strings *words, const char *host, const 
 	return err;
 }
 
-static int add_template(strings *argv, const strings *words, const char *host,
+static void fill_in(struct buffer *filled, const char *word, const char *host, const char *job)
+{
+	buffer_clear(filled);
+	while (*word) {
+		const char *after_host = text_after(word, TEMPLATE_HOST);
+		const char *after_job = job ? text_after(word, TEMPLATE_JOB) : NULL;
+
+		if (after_host)
+			buffer_text(filled, host);
+		else if (after_job)
+			buffer_add(filled, job, strcspn(job, "+"));
+		else
+			buffer_add(filled, word, 1);
+		word = after_host ? after_host : after_job ? after_job : word + 1;
+	}
+}
+
+static bool gives_job_to_srun(const strings *words, char *const *word)
+{
+	return !strcmp(*word, "--jobid=" TEMPLATE_JOB) ||
+	       (word > words->items && !strcmp(word[-1], "--jobid") &&
+		!strcmp(*word, TEMPLATE_JOB));
+}
+
+static int add_template(strings *argv, const struct route *route, const struct host *host,
 			const strings *command)
 {
+	const char *job = host->index < route->jobs.count ? route->jobs.items[host->index] : NULL;
+	const char *component = job ? strchr(job, '+') : NULL;
 	struct buffer filled = { 0 };
 	int err = 0;
 
-	vec_each (word, words) {
-		const char *rest = *word;
-
+	vec_each (word, &route->words) {
+		fill_in(&filled, *word, host->name, job);
+		if (strings_add(argv, buffer_string(&filled)) || filled.failed)
+			err = -ENOMEM;
+		/* srun refuses a component's id, and refuses --het-group for any other job. */
+		if (!component || !gives_job_to_srun(&route->words, word))
+			continue;
 		buffer_clear(&filled);
-		for (const char *at; (at = strstr(rest, TEMPLATE_HOST));
-		     rest = at + strlen(TEMPLATE_HOST))
-			buffer_printf(&filled, "%.*s%s", (int)(at - rest), rest, host);
-		buffer_text(&filled, rest);
+		buffer_printf(&filled, "--het-group=%s", component + 1);
 		if (strings_add(argv, buffer_string(&filled)) || filled.failed)
 			err = -ENOMEM;
 	}
@@ -132,12 +172,12 @@ static int add_template(strings *argv, const strings *words, const char *host,
 	return err ? err : add_words(argv, (const char **)command->items, command->count);
 }
 
-int ssh_start(struct child *child, const struct route *route, const char *host,
+int ssh_start(struct child *child, const struct route *route, const struct host *host,
 	      const strings *command)
 {
 	strings argv = { 0 };
-	int err =
-		(route->is_template ? add_template : add_ssh)(&argv, &route->words, host, command);
+	int err = route->is_template ? add_template(&argv, route, host, command)
+				     : add_ssh(&argv, &route->words, host->name, command);
 
 	if (!err)
 		err = vec_push(&argv, NULL);
