@@ -119,3 +119,66 @@ tests:
         exp_alerts:
           - exp_labels: {instance: login, host: a, id: host_differs, severity: warning}
             exp_annotations: {summary: host_differs on a}
+
+  - name: a port that falls, or falls and returns, while its pod is replaced, beside a sound one
+    interval: 1m
+    input_series:
+      - {series: 'rdmatop_port_up{instance="gpu1",pod="old",device="down",port="1"}', values: 1x9 stale}
+      - {series: 'rdmatop_port_up{instance="gpu1",pod="new",device="down",port="1"}', values: _x11 0x20}
+      - {series: 'rdmatop_port_events_total{instance="gpu1",pod="old",device="flap",port="1",counter="link_downed"}', values: 4x9 stale}
+      - {series: 'rdmatop_port_events_total{instance="gpu1",pod="new",device="flap",port="1",counter="link_downed"}', values: _x11 5x20}
+      - {series: 'rdmatop_port_events_total{instance="gpu1",pod="old",device="sound",port="1",counter="link_downed"}', values: 4x9 stale}
+      - {series: 'rdmatop_port_events_total{instance="gpu1",pod="new",device="sound",port="1",counter="link_downed"}', values: _x11 4x20}
+      - {series: 'rdmatop_port_events_total{instance="gpu1",pod="old",device="reset",port="1",counter="link_downed"}', values: 4x9 stale}
+      - {series: 'rdmatop_port_events_total{instance="gpu1",pod="new",device="reset",port="1",counter="link_downed"}', values: _x11 0x20}
+    alert_rule_test:
+      - eval_time: 13m
+        alertname: RdmaPortDown
+        exp_alerts:
+          - exp_labels: {instance: gpu1, pod: new, device: down, port: "1", severity: critical}
+            exp_annotations: {summary: gpu1 down/1 is or was down}
+          - exp_labels: {instance: gpu1, pod: new, device: flap, port: "1", severity: critical}
+            exp_annotations: {summary: gpu1 flap/1 is or was down}
+      - eval_time: 20m
+        alertname: RdmaPortDown
+        exp_alerts:
+          - exp_labels: {instance: gpu1, pod: new, device: down, port: "1", severity: critical}
+            exp_annotations: {summary: gpu1 down/1 is or was down}
+
+  - name: GPUs, a host's fault and an unknown, beside sound ones and a host that was unreachable
+    interval: 1m
+    input_series:
+      - {series: 'rdmatop_gpu_finding{instance="a",gpu="3",id="gpu_lost",severity="fault"}', values: 1x10}
+      - {series: 'rdmatop_gpu_finding{instance="a",gpu="4",id="gpu_throttled",severity="warning"}', values: 1x10}
+      - {series: 'rdmatop_gpu_stale{instance="a",gpu="5"}', values: 1x10}
+      - {series: 'rdmatop_gpu_stale{instance="a",gpu="6"}', values: 0x10}
+      - {series: 'rdmatop_finding{instance="a",id="host_differs",severity="fault"}', values: 1x10}
+      - {series: 'rdmatop_findings_total{instance="b",id="unreachable",severity="fault"}', values: 0+1x10}
+      - {series: 'rdmatop_unknown{instance="a"}', values: 1x10}
+      - {series: 'rdmatop_unknown{instance="b"}', values: 0x10}
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: RdmaGpuFault
+        exp_alerts:
+          - exp_labels: {instance: a, gpu: "3", id: gpu_lost, severity: critical}
+            exp_annotations: {summary: gpu_lost on a GPU 3}
+      - eval_time: 6m
+        alertname: RdmaGpuWarning
+        exp_alerts:
+          - exp_labels: {instance: a, gpu: "4", id: gpu_throttled, severity: warning}
+            exp_annotations: {summary: gpu_throttled on a GPU 4}
+      - eval_time: 6m
+        alertname: RdmaGpuStale
+        exp_alerts:
+          - exp_labels: {instance: a, gpu: "5", severity: warning}
+            exp_annotations: {summary: The driver of a GPU 5 does not answer}
+      - eval_time: 6m
+        alertname: RdmaHostFault
+        exp_alerts:
+          - exp_labels: {instance: a, id: host_differs, severity: critical}
+            exp_annotations: {summary: host_differs on a}
+      - eval_time: 6m
+        alertname: RdmatopUnknown
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations: {summary: rdmatop cannot see all that it was asked to watch on a}

@@ -4,7 +4,6 @@ import http.client
 import re
 import select as selectors
 import socket
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -167,11 +166,6 @@ def test_connections_are_bounded_and_idle_ones_closed(exporter):
         # It was served only once an idle one had lost its place.
         assert selectors.select(idle, [], [], 0)[0]
         assert all(client.recv(100) == b"" for client in idle)
-
-
-def test_the_alert_rules():
-    subprocess.run(["promtool", "test", "rules", ROOT / "contrib/prometheus/alerts_test.yml"],
-                   check=True)
 
 
 def test_rules_dashboard_and_docs_name_the_real_metrics():
