@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 VERSION = re.findall(r'RDMATOP_RELEASE "(.*)"', (ROOT / "src/util/base.h").read_text())[0]
 NAME = f"rdmatop-{VERSION}"
 LIBRARY = "librdmatop.so.0"
-METADATA = f"""Metadata-Version: 2.1
+METADATA = f"""Metadata-Version: 2.2
 Name: rdmatop
 Version: {VERSION}
 Summary: Measure what the RDMA ports do while a program runs
@@ -24,17 +24,20 @@ License: MIT
 Classifier: Private :: Do Not Upload
 Requires-Python: >=3.8
 """
+WHEEL = f"""Wheel-Version: 1.0
+Generator: rdmatop wheel_backend ({VERSION})
+Root-Is-Purelib: false
+"""
 SOURCES = ("LICENSE", "Makefile", "include", "pyproject.toml", "python", "src", "tests/tests.mk")
 
 
-def build_library() -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        # A make that runs pip would pass on its own flavour of build.
-        subprocess.run(["make", "-s", f"-j{min(len(os.sched_getaffinity(0)), 16)}", "STATIC=",
-                        f"BUILD={folder}", "PACKAGES=$(LIBRARY_PACKAGES)", "LDFLAGS+=-s",
-                        f"{folder}/{LIBRARY}"], cwd=ROOT, env={**os.environ, "MAKEFLAGS": ""},
-                       check=True)
-        return Path(folder, LIBRARY).read_bytes()
+def build_library(folder: str, *settings: str) -> Path:
+    # A make that runs pip would pass on its own flavour of build.
+    subprocess.run(["make", "-s", f"-j{min(len(os.sched_getaffinity(0)), 16)}", "STATIC=",
+                    f"BUILD={folder}", "PACKAGES=$(LIBRARY_PACKAGES)", *settings,
+                    f"{folder}/{LIBRARY}"], cwd=ROOT, env={**os.environ, "MAKEFLAGS": ""},
+                   check=True)
+    return ROOT / folder / LIBRARY
 
 
 def record_of(name: str, content: bytes) -> str:
@@ -42,16 +45,12 @@ def record_of(name: str, content: bytes) -> str:
     return f"{name},sha256={digest},{len(content)}\n"
 
 
-def build_wheel(wheel_directory: str, config_settings: object = None,
-                metadata_directory: object = None) -> str:
+def write_wheel(wheel_directory: str, contents: dict[str, bytes]) -> str:
     tag = "py3-none-" + re.sub(r"\W", "_", sysconfig.get_platform())
-    package, info = ROOT / "python/rdmatop", f"{NAME}.dist-info"
-    files = {f"rdmatop/{path.name}": path.read_bytes()
-             for path in sorted([*package.glob("*.py"), package / "py.typed"])}
-    files.update({
-        f"rdmatop/{LIBRARY}": build_library(), f"{info}/METADATA": METADATA.encode(),
-        f"{info}/LICENSE": (ROOT / "LICENSE").read_bytes(),
-        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()})
+    info = f"{NAME}.dist-info"
+    files = {**contents, f"{info}/METADATA": METADATA.encode(),
+             f"{info}/LICENSE": (ROOT / "LICENSE").read_bytes(),
+             f"{info}/WHEEL": f"{WHEEL}Tag: {tag}\n".encode()}
     record = "".join(record_of(*file) for file in files.items()) + f"{info}/RECORD,,\n"
     with zipfile.ZipFile(Path(wheel_directory, f"{NAME}-{tag}.whl"), "w") as wheel:
         for name, content in {**files, f"{info}/RECORD": record.encode()}.items():
@@ -59,6 +58,23 @@ def build_wheel(wheel_directory: str, config_settings: object = None,
             entry.external_attr = 0o100644 << 16
             wheel.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return f"{NAME}-{tag}.whl"
+
+
+def build_wheel(wheel_directory: str, config_settings: object = None,
+                metadata_directory: object = None) -> str:
+    package = ROOT / "python/rdmatop"
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [*sorted(package.glob("*.py")), package / "py.typed",
+                 build_library(folder, "LDFLAGS+=-s")]
+        return write_wheel(wheel_directory,
+                           {f"rdmatop/{path.name}": path.read_bytes() for path in paths})
+
+
+def build_editable(wheel_directory: str, config_settings: object = None,
+                   metadata_directory: object = None) -> str:
+    """In a checkout, the package loads the library from where make puts it."""
+    build_library("build/release")
+    return write_wheel(wheel_directory, {"rdmatop.pth": os.fsencode(ROOT / "python") + b"\n"})
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:

@@ -1,8 +1,11 @@
-"""Each way to install the package gives one that works away from the checkout."""
+"""Each way to install the Python package gives one that works."""
+import email
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
+import zipfile
 
 import pytest
 
@@ -18,35 +21,71 @@ def sh(*words, **options):
                    **options)
 
 
-def as_it_is(source, pip):
-    return source
+@pytest.fixture
+def source(tmp_path):
+    return shutil.copytree(ROOT, tmp_path / "source", symlinks=True,
+                           ignore=shutil.ignore_patterns("build", ".git"))
 
 
-def as_git_url(source, pip):
-    for words in "init", "add .", "-c user.name=a -c user.email=a commit -m.":
-        sh("git", *words.split(), cwd=source, stdout=subprocess.DEVNULL)
-    return f"git+file://{source}"
+@pytest.fixture
+def python(tmp_path):
+    """Of a new environment. Borrowing the system's pip saves installing one."""
+    sh(sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", tmp_path / "venv")
+    return tmp_path / "venv/bin/python"
 
 
-def as_wheel_of_the_sdist(source, pip):
-    sh(sys.executable, "-Bc", "import wheel_backend; wheel_backend.build_sdist('..')",
-       cwd=source / "python")
-    sh(pip, "wheel", "-q", *source.glob("*.tar.gz"), cwd=source)
-    return next(source.glob("rdmatop-*-py3-none-linux_*.whl"))
+def pip(python, *args, **options):
+    sh(python, "-m", "pip", "-q", *args, **options)
 
 
-@pytest.mark.parametrize("form", [as_it_is, as_git_url, as_wheel_of_the_sdist])
-def test_pip_install(tmp_path, form):
-    source, pip = tmp_path / "source", tmp_path / "venv/bin/pip"
-    shutil.copytree(ROOT, source, symlinks=True, ignore=shutil.ignore_patterns("build", ".git"))
-    sh(sys.executable, "-m", "venv", tmp_path / "venv")
-    sh(pip, "install", "-q", form(source, pip))
-    shutil.rmtree(source)
+def files_in_use(python):
+    """Measure a span, and return the paths of the package and of the library that did it."""
     said, _ = program("""
         import rdmatop.torch
         with rdmatop.Monitor(demo=True, required=True) as monitor, monitor.span("x") as span:
             time.sleep(0.01)
         say([span.tx_bytes > 0, os.path.exists(rdmatop.__path__[0] + "/py.typed")])
+        say(rdmatop.__path__[0])
         say([line.split()[-1] for line in open("/proc/self/maps") if "librdmatop" in line][0])
-        """, python=tmp_path / "venv/bin/python", env=CLEAN, cwd="/")
-    assert said[0] == [True, True] and said[1].startswith(f"{tmp_path}/venv/")
+        """, python=python, env=CLEAN, cwd="/")
+    assert said[0] == [True, True]
+    return said[1:]
+
+
+def as_it_is(source, python):
+    return source
+
+
+def as_git_url(source, python):
+    for words in "init", "add .", "-c user.name=a -c user.email=a commit -m.":
+        sh("git", *words.split(), cwd=source, stdout=subprocess.DEVNULL)
+    return f"git+file://{source}"
+
+
+def as_wheel_of_the_sdist(source, python):
+    sh(sys.executable, "-Bc", "import wheel_backend; wheel_backend.build_sdist('..')",
+       cwd=source / "python")
+    sdist, = source.glob("*.tar.gz")
+    pip(python, "wheel", sdist, cwd=source)
+    wheel, = source.glob("rdmatop-*-py3-none-linux_*.whl")
+    name = sdist.name.removesuffix(".tar.gz")
+    with tarfile.open(sdist) as sources, zipfile.ZipFile(wheel) as built:
+        metadata = sources.extractfile(f"{name}/PKG-INFO").read()
+        assert metadata == built.read(f"{name}.dist-info/METADATA")
+        assert email.message_from_bytes(metadata)["Metadata-Version"] == "2.2"
+        assert "rdmatop" in email.message_from_bytes(
+            built.read(f"{name}.dist-info/WHEEL"))["Generator"]
+    return wheel
+
+
+@pytest.mark.parametrize("form", [as_it_is, as_git_url, as_wheel_of_the_sdist])
+def test_pip_install_works_away_from_the_checkout(tmp_path, source, python, form):
+    pip(python, "install", form(source, python))
+    shutil.rmtree(source)
+    assert all(path.startswith(f"{tmp_path}/venv/") for path in files_in_use(python))
+
+
+def test_an_editable_install_uses_the_checkout(source, python):
+    pip(python, "install", "-e", source)
+    assert files_in_use(python) == [f"{source}/python/rdmatop",
+                                    f"{source}/build/release/librdmatop.so.0"]
