@@ -1,9 +1,10 @@
-# make                  build ./rdmatop and the library; installs and downloads nothing
-# make deps run         install the build packages, build, and start it
-# make test-deps test   install what the tests need, and run them
-# make STATIC=1         ./rdmatop as one file that needs nothing on the node
-# make install          under $(DESTDIR)$(PREFIX)
-# make dist, deb, rpm   a tarball or packages of the last commit, in build/dist
+# make                   build ./rdmatop and the library; installs and downloads nothing
+# make deps run          install the build packages, build, and start it
+# make check-deps check  install what the quick tests need, and run them
+# make test-deps test    the same for all the tests
+# make STATIC=1          ./rdmatop as one file that needs nothing on the node
+# make install           under $(DESTDIR)$(PREFIX)
+# make dist, deb, rpm    a tarball or packages of the last commit, in build/dist
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -42,6 +43,7 @@ LINK = $(CC) -pthread $(CFLAGS) $(FLAVOUR_FLAGS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1:%=src/%/*.c) $(1:%=src/%/*/*.c)))
 LIBRARY_OBJECTS := $(call objects,util data counters model health cluster capture source output lib)
+PROGRAM_OBJECTS := $(filter-out %/main.o,$(call objects,record remote tui cli))
 # Everything but main(), for the program, the tests and the tools to link against.
 INTERNALS := $(BUILD)/internals.a
 LIBRARIES := $(BUILD)/$(SONAME) $(BUILD)/librdmatop.a
@@ -59,7 +61,7 @@ STATIC_FLAGS := -static $(foreach name,getaddrinfo getprotobyname getprotobynumb
 $(BUILD)/rdmatop: $(BUILD)/src/cli/main.o $(INTERNALS)
 	$(LINK) $(if $(STATIC),$(STATIC_FLAGS)) -o $@ $^ $(PKG_LIBS) $(LDLIBS)
 
-$(INTERNALS): $(LIBRARY_OBJECTS) $(filter-out %/main.o,$(call objects,record remote tui cli))
+$(INTERNALS): $(LIBRARY_OBJECTS) $(PROGRAM_OBJECTS)
 	rm -f $@
 	$(AR) rcs $@ $^
 
@@ -80,7 +82,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
 # Rewritten only when the flags change, which then rebuilds everything.
-$(BUILD)/flags: FORCE | check-deps
+$(BUILD)/flags: FORCE | have-deps
 	@mkdir -p $(@D)
 	@echo '$(subst ','\'',$(COMPILE) $(LDFLAGS))' >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
@@ -89,7 +91,7 @@ $(BUILD)/src/tui/terminal.o: $(if $(STATIC),$(BUILD)/terminfo.inc)
 $(BUILD)/terminfo.inc: tools/terminfo-table | $(BUILD)/flags
 	$< >$@
 
-check-deps: | $(filter deps test-deps,$(MAKECMDGOALS))
+have-deps: | $(filter deps check-deps test-deps,$(MAKECMDGOALS))
 	@$(PKG_CONFIG) --exists $(PACKAGES) 2>/dev/null || \
 		{ echo "Missing pkg-config or one of: $(PACKAGES). Run: make deps" >&2; exit 1; }
 
@@ -147,7 +149,7 @@ clean:
 include tests/tests.mk
 -include packaging/packaging.mk bench/bench.mk tests/fuzz/fuzz.mk
 
-.PHONY: all check-deps deps run install uninstall generate picture clean FORCE
+.PHONY: all have-deps deps run install uninstall generate picture clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -20,8 +20,8 @@ rpm: dist
 		--define '_rpmdir $(abspath $(DIST_DIR))' $(RPMBUILD_FLAGS) $(TARBALL)
 
 # For the tests, which leave ./rdmatop as it is.
-build-static: check-deps
-	+@$(REMAKE) STATIC=1 BUILD=build/static PROGRAM=build/static/rdmatop all
+build-static: have-deps
+	+@$(REMAKE) STATIC=1 BUILD=build/static PROGRAM=build/static/rdmatop CFLAGS=-O2 all
 build-lab: build-static
 
 test-package: build-static

@@ -5,6 +5,15 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Tests go to whichever worker is free, but those that share a module's fixture go to one."""
+    for item in items if config.pluginmanager.hasplugin("xdist") else []:
+        if any(definitions[-1].scope == "module"
+               for definitions in item._fixtureinfo.name2fixturedefs.values()):
+            item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+
+
 @pytest.fixture(autouse=True)
 def no_saved_settings(tmp_path_factory, monkeypatch):
     """The developer's own settings neither reach a test nor are changed by one."""

@@ -5,13 +5,20 @@ UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 export THREAD_TESTS := $(filter capture ring pool library process_cache,$(UNIT_TESTS:tests/unit/test_%=%))
 export PYTHON
 
-ASAN := BUILD=build/asan PROGRAM=build/asan/rdmatop \
-	FLAVOUR_FLAGS='-O1 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
-TSAN := BUILD=build/tsan FLAVOUR_FLAGS='-O1 -fsanitize=thread'
+# Line numbers are all that a sanitizer's report needs, and the rest of -g takes a fifth of the time.
+DEBUG_FLAGS ?= -g1
+ASAN := BUILD=build/asan PROGRAM=build/asan/rdmatop CFLAGS='-O1 $(DEBUG_FLAGS)' \
+	FLAVOUR_FLAGS='-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all'
+# The thread tests use only the library's part of the code.
+TSAN := BUILD=build/tsan CFLAGS='-O1 $(DEBUG_FLAGS)' FLAVOUR_FLAGS=-fsanitize=thread PROGRAM_OBJECTS=
 JOBS = $(if $(findstring jobserver,$(MAKEFLAGS)),,-j$(shell nproc))
 REMAKE = $(MAKE) -s --no-print-directory $(JOBS)
 
-$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(UNIT_SUPPORT:%.c=$(BUILD)/%.o) $(INTERNALS)
+$(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT:%.c=$(BUILD)/%.o)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/tests/unit/test_%: $(BUILD)/tests/unit/test_%.o $(BUILD)/tests/unit/support.a $(INTERNALS)
 	$(LINK) -o $@ $^ $(PKG_LIBS) -lcmocka -lm $(LDLIBS)
 
 # Programs that the lab's tests run in the guest.
@@ -39,6 +46,8 @@ $(BUILD)/tests/gpus/write_gpu_metrics: tests/gpus/write_gpu_metrics.c
 	$(COMPILE) -isystem $(GPU_HEADERS) -o $@ $<
 gpu-tools: $(GPU_TOOLS)
 
+check-deps:
+	@tools/install-packages check
 test-deps:
 	+@$(REMAKE) deps-debian deps-traces
 deps-debian:
@@ -47,19 +56,24 @@ deps-debian:
 deps-traces:
 	@tools/fetch-trace-tools
 
-build-release: check-deps
+build-release: have-deps
 	+@$(REMAKE) all $(BUILD)/generate $(BUILD)/tests/shims/faults.so gpu-tools
-build-asan: check-deps
+build-asan: have-deps
 	+@$(REMAKE) $(ASAN) build/asan/rdmatop
 build-unit: build-asan
 	+@$(REMAKE) $(ASAN) $(UNIT_TESTS:%=build/asan/%)
-build-threads: check-deps
+build-threads: have-deps
 	+@$(REMAKE) $(TSAN) $(THREAD_TESTS:%=build/tsan/tests/unit/test_%)
 build-lab: build-release build-asan
 	+@! tests/lab/lab ready || $(REMAKE) all $(patsubst %.c,$(BUILD)/%,$(wildcard tests/kernel/*.c))
 
+# For speed, only the thread tests have a sanitizer here.
+check: build-release build-threads
+	+@$(REMAKE) $(UNIT_TESTS:%=$(BUILD)/%)
+	@FLAVOUR=release tests/run +unit,threads cli-without-slurm
+
 test: build-unit build-threads build-lab
-	@tests/run unit threads cli screen python +package lab-6.12 lab-6.1
+	@tests/run +unit,threads cli screen python +package lab-6.12 lab-6.1
 test-unit: build-unit
 	@tests/run unit
 test-threads: build-threads
@@ -77,18 +91,18 @@ PYTHON_SOURCES = $(wildcard python/*.py python/*/*.py tools/*.py examples/*.py b
 format:
 	clang-format -i $(C_FILES)
 
-lint: check-deps
+lint: have-deps
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SHELL_FILES)
 	shellcheck -s dash tests/lab/init
 	$(PYTHON) -m flake8 tests $(PYTHON_SOURCES)
 	$(if $(PYTHON_SOURCES),$(PYTHON) -m mypy --strict --cache-dir build/mypy $(PYTHON_SOURCES))
-	+$(REMAKE) BUILD=build/gcc PROGRAM=build/gcc/rdmatop CC=gcc FLAVOUR_FLAGS=-Werror all
-	+$(REMAKE) BUILD=build/clang PROGRAM=build/clang/rdmatop CC=clang FLAVOUR_FLAGS=-Werror all
+	+$(REMAKE) BUILD=build/gcc PROGRAM=build/gcc/rdmatop CC=gcc CFLAGS='-O2 -Werror' all
+	+$(REMAKE) BUILD=build/clang PROGRAM=build/clang/rdmatop CC=clang CFLAGS='-O0 -Werror' all
 	tools/check-layers src build/gcc/src
 	@echo clang-tidy
 	@printf '%s\n' $(filter-out tests/gpus/%,$(filter %.c,$(C_FILES))) $(NVML_SOURCES) $(AMD_SOURCES) | \
 		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(BASE_FLAGS) -isystem $(GPU_HEADERS) -fno-caret-diagnostics
 
-.PHONY: gpu-tools test-deps deps-debian deps-traces build-release build-asan build-unit build-threads \
-	build-lab test test-unit test-threads test-cli test-screen test-python test-lab format lint
+.PHONY: gpu-tools check-deps test-deps deps-debian deps-traces build-release build-asan build-unit \
+	build-threads build-lab check test test-unit test-threads test-cli test-screen test-python test-lab format lint

@@ -423,7 +423,8 @@ def two_tables(tmp_path, table_at):
 
 
 @pytest.mark.skipif(not (HEADERS / "kgd_pp_interface.h").exists(),
-                    reason="the kernel's header is missing: run make test-deps")
+                    reason="needs a kernel header, which make test-deps fetches where apt has "
+                           "linux-source-6.12")
 @pytest.mark.parametrize("revision", "345")
 def test_amds_layouts_are_the_kernels(tmp_path, revision):
     gpu = two_tables(tmp_path, lambda second: subprocess.check_output(

@@ -12,7 +12,7 @@ $(FUZZERS:%=$(BUILD)/fuzz_%): $(BUILD)/%: $(BUILD)/tests/fuzz/%.o $(INTERNALS)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(PKG_LIBS) $(LDLIBS)
 $(BUILD)/fuzz_recording $(BUILD)/fuzz_options: $(BUILD)/tests/fuzz/extremes.o
 
-build-fuzz: check-deps
+build-fuzz: have-deps
 	+@$(REMAKE) $(FUZZ) $(FUZZERS:%=build/fuzz/fuzz_%)
 
 fuzz: $(FUZZERS:%=fuzz-%)

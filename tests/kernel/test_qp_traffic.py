@@ -13,7 +13,7 @@ import pytest
 
 import support
 from support import run, samples, wait_until
-from support.gpus import BUILT
+from support.gpus import BUILT, needs_nvml
 from support.guest import UNPRIVILEGED, known, program, retry, sh
 from support.terminal import Terminal
 from support.watch import Watch
@@ -168,6 +168,7 @@ def test_who_owns_what(jobs):
         terminal.expect("This process has gone")
 
 
+@needs_nvml
 def test_a_process_is_shown_with_its_gpu(jobs, tmp_path):
     """The lab has no PCI bus, so the GPUs are those that NVML lists."""
     job = jobs.user()

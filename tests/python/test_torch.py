@@ -10,8 +10,9 @@ from support.library import program
 from support.perfetto import LEVELS, ask, needs_perfetto
 
 PYTHON = os.environ.get("TORCH_PYTHON", ROOT / "build/torch/bin/python")
-pytestmark = [needs_perfetto, pytest.mark.skipif(not os.path.exists(PYTHON),
-                                                 reason="run make test-deps for PyTorch")]
+pytestmark = [needs_perfetto, pytest.mark.skipif(
+    not os.path.exists(PYTHON),
+    reason="needs PyTorch, which make test-deps fetches if micromamba is on the PATH")]
 
 ALONE = ["unshare", "-Urnm", "sh", "-ec",
          'mount -t sysfs none /sys; ip link set lo up; exec "$@"', "-"]

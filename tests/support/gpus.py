@@ -10,8 +10,9 @@ from support.tree import Tree, write_files
 
 HEADERS = ROOT / "build/gpu-headers"
 BUILT = ROOT / "build/release/tests/gpus"
-needs_nvml = pytest.mark.skipif(not (HEADERS / "nvml.h").exists(),
-                                reason="NVIDIA's header is missing: run make test-deps")
+needs_nvml = pytest.mark.skipif(
+    not (HEADERS / "nvml.h").exists(),
+    reason="needs NVIDIA's header, which make test-deps fetches if micromamba is on the PATH")
 
 
 class Machine:

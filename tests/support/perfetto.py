@@ -8,7 +8,8 @@ import pytest
 from support import ROOT
 
 FOLDER = next(ROOT.glob("build/perfetto/**/web_dist/v*/trace_processor.wasm"), None)
-needs_perfetto = pytest.mark.skipif(not FOLDER, reason="run make test-deps for Perfetto")
+needs_perfetto = pytest.mark.skipif(
+    not FOLDER, reason="needs Perfetto, which make test-deps fetches if micromamba is on the PATH")
 LOAD, FINISH, QUERY = 1, 2, 3
 
 # Each counter's values, with the time for which each holds.
