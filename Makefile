@@ -84,8 +84,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 # Rewritten only when the flags change, which then rebuilds everything.
 $(BUILD)/flags: FORCE | have-deps
 	@mkdir -p $(@D)
-	@echo '$(subst ','\'',$(COMPILE) $(LDFLAGS))' >$@.new
-	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+	@flags='$(subst ','\'',$(COMPILE) $(LDFLAGS))'; echo "$$flags" | cmp -s - $@ || echo "$$flags" >$@
 
 $(BUILD)/src/tui/terminal.o: $(if $(STATIC),$(BUILD)/terminfo.inc)
 $(BUILD)/terminfo.inc: tools/terminfo-table | $(BUILD)/flags
@@ -109,16 +108,17 @@ INSTALLED_DATA = man/rdmatop.1:$(MANDIR)/man1/rdmatop.1 \
 INSTALLED_LIBRARY = include/rdmatop.h:$(INCLUDEDIR)/rdmatop.h \
 	$(BUILD)/librdmatop.a:$(LIBDIR)/librdmatop.a \
 	$(BUILD)/$(SONAME):$(LIBDIR)/librdmatop.so.$(VERSION) \
-	$(BUILD)/rdmatop.pc:$(LIBDIR)/pkgconfig/rdmatop.pc \
 	$(foreach page,$(wildcard man/*.3),$(page):$(MANDIR)/man3/$(notdir $(page)))
+INSTALLED_PC = $(DESTDIR)$(LIBDIR)/pkgconfig/rdmatop.pc
 
 install: all
 	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/rdmatop"
-	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
-		-e 's|@VERSION@|$(VERSION)|' src/lib/rdmatop.pc.in >$(BUILD)/rdmatop.pc
 	@set -e; for pair in $(INSTALLED_DATA) $(if $(STATIC),,$(INSTALLED_LIBRARY)); do \
 		install -v -D -m 644 "$${pair%%:*}" "$(DESTDIR)$${pair#*:}"; done
 ifndef STATIC
+	install -D -m 644 src/lib/rdmatop.pc.in "$(INSTALLED_PC)"
+	sed -i -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
+		-e 's|@VERSION@|$(VERSION)|' "$(INSTALLED_PC)"
 	ln -sf librdmatop.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/librdmatop.so"
 	@$(if $(wildcard man/*.3),tools/link-man-pages "$(DESTDIR)$(MANDIR)/man3")
@@ -128,7 +128,7 @@ endif
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/rdmatop" "$(DESTDIR)$(LIBDIR)/$(SONAME)" "$(DESTDIR)$(LIBDIR)/librdmatop.so"
 	@for pair in $(INSTALLED_DATA) $(INSTALLED_LIBRARY); do rm -vf "$(DESTDIR)$${pair#*:}"; done
-	rm -f "$(DESTDIR)$(MANDIR)"/man3/rdmatop_*.3
+	rm -f "$(INSTALLED_PC)" "$(DESTDIR)$(MANDIR)"/man3/rdmatop_*.3
 
 # The man page's lists and the completions are printed from the program's own tables.
 $(BUILD)/generate: $(BUILD)/tools/generate.o $(BUILD)/tools/completions.o $(INTERNALS)
