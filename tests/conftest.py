@@ -9,9 +9,12 @@ pytest.register_assert_rewrite("support")
 def pytest_collection_modifyitems(config, items):
     """Tests go to whichever worker is free, but those that share a module's fixture go to one."""
     for item in items if config.pluginmanager.hasplugin("xdist") else []:
-        if any(definitions[-1].scope == "module"
-               for definitions in item._fixtureinfo.name2fixturedefs.values()):
-            item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        shared = [name for name, definitions in item._fixtureinfo.name2fixturedefs.items()
+                  if definitions[-1].scope == "module"]
+        if shared:
+            variants = [str(params[name]) for name in shared if name in params]
+            item.add_marker(pytest.mark.xdist_group("-".join([item.module.__name__, *variants])))
 
 
 @pytest.fixture(autouse=True)
