@@ -150,6 +150,7 @@ def test_a_requeued_job_at_each_stage(slurm, tmp_path):
 
     slurm.ask("scontrol", "update", f"job={job}", "ReqNodeList=gpu[02-03]", "StartTime=now")
     slurm.await_queue(job, ["RUNNING gpu[02-03]"])
+    slurm.await_script(job)
     hosts, said = hosts_asked(slurm, tmp_path / "c", job)
     assert hosts == ["gpu02", "gpu03"] and "also ran on gpu[01-02] from" in said
     hosts, said = hosts_asked(slurm, tmp_path / "d", job, "--from=-1h")
@@ -201,3 +202,4 @@ def test_the_prolog_drains_a_faulty_node_and_the_job_is_not_held(slurm, rails):
     assert f"rdmatop: before job {job}: check failed: fault on " in slurm.log()
     slurm.ask("scontrol", "update", f"job={job}", "ReqNodeList=gpu02", "StartTime=now")
     slurm.await_queue(job, ["RUNNING gpu02"])
+    slurm.await_script(job)

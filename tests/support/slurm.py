@@ -110,7 +110,7 @@ class Slurm:
     def await_idle_nodes(self):
         wait_until(lambda: self.ask("sinfo", "-ho", "%D %t") == "3 idle", "the nodes")
 
-    def submit(self, *args, script="sleep 600"):
+    def submit(self, *args, script="echo began; sleep 600"):
         return self.ask("sbatch", "--parsable", *args, "--wrap", script)
 
     def await_queue(self, job, expected):
@@ -128,8 +128,14 @@ class Slurm:
     def run_job(self, hosts, *args):
         job = self.submit("-w", hosts, *args)
         self.await_queue(job, [f"RUNNING {hosts}"])
-        wait_until(lambda: self.ask("squeue", "-hj", job, "-o", "%r") != "Prolog", "the prolog")
+        self.await_script(job)
         return job
+
+    def await_script(self, job):
+        """Slurm can lose a cancellation that comes during the prolog or the launch."""
+        output = self.folder / f"slurm-{job}.out"
+        wait_until(lambda: output.exists() and "began" in output.read_text(), "the job's script")
+        output.unlink()
 
     def log(self):
         """All that has reached the system log."""
