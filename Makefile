@@ -1,9 +1,10 @@
-# make                  build ./rdmatop and the library; installs and downloads nothing
-# make deps run         install the build packages, build, and start it
-# make test-deps test   install what the tests need, and run them
-# make STATIC=1         ./rdmatop as one file that needs nothing on the node
-# make install          under $(DESTDIR)$(PREFIX)
-# make dist, deb, rpm   a tarball or packages of the last commit, in build/dist
+# make                   build ./rdmatop and the library; installs and downloads nothing
+# make deps run          install the build packages, build, and start it
+# make check-deps check  install what the quick tests need, and run them
+# make test-deps test    the same for all the tests
+# make STATIC=1          ./rdmatop as one file that needs nothing on the node
+# make install           under $(DESTDIR)$(PREFIX)
+# make dist, deb, rpm    a tarball or packages of the last commit, in build/dist
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
@@ -42,6 +43,7 @@ LINK = $(CC) -pthread $(CFLAGS) $(FLAVOUR_FLAGS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1:%=src/%/*.c) $(1:%=src/%/*/*.c)))
 LIBRARY_OBJECTS := $(call objects,util data counters model health jobs cluster reports capture source output lib)
+PROGRAM_OBJECTS := $(filter-out %/main.o,$(call objects,record remote tui cli))
 # Everything but main(), for the program, the tests and the tools to link against.
 INTERNALS := $(BUILD)/internals.a
 LIBRARIES := $(BUILD)/$(SONAME) $(BUILD)/librdmatop.a
@@ -59,7 +61,7 @@ STATIC_FLAGS := -static $(foreach name,getaddrinfo getprotobyname getprotobynumb
 $(BUILD)/rdmatop: $(BUILD)/src/cli/main.o $(INTERNALS)
 	$(LINK) $(if $(STATIC),$(STATIC_FLAGS)) -o $@ $^ $(PKG_LIBS) $(LDLIBS)
 
-$(INTERNALS): $(LIBRARY_OBJECTS) $(filter-out %/main.o,$(call objects,record remote tui cli))
+$(INTERNALS): $(LIBRARY_OBJECTS) $(PROGRAM_OBJECTS)
 	rm -f $@
 	$(AR) rcs $@ $^
 
@@ -80,16 +82,15 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
 # Rewritten only when the flags change, which then rebuilds everything.
-$(BUILD)/flags: FORCE | check-deps
+$(BUILD)/flags: FORCE | have-deps
 	@mkdir -p $(@D)
-	@echo '$(subst ','\'',$(COMPILE) $(LDFLAGS))' >$@.new
-	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+	@flags='$(subst ','\'',$(COMPILE) $(LDFLAGS))'; echo "$$flags" | cmp -s - $@ || echo "$$flags" >$@
 
 $(BUILD)/src/tui/terminal.o: $(if $(STATIC),$(BUILD)/terminfo.inc)
 $(BUILD)/terminfo.inc: tools/terminfo-table | $(BUILD)/flags
 	$< >$@
 
-check-deps: | $(filter deps test-deps,$(MAKECMDGOALS))
+have-deps: | $(filter deps check-deps test-deps,$(MAKECMDGOALS))
 	@$(PKG_CONFIG) --exists $(PACKAGES) 2>/dev/null || \
 		{ echo "Missing pkg-config or one of: $(PACKAGES). Run: make deps" >&2; exit 1; }
 
@@ -107,16 +108,17 @@ INSTALLED_DATA = man/rdmatop.1:$(MANDIR)/man1/rdmatop.1 \
 INSTALLED_LIBRARY = include/rdmatop.h:$(INCLUDEDIR)/rdmatop.h \
 	$(BUILD)/librdmatop.a:$(LIBDIR)/librdmatop.a \
 	$(BUILD)/$(SONAME):$(LIBDIR)/librdmatop.so.$(VERSION) \
-	$(BUILD)/rdmatop.pc:$(LIBDIR)/pkgconfig/rdmatop.pc \
 	$(foreach page,$(wildcard man/*.3),$(page):$(MANDIR)/man3/$(notdir $(page)))
+INSTALLED_PC = $(DESTDIR)$(LIBDIR)/pkgconfig/rdmatop.pc
 
 install: all
 	install -D -m 755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/rdmatop"
-	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
-		-e 's|@VERSION@|$(VERSION)|' src/lib/rdmatop.pc.in >$(BUILD)/rdmatop.pc
 	@set -e; for pair in $(INSTALLED_DATA) $(if $(STATIC),,$(INSTALLED_LIBRARY)); do \
 		install -v -D -m 644 "$${pair%%:*}" "$(DESTDIR)$${pair#*:}"; done
 ifndef STATIC
+	install -D -m 644 src/lib/rdmatop.pc.in "$(INSTALLED_PC)"
+	sed -i -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
+		-e 's|@VERSION@|$(VERSION)|' "$(INSTALLED_PC)"
 	ln -sf librdmatop.so.$(VERSION) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/librdmatop.so"
 	@$(if $(wildcard man/*.3),tools/link-man-pages "$(DESTDIR)$(MANDIR)/man3")
@@ -126,7 +128,7 @@ endif
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/rdmatop" "$(DESTDIR)$(LIBDIR)/$(SONAME)" "$(DESTDIR)$(LIBDIR)/librdmatop.so"
 	@for pair in $(INSTALLED_DATA) $(INSTALLED_LIBRARY); do rm -vf "$(DESTDIR)$${pair#*:}"; done
-	rm -f "$(DESTDIR)$(MANDIR)"/man3/rdmatop_*.3
+	rm -f "$(INSTALLED_PC)" "$(DESTDIR)$(MANDIR)"/man3/rdmatop_*.3
 
 # The man page's lists and the completions are printed from the program's own tables.
 $(BUILD)/generate: $(BUILD)/tools/generate.o $(BUILD)/tools/completions.o $(INTERNALS)
@@ -147,7 +149,7 @@ clean:
 include tests/tests.mk
 -include packaging/packaging.mk bench/bench.mk tests/fuzz/fuzz.mk
 
-.PHONY: all check-deps deps run install uninstall generate picture clean FORCE
+.PHONY: all have-deps deps run install uninstall generate picture clean FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
