@@ -1,8 +1,11 @@
 #include "health/counter_rules.h"
 
-/* A counter is judged over a window of at least the first, which restarts after the second. */
+/*
+ * A counter is judged over a window of at least the first. It restarts whenever the host's clock
+ * passes a multiple of the second, so that the figures do not depend on where a reader entered.
+ */
 #define LEAST_WINDOW_S 1.0
-#define WINDOW_NS (2500 * NS_PER_MS)
+#define WINDOW_NS (3 * NS_PER_S)
 
 /* An alarm that stands is kept by this part of its thresholds. */
 #define HYSTERESIS 0.5
@@ -183,7 +186,8 @@ void counter_rules_judge(struct step *step, struct port_health *port, uint32_t i
 		counter_rules_judge_rise(step, port, index, rise_in_window(port, index));
 	/* An empty window restarts too, so that quiet time does not dilute an onset. */
 	if (window->rise == port->model->values[index].rise || own->lost || !own->rate.compared ||
-	    own->rate.read_ns - window->read_ns >= WINDOW_NS)
+	    (own->rate.read_ns / WINDOW_NS != window->read_ns / WINDOW_NS &&
+	     seconds(own->rate.read_ns - window->read_ns) >= LEAST_WINDOW_S))
 		restart_window(port, index);
 }
 
