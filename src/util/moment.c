@@ -1,146 +1,13 @@
 #include "util/moment.h"
-#include "util/clock.h"
-#include "util/text.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define DAY_S 86400
 #define MINUTE_NS (60 * NS_PER_S)
 #define LAST_YEAR 2115 /* that a recording's times reach */
-#define LAST_S ((UINT64_C(1) << 62) / NS_PER_S)
-
-static const char *parse_date(struct moment *moment, const char *text)
-{
-	struct tm date = { 0 }, checked;
-	const char *rest = strptime(text, "%Y-%m-%d", &date);
-
-	checked = date;
-	if (!rest || date.tm_year < 70 || date.tm_year > LAST_YEAR - 1900 || timegm(&checked) < 0 ||
-	    checked.tm_mday != date.tm_mday)
-		return text;
-	moment->fields = date;
-	moment->kind = MOMENT_DATED;
-	return rest + strspn(rest, "Tt _");
-}
-
-static const char *parse_day(struct moment *moment, const char *text)
-{
-	static const char *const names[] = { "today", "yesterday" };
-
-	array_each (name, names) {
-		struct tm day;
-
-		if (strncasecmp(text, *name, strlen(*name)) != 0)
-			continue;
-		localtime_r(&(time_t){ clock_wall_ns() / NS_PER_S }, &day);
-		moment->fields = (struct tm){ .tm_mday = day.tm_mday - (int)(name - names),
-					      .tm_mon = day.tm_mon,
-					      .tm_year = day.tm_year };
-		timegm(&moment->fields);
-		moment->kind = MOMENT_DATED;
-		return text + strlen(*name) + strspn(text + strlen(*name), " ");
-	}
-	return parse_date(moment, text);
-}
-
-/* Logs write it with a comma too. */
-static const char *parse_fraction(const char *text, int64_t *ns)
-{
-	int64_t place_ns = NS_PER_S;
-
-	*ns = 0;
-	if (!text || (*text != '.' && *text != ',') || !isdigit((unsigned char)text[1]))
-		return text;
-	while (isdigit((unsigned char)*++text)) {
-		place_ns /= 10;
-		*ns += place_ns * (*text - '0');
-	}
-	return text;
-}
-
-static bool parse_epoch(struct moment *moment, const char *text)
-{
-	uint64_t whole;
-	int64_t ns;
-	const char *rest = parse_fraction(text_scan_u64(text, &whole), &ns);
-
-	if (!rest || *rest || whole >= LAST_S)
-		return false;
-	*moment = moment_at((int64_t)whole * NS_PER_S + ns, moment->text);
-	return true;
-}
-
-static const char *parse_clock(struct moment *moment, const char *text)
-{
-	const char *rest =
-		isdigit((unsigned char)*text) ? strptime(text, "%H:%M", &moment->fields) : NULL;
-
-	/* 3:5 may be five past or ten to. */
-	if (!rest || !isdigit((unsigned char)rest[-2]))
-		return NULL;
-	return *rest == ':' ? parse_fraction(strptime(rest, ":%S", &moment->fields), &moment->ns)
-			    : rest;
-}
-
-/* Of the zones' names only UTC is understood, and those of the local zone. */
-static const char *parse_zone(struct moment *moment, const char *text)
-{
-	struct tm zone = { 0 };
-	const char *rest;
-
-	text += strspn(text, " ");
-	tzset();
-	moment->has_zone =
-		!strcasecmp(text, "UTC") || !strcasecmp(text, "GMT") || !strcasecmp(text, "Z");
-	if (!*text || moment->has_zone)
-		return "";
-	if (!strcasecmp(text, tzname[0]) || !strcasecmp(text, tzname[1])) {
-		moment->season = strcasecmp(text, tzname[0]) != 0 ? SEASON_SUMMER : SEASON_WINTER;
-		return "";
-	}
-	moment->has_zone = true;
-	rest = strptime(text, "%z", &zone);
-	moment->east_s = (int)zone.tm_gmtoff;
-	return rest;
-}
-
-int moment_parse(struct moment *moment, const char *text, struct error *error)
-{
-	char trimmed[64];
-	const char *rest = trimmed;
-	size_t length;
-
-	*moment = (struct moment){ MOMENT_OF_ANY_DAY, text };
-	text_copy(trimmed, sizeof(trimmed), text + strspn(text, " "));
-	for (length = strlen(trimmed); length && trimmed[length - 1] == ' '; length--)
-		trimmed[length - 1] = '\0';
-	if (!strcasecmp(rest, "now")) {
-		*moment = moment_at(clock_wall_ns(), text);
-		moment->is_now = true;
-		return 0;
-	}
-	if (*rest == '@') {
-		if (parse_epoch(moment, rest + 1))
-			return 0;
-	} else if (*rest == '-' || *rest == '+') {
-		moment->kind = *rest == '-' ? MOMENT_BEFORE_END : MOMENT_AFTER;
-		if (length > 1 && isalpha((unsigned char)rest[length - 1]) &&
-		    !units_parse_duration(rest + 1, &moment->ns))
-			return 0;
-	} else {
-		rest = parse_day(moment, rest);
-		if (moment->kind == MOMENT_DATED && !*rest)
-			return 0;
-		rest = parse_clock(moment, rest);
-		rest = rest ? parse_zone(moment, rest) : NULL;
-		if (rest && !*rest && length + 1 < sizeof(trimmed))
-			return 0;
-	}
-	return error_set(error, -EINVAL, "give a time such as " MOMENT_FORMS " from the end");
-}
+#define YEAR_AHEAD_S (INT64_C(31) * DAY_S)
+#define LONGEST_LEAP_CYCLE 8 /* the years from one 29 February to the next */
 
 struct moment moment_at(int64_t wall_ns, const char *text)
 {
@@ -148,6 +15,29 @@ struct moment moment_at(int64_t wall_ns, const char *text)
 
 	gmtime_r(&(time_t){ wall_ns / NS_PER_S }, &moment.fields);
 	return moment;
+}
+
+bool moment_has_real_date(const struct tm *fields)
+{
+	struct tm checked = { .tm_mday = fields->tm_mday,
+			      .tm_mon = fields->tm_mon,
+			      .tm_year = fields->tm_year };
+
+	return fields->tm_year >= 70 && fields->tm_year <= LAST_YEAR - 1900 &&
+	       timegm(&checked) >= 0 && checked.tm_mday == fields->tm_mday;
+}
+
+void moment_choose_year(struct moment *moment, int64_t wall_ns)
+{
+	time_t latest = wall_ns / NS_PER_S + YEAR_AHEAD_S;
+	struct tm fields = moment->fields, limit;
+
+	fields.tm_year = gmtime_r(&latest, &limit)->tm_year;
+	fields.tm_year -= fields.tm_mon * 32 + fields.tm_mday > limit.tm_mon * 32 + limit.tm_mday;
+	for (int i = 0; i < LONGEST_LEAP_CYCLE && !moment_has_real_date(&fields); i++)
+		fields.tm_year--;
+	if (moment_has_real_date(&fields))
+		moment->fields = fields;
 }
 
 /* The instants that a moment may mean; only the last two are kept, in their order. */
@@ -255,16 +145,19 @@ struct bound {
 static struct bound bound_of(const struct moment *moment, struct period whole, int64_t fallback_ns)
 {
 	struct bound bound = { moment, { { fallback_ns }, 1 } };
+	struct moment dated = *moment;
 
+	if (moment->lacks_year)
+		moment_choose_year(&dated, whole.to_ns);
 	if (moment->kind == MOMENT_BEFORE_END)
 		bound.found.ns[0] = whole.to_ns - moment->ns;
 	if (moment->kind == MOMENT_AFTER)
 		bound.found.ns[0] = whole.from_ns + moment->ns;
 	if (moment->kind == MOMENT_DATED)
-		bound.found = instants_within(moment, ALL_TIME);
+		bound.found = instants_within(&dated, ALL_TIME);
 	if (moment->kind == MOMENT_OF_ANY_DAY ||
-	    (bound.found.count > 1 && instants_within(moment, whole).count == 1))
-		bound.found = instants_within(moment, whole);
+	    (bound.found.count > 1 && instants_within(&dated, whole).count == 1))
+		bound.found = instants_within(&dated, whole);
 	return bound;
 }
 

@@ -5,8 +5,7 @@
 
 #include <time.h>
 
-#define MOMENT_FORMS                                                                               \
-	"03:00, 'yesterday 03:00', '2026-12-25 03:00', 2026-12-25T03:00:00Z, +20m or -1h30m"
+#define MOMENT_FORMS "03:00, 3am, 'yesterday 03:00', '2026-12-25 03:00', '10m ago', +20m or -1h30m"
 
 /* Both ends are part of it. */
 struct period {
@@ -14,6 +13,7 @@ struct period {
 };
 
 #define ALL_TIME ((struct period){ 0, NEVER })
+#define NO_TIME ((struct period){ NEVER, 0 })
 
 struct moment {
 	enum { MOMENT_NONE, MOMENT_BEFORE_END, MOMENT_AFTER, MOMENT_OF_ANY_DAY, MOMENT_DATED } kind;
@@ -22,12 +22,24 @@ struct moment {
 	int64_t ns; /* the fraction of its second; or how far it lies before the end, or after the
 		       start */
 	bool has_zone, is_now;
+	bool lacks_year; /* as in syslog: the one in fields is only a guess from the present */
+	bool has_am_or_pm;
 	int east_s;
 	enum { SEASON_ANY, SEASON_WINTER, SEASON_SUMMER } season; /* by the local zone's name */
 };
 
-/* Returns 0, or -EINVAL with the forms that there are. */
+/* Returns 0, or -EINVAL with the cause and the forms that there are. */
 int moment_parse(struct moment *moment, const char *text, struct error *error);
+
+/* Likewise, but the text may be a range such as 02:50-03:10. If not, *to is MOMENT_NONE. */
+int moment_parse_range(struct moment *from, struct moment *to, const char *text,
+		       struct error *error);
+
+/* True if the fields name a day of the calendar, from 1970 on. */
+bool moment_has_real_date(const struct tm *fields);
+
+/* Give a date the last year in which it comes before this time, or up to a month after it. */
+void moment_choose_year(struct moment *moment, int64_t wall_ns);
 
 /* text is borrowed, for messages. */
 struct moment moment_at(int64_t wall_ns, const char *text);
@@ -52,4 +64,9 @@ struct error period_describe(struct period whole);
 static inline bool period_has(struct period period, int64_t wall_ns)
 {
 	return wall_ns >= period.from_ns && wall_ns <= period.to_ns;
+}
+
+static inline struct period period_union(struct period a, struct period b)
+{
+	return (struct period){ MIN(a.from_ns, b.from_ns), MAX(a.to_ns, b.to_ns) };
 }

@@ -5,6 +5,9 @@
 #include <string.h>
 #include <time.h>
 
+#define LONGEST_NS 4e18
+#define MOST_BYTES 1e18
+
 static const struct number_text unknown = { "-" };
 
 static struct number_text suffixed(struct number_text number, const char *suffix)
@@ -179,36 +182,96 @@ struct number_text units_local_time(int64_t wall_ns)
 	return local_time(wall_ns, "%F %T %Z");
 }
 
-int units_parse_duration(const char *text, int64_t *ns)
+struct unit_names {
+	const char *names; /* each between spaces; any letter may be a capital */
+	double scale;
+};
+
+static const struct unit_names time_units[] = {
+	{ " us \u00b5s \u03bcs usec usecs microsecond microseconds ", 1e3 },
+	{ " ms msec msecs millisecond milliseconds ", 1e6 },
+	{ " s sec secs second seconds ", 1e9 },
+	{ " m min mins minute minutes ", 60e9 },
+	{ " h hr hrs hour hours ", 3600e9 },
+	{ " d day days ", 86400e9 },
+	{ " w wk wks week weeks ", 604800e9 },
+	{ NULL },
+};
+
+static const struct unit_names size_units[] = {
+	{ " b byte bytes ", 1 },
+	{ " k kb kilobyte kilobytes ", 1e3 },
+	{ " m mb megabyte megabytes ", 1e6 },
+	{ " g gb gigabyte gigabytes ", 1e9 },
+	{ " t tb terabyte terabytes ", 1e12 },
+	{ " ki kib ", 0x1p10 },
+	{ " mi mib ", 0x1p20 },
+	{ " gi gib ", 0x1p30 },
+	{ " ti tib ", 0x1p40 },
+	{ NULL },
+};
+
+/*
+ * Read a number and its unit, which must not be spelled exactly as `refused`. Returns what follows
+ * them, or NULL.
+ */
+static const char *scan_amount(const char *text, const struct unit_names *unit, const char *refused,
+			       double *value, double *scale)
 {
-	static const struct {
-		const char *suffix;
-		double ns;
-	} units[] = { { "", 1e9 },     { "s", 1e9 },	 { "ms", 1e6 },
-		      { "us", 1e3 },   { "m", 60e9 },	 { "min", 60e9 },
-		      { "h", 3600e9 }, { "d", 86400e9 }, { "w", 604800e9 } };
-	double sum = 0, last_ns = INFINITY;
+	const char *word = text_scan_decimal(text + strspn(text, " "), value);
+	char padded[24];
+	int length;
 
-	do {
-		double value, unit_ns = NAN;
-		const char *suffix = text_scan_decimal(text, &value);
-		size_t length = suffix ? strcspn(suffix, "0123456789.") : 0;
+	if (!word)
+		return NULL;
+	word += strspn(word, " ");
+	length = (int)strcspn(word, "0123456789., ");
+	snprintf(padded, sizeof(padded), " %.*s ", length, word);
+	while (unit->names && !strcasestr(unit->names, padded))
+		unit++;
+	*scale = unit->scale;
+	return unit->names && strcmp(padded, refused) != 0 ? word + length : NULL;
+}
 
-		array_each (unit, units)
-			if (suffix && strlen(unit->suffix) == length &&
-			    !strncmp(suffix, unit->suffix, length))
-				unit_ns = unit->ns;
-		/* Parts come largest first, each with its unit: the 30 of 1h30 may mean minutes. */
-		if (!(unit_ns < last_ns) || (!length && (*suffix || isfinite(last_ns))))
-			return -EINVAL;
+const char *units_scan_duration(const char *text, int64_t *ns)
+{
+	double sum = 0, last_ns = INFINITY, value, unit_ns;
+	const char *rest;
+
+	/* Parts come largest first, each with its unit: the 30 of 1h30 may mean minutes. */
+	while ((rest = scan_amount(text, time_units, " M ", &value, &unit_ns)) &&
+	       unit_ns < last_ns) {
 		sum += value * unit_ns;
 		last_ns = unit_ns;
-		text = suffix + length;
-	} while (*text);
-	if (sum >= 4e18)
-		return -EINVAL;
+		text = rest;
+	}
+	if (isinf(last_ns) || sum >= LONGEST_NS)
+		return NULL;
 	*ns = llround(sum);
-	return 0;
+	return text;
+}
+
+const char *units_scan_bytes(const char *text, uint64_t *bytes)
+{
+	double value, scale;
+	const char *rest = scan_amount(text, size_units, " m ", &value, &scale);
+
+	if (rest)
+		*bytes = (uint64_t)MIN(value * scale, MOST_BYTES);
+	return rest;
+}
+
+int units_parse_duration(const char *text, int64_t *ns)
+{
+	double s;
+	const char *rest = text_scan_decimal(text + strspn(text, " "), &s);
+
+	if (rest && !rest[strspn(rest, " ")] && s * 1e9 < LONGEST_NS) {
+		*ns = llround(s * 1e9);
+		return 0;
+	}
+	rest = units_scan_duration(text, ns);
+	return rest && !rest[strspn(rest, " ")] ? 0 : -EINVAL;
 }
 
 struct number_text units_seconds(double s)

@@ -31,5 +31,12 @@ struct number_text units_zoned_time(int64_t wall_ns);
 /* 2026-12-25 03:00:07 CET, in the local zone. */
 struct number_text units_local_time(int64_t wall_ns);
 
-/* Parse 0.5, 2s, 100ms, 250us, 1m or 1h. Returns 0 or -EINVAL. */
+/*
+ * Read a duration such as 250us, 1h30m or "7 days"; or a size such as 500MB, 1Gi or "2 GiB". A lone
+ * m is minutes, and a lone M megabytes. They return what follows, or NULL.
+ */
+const char *units_scan_duration(const char *text, int64_t *ns);
+const char *units_scan_bytes(const char *text, uint64_t *bytes);
+
+/* A text that is a duration and no more; a bare number is seconds. Returns 0 or -EINVAL. */
 int units_parse_duration(const char *text, int64_t *ns);

@@ -73,13 +73,17 @@ static void a_duration_is_a_number_and_a_unit(void **state)
 	static const struct {
 		const char *text;
 		int64_t ns;
-	} good[] = { { "0.5", 500 * NS_PER_MS },   { "2s", 2 * NS_PER_S },
-		     { "100ms", 100 * NS_PER_MS }, { "250us", 250 * NS_PER_US },
-		     { "1m", 60 * NS_PER_S },	   { "1h", 3600 * NS_PER_S },
-		     { "1h30m", 5400 * NS_PER_S }, { "1w", 604800 * NS_PER_S } };
-	static const char *const bad[] = { "",	   "s",	    "nan",  "inf",   "-1",
-					   "1e3",  "1 s",   "1sec", "0x10",  "99999999999h",
-					   "1h30", "30m1h", "1m1m", "1.2.3s" };
+	} good[] = { { "0.5", 500 * NS_PER_MS },	{ "2s", 2 * NS_PER_S },
+		     { "100ms", 100 * NS_PER_MS },	{ "250us", 250 * NS_PER_US },
+		     { "1m", 60 * NS_PER_S },		{ "1h", 3600 * NS_PER_S },
+		     { "1h30m", 5400 * NS_PER_S },	{ "1w", 604800 * NS_PER_S },
+		     { "500 ms", 500 * NS_PER_MS },	{ "1sec", NS_PER_S },
+		     { "24H", 86400 * NS_PER_S },	{ " 1 hour 30 Minutes ", 5400 * NS_PER_S },
+		     { "250\u00b5s", 250 * NS_PER_US }, { "2 days", 172800 * NS_PER_S } };
+	static const char *const bad[] = { "",	   "s",	    "nan",	    "inf",  "-1",
+					   "1e3",  "1M",    "1 month",	    "1 2",  "1,5s",
+					   "1s x", "0x10",  "99999999999h", "1h30", "30m1h",
+					   "1m1m", "1.2.3s" };
 	int64_t ns;
 
 	array_each (c, good)
