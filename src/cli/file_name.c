@@ -53,10 +53,19 @@ char file_name_expand(struct buffer *path, const char *pattern, const struct lau
 	return unknown;
 }
 
+/* The last dot of a name that ends here; or that end. */
+static const char *find_extension(const char *name, const char *end)
+{
+	const char *dot = memrchr(name, '.', end - name);
+
+	return dot && dot != name ? dot : end;
+}
+
 void file_name_number(struct buffer *numbered, const char *path, unsigned int number)
 {
-	const char *name = basename(path), *dot = strrchr(name, '.');
-	const char *extension = dot && dot != name ? dot : strchr(name, '\0');
+	const char *name = basename(path), *extension = find_extension(name, strchr(name, '\0'));
 
+	if (!strcmp(extension, ".gz"))
+		extension = find_extension(name, extension);
 	buffer_printf(numbered, "%.*s-%u%s", (int)(extension - path), path, number, extension);
 }

@@ -106,33 +106,50 @@ static int parse_list(struct options *options, const char *text,
 	return err;
 }
 
-static int parse_one_limit(struct options *options, char *item, struct error *error)
-{
-	return keep_parse(&options->keep, item + strspn(item, " "), error);
-}
-
 static int parse_keep(struct options *options, const char *text, struct error *error)
 {
-	return parse_list(options, text, parse_one_limit, error);
+	return keep_parse(&options->keep, text, error);
 }
 
 static int parse_replay(struct options *options, const char *text, struct error *error)
 {
 	if (!*text)
 		return error_set(error, -EINVAL, "the value is empty");
-	if (strings_contain(&options->replays, text))
-		return 0;
 	return error_system(error, strings_add(&options->replays, text), "cannot keep it");
+}
+
+static int refuse_second_end(struct error *error)
+{
+	return error_set(error, -EINVAL,
+			 "--from is a range, which has its own end: leave out --to");
+}
+
+/* The end of a range has the same text as its start. */
+static bool has_range(const struct options *options)
+{
+	return options->to.kind && options->to.text == options->from.text;
 }
 
 static int parse_from(struct options *options, const char *text, struct error *error)
 {
-	return moment_parse(&options->from, text, error);
+	struct moment end;
+	int err;
+
+	if (has_range(options))
+		options->to.kind = MOMENT_NONE;
+	err = moment_parse_range(&options->from, &end, text, error);
+	if (err || !end.kind)
+		return err;
+	if (options->to.kind)
+		return refuse_second_end(error);
+	options->to = end;
+	return 0;
 }
 
 static int parse_to(struct options *options, const char *text, struct error *error)
 {
-	return moment_parse(&options->to, text, error);
+	return has_range(options) ? refuse_second_end(error)
+				  : moment_parse(&options->to, text, error);
 }
 
 static int parse_since(struct options *options, const char *text, struct error *error)
@@ -321,7 +338,7 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 	[OPTION_DURATION] = { .name = "duration", .argument = "T", .parse = parse_duration,
 		.help = "Print samples for T, then exit" },
 	[OPTION_FROM] = { .name = "from", .argument = "TIME", .parse = parse_from, .repetition = REPEAT_WARNS,
-		.help = "Replay from this time: 03:00, 'yesterday 03:00', '2026-12-25 03:00', an RFC 3339 time, @ and seconds since 1970, -10m before the end or +20m after the start; local time unless a zone is given" },
+		.help = "Replay from this time: 03:00, 3am, 'yesterday 03:00', '2026-12-25 03:00', '10m ago', a time from date or a log, @ and seconds since 1970, -10m before the end or +20m after the start; or a range such as 02:50-03:10. Local time unless a zone is given" },
 	[OPTION_TO] = { .name = "to", .argument = "TIME", .parse = parse_to, .repetition = REPEAT_WARNS,
 		.help = "Replay up to this time, which may be now; +20m counts from --from" },
 	[OPTION_ONE_PER_NODE] = { .name = "one-per-node",
@@ -343,7 +360,7 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.parse = parse_record, .repetition = REPEAT_IS_REFUSED,
 		.help = "Write the raw counters to a new file, for --replay; - is stdout, and a name in .gz is compressed. With a final slash, write compressed segments into that folder" },
 	[OPTION_KEEP] = { .name = "keep", .argument = "LIMIT", .parse = parse_keep,
-		.help = "Remove the folder's oldest segments past a size such as 500MB, an age such as 7d, or both with a comma" },
+		.help = "Remove this host's oldest segments in the folder past a size such as 500MB, an age such as 7d, or both with a comma" },
 	[OPTION_LISTEN] = { .name = "listen", .argument = "[ADDRESS:]PORT", .parse = parse_listen,
 		.repetition = REPEAT_WARNS,
 		.help = "Serve /metrics for Prometheus, and /healthz; the address is 127.0.0.1 unless given" },

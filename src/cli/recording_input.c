@@ -2,8 +2,10 @@
 #include "cli/fetch.h"
 #include "cli/file_name.h"
 #include "cli/signals.h"
+#include "record/setbacks.h"
 #include "util/clock.h"
 
+#include <search.h>
 #include <unistd.h>
 
 /* A name with a percent sign in it may also mean just that. */
@@ -19,19 +21,36 @@ static int add_path(struct catalog *catalog, const char *path, const struct laun
 	return err;
 }
 
-/* One node's empty folder does not keep the others from being read. */
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(a, b);
+}
+
+static void leave_path(void *path)
+{
+}
+
+/* A path that is named twice is read once. One node's empty folder hinders no other. */
 static int add_paths(struct catalog *catalog, const struct options *options, struct error *error)
 {
-	vec_each (path, &options->replays) {
-		int err = add_path(catalog, *path, &options->launch, error);
-		bool is_last = path + 1 == options->replays.items + options->replays.count;
+	void *named = NULL;
+	int err = 0;
 
-		if (err == -ENODATA && (!is_last || catalog->all.count))
+	for (size_t i = 0; !err && i < options->replays.count; i++) {
+		const char *path = options->replays.items[i];
+		const char **first = tsearch(path, &named, compare_paths);
+
+		if (!first)
+			err = error_system(error, -ENOMEM, "cannot open %s", path);
+		else if (*first == path)
+			err = add_path(catalog, path, &options->launch, error);
+		if (err == -ENODATA && (i + 1 < options->replays.count || catalog->all.count)) {
 			fprintf(stderr, "rdmatop: warning: %s\n", error->text);
-		else if (err)
-			return err;
+			err = 0;
+		}
 	}
-	return 0;
+	tdestroy(named, leave_path);
+	return err;
 }
 
 /* The hosts have cut their recordings already, so the ends that these count from have moved. */
@@ -61,12 +80,27 @@ static int check_zone(const struct moment *typed, const struct moment *sent, int
 			 typed->text, units_local_time(wall_ns).text);
 }
 
+/* The span in which the moments are to be found. Returns 0 or -ENOMEM. */
+static int find_span(struct catalog *catalog, const struct moment *from, const struct moment *to,
+		     struct period *span)
+{
+	int64_t depth_ns = MAX(from->kind == MOMENT_BEFORE_END ? from->ns : 0,
+			       to->kind == MOMENT_BEFORE_END ? to->ns : 0);
+
+	*span = catalog->span;
+	/* After a time of day, a --to such as +20m counts by the clock. */
+	if (depth_ns || from->kind == MOMENT_AFTER || (!from->kind && to->kind == MOMENT_AFTER))
+		return setbacks_find(catalog, depth_ns, span);
+	return 0;
+}
+
 static int find_period(struct recording_input *input, const struct options *options,
 		       struct error *error)
 {
 	struct catalog *catalog = &input->catalog;
 	struct moment from = options->from, to = options->to;
 	struct error message;
+	struct period span;
 	int err = catalog_spool_streams(catalog, signals_stop_requested, error);
 
 	if (err)
@@ -77,7 +111,9 @@ static int find_period(struct recording_input *input, const struct options *opti
 		return 0;
 	if (options->hosts.count)
 		follow_fetch(&from, &to);
-	err = period_find(&input->period, &from, &to, catalog->span, &message);
+	if (find_span(catalog, &from, &to, &span))
+		return error_system(error, -ENOMEM, "cannot find that time");
+	err = period_find(&input->period, &from, &to, span, &message);
 	if (err)
 		return error_set(error, err, "%s", message.text);
 	if (check_zone(&options->from, &from, input->period.from_ns, error) ||

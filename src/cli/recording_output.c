@@ -22,11 +22,11 @@ int recording_output_open(struct recording_output *output, const struct options 
 	struct destination_config file = { .path = options->record,
 					   .mode = DESTINATION_NEW,
 					   .must_run = options->command };
+	struct folder_config folder = { options->record, options->keep, options->interval_ns,
+					warn };
 	struct command command = { options->command, options->launch };
-	int err = options_record_to_folder(options)
-			  ? folder_open(&output->folder, options->record, options->keep,
-					options->interval_ns, error)
-			  : destination_open(&output->file, &file, error);
+	int err = options_record_to_folder(options) ? folder_open(&output->folder, &folder, error)
+						    : destination_open(&output->file, &file, error);
 
 	if (err)
 		return err;

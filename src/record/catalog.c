@@ -1,6 +1,5 @@
 #include "record/catalog.h"
 #include "record/decoder.h"
-#include "record/skim.h"
 #include "util/text.h"
 
 #include <dirent.h>
@@ -24,6 +23,7 @@ static void free_recording(struct recording *recording)
 		decoder_free(checkpoint->decoder);
 	vec_free(&recording->checkpoints);
 	vec_free(&recording->segments);
+	vec_free(&recording->stretches);
 	free(recording->name);
 	free(recording->path);
 	free(recording->host);
@@ -52,6 +52,7 @@ static int add(struct catalog *catalog, const char *name, struct recording recor
 {
 	int err = -ENOMEM;
 
+	catalog->parts++;
 	recording.name = strdup(name);
 	recording.path = recording.fd >= 0 ? path_of_fd(recording.fd) : strdup(name);
 	if (catalog->all.count == CATALOG_MOST_RECORDINGS)
@@ -66,7 +67,7 @@ static int add(struct catalog *catalog, const char *name, struct recording recor
 
 /* The segments of one folder are one recording, also where they are named one by one. */
 static int add_segment(struct catalog *catalog, const char *folder, struct segment segment,
-		       struct error *error)
+		       bool may_grow, struct error *error)
 {
 	size_t at = catalog->all.count;
 	int err = 0;
@@ -78,9 +79,12 @@ static int add_segment(struct catalog *catalog, const char *folder, struct segme
 		err = add(catalog, folder, (struct recording){ .fd = -1 }, error);
 		at = catalog->all.count;
 	}
-	return err ? err
-		   : error_system(error, vec_push(&catalog->all.items[at - 1].segments, segment),
-				  "cannot open %s", folder);
+	if (err)
+		return err;
+	catalog->all.items[at - 1].may_grow |= may_grow;
+	catalog->parts++;
+	return error_system(error, segments_add(&catalog->all.items[at - 1].segments, segment),
+			    "cannot open %s", folder);
 }
 
 bool catalog_looks_like_recording(const char *path)
@@ -116,7 +120,7 @@ static int add_folder(struct catalog *catalog, const char *folder, strings *inne
 
 		if (!err && entries[i]->d_type == DT_REG &&
 		    segment_parse(entries[i]->d_name, &segment)) {
-			err = add_segment(catalog, folder, segment, error);
+			err = add_segment(catalog, folder, segment, true, error);
 		} else if (!err && !stat(path, &file)) {
 			err = inner ? error_system(error, strings_add(inner, path),
 						   "cannot open %s", path)
@@ -125,32 +129,20 @@ static int add_folder(struct catalog *catalog, const char *folder, strings *inne
 			path[length - 1] = '\0';
 			if (!stat(path, &file) && S_ISREG(file.st_mode) &&
 			    segment_parse(entries[i]->d_name, &segment))
-				err = add_segment(catalog, folder, segment, error);
+				err = add_segment(catalog, folder, segment, true, error);
 			else if (S_ISREG(file.st_mode) && catalog_looks_like_recording(path))
 				err = add(catalog, path, (struct recording){ .fd = -1 }, error);
 		}
 		free(entries[i]);
 	}
 	free(entries);
-	vec_each (recording, &catalog->all)
-		recording->may_grow |=
-			recording->segments.count && !strcmp(recording->path, folder);
 	return err;
-}
-
-static size_t count_parts(const struct catalog *catalog)
-{
-	size_t count = 0;
-
-	vec_each (recording, &catalog->all)
-		count += MAX(recording->segments.count, 1);
-	return count;
 }
 
 /* With the folders in it, as each host may have its own. */
 static int add_tree(struct catalog *catalog, const char *path, struct error *error)
 {
-	size_t before = count_parts(catalog);
+	size_t before = catalog->parts;
 	struct buffer folder = { 0 };
 	strings inner = { 0 };
 	int err;
@@ -162,7 +154,7 @@ static int add_tree(struct catalog *catalog, const char *path, struct error *err
 			err = add_folder(catalog, *each, NULL, error);
 	buffer_text(&folder, FOLDER_LOCK_NAME);
 	/* A recorder that has only just begun has left its lock, and nothing to read. */
-	if (!err && count_parts(catalog) == before && access(buffer_string(&folder), F_OK))
+	if (!err && catalog->parts == before && access(buffer_string(&folder), F_OK))
 		err = error_set(error, -ENODATA, "%s holds no recording: make one with --record",
 				path);
 	strings_free(&inner);
@@ -170,7 +162,7 @@ static int add_tree(struct catalog *catalog, const char *path, struct error *err
 	return err;
 }
 
-static int add_path(struct catalog *catalog, const char *path, struct error *error)
+int catalog_add(struct catalog *catalog, const char *path, struct error *error)
 {
 	bool is_stdin = !strcmp(path, "-");
 	int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -193,18 +185,9 @@ static int add_path(struct catalog *catalog, const char *path, struct error *err
 		return add_tree(catalog, path, error);
 	snprintf(folder, sizeof(folder), "%.*s", (int)(name - path), path);
 	if (segment_parse(name, &segment))
-		return add_segment(catalog, folder, segment, error);
+		return add_segment(catalog, folder, segment, false, error);
 	recording.fd = -1;
 	return add(catalog, path, recording, error);
-}
-
-int catalog_add(struct catalog *catalog, const char *path, struct error *error)
-{
-	int err = add_path(catalog, path, error);
-
-	vec_each (recording, &catalog->all)
-		segments_sort(&recording->segments);
-	return err;
 }
 
 static int open_spool(const char *name, struct error *error)
@@ -301,11 +284,12 @@ static void skim_from(struct skim *all, const struct recording *recording, size_
 
 	for (; at < recording->segments.count && !own.span.to_ns; at += direction)
 		skim_add(&own, recording_open(recording, at, NULL), stop);
-	all->span = (struct period){ MIN(all->span.from_ns, own.span.from_ns),
-				     MAX(all->span.to_ns, own.span.to_ns) };
+	all->span = period_union(all->span, own.span);
 }
 
-static struct skim skim_recording(const struct recording *recording, const atomic_bool *stop)
+/* of_file may be NULL. */
+static struct skim skim_recording(const struct recording *recording, stretches *of_file,
+				  const atomic_bool *stop)
 {
 	const struct segment *list = recording->segments.items;
 	struct skim skim = SKIM_START;
@@ -314,6 +298,7 @@ static struct skim skim_recording(const struct recording *recording, const atomi
 	if (!recording->path || recording->is_stream)
 		return skim;
 	if (!recording->segments.count) {
+		skim.stretches = of_file;
 		skim_add(&skim, recording_open(recording, 0, NULL), stop);
 		return skim;
 	}
@@ -326,33 +311,29 @@ static struct skim skim_recording(const struct recording *recording, const atomi
 	return skim;
 }
 
-static void widen(struct period *span, struct period by)
-{
-	*span = (struct period){ MIN(span->from_ns, by.from_ns), MAX(span->to_ns, by.to_ns) };
-}
-
 void catalog_probe(struct catalog *catalog)
 {
 	if (catalog->is_probed)
 		return;
 	catalog->is_probed = true;
-	catalog->span = SKIM_START.span;
+	catalog->span = NO_TIME;
 	vec_each (recording, &catalog->all) {
-		struct skim skim = skim_recording(recording, NULL);
+		struct skim skim = skim_recording(recording, &recording->stretches, NULL);
 
 		recording->is_joined = skim.headers > 1;
 		recording->steps_back = skim.steps_back;
-		widen(&catalog->span, skim.span);
+		recording->span = skim.span;
+		catalog->span = period_union(catalog->span, skim.span);
 	}
 }
 
 struct period catalog_span(const struct catalog *catalog, const atomic_bool *stop)
 {
-	struct period span = catalog->is_probed ? catalog->span : SKIM_START.span;
+	struct period span = catalog->is_probed ? catalog->span : NO_TIME;
 
 	vec_each (recording, &catalog->all)
 		if (!catalog->is_probed)
-			widen(&span, skim_recording(recording, stop).span);
+			span = period_union(span, skim_recording(recording, NULL, stop).span);
 	return span;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/segments.h"
-#include "util/moment.h"
+#include "record/skim.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -35,14 +35,20 @@ struct recording {
 	 */
 	char *host, *problem;
 
-	/* What catalog_probe finds in a file. */
+	/* What catalog_probe finds. The second line is only for a file. */
+	struct period span;
 	bool is_joined, steps_back;
+
+	/* A file's, once it is probed. setbacks_find gives a folder one for each segment. */
+	stretches stretches;
+	bool has_setbacks;
 
 	VEC(struct checkpoint) checkpoints; /* under the lock */
 };
 
 struct catalog {
 	VEC(struct recording) all;
+	size_t parts;	    /* it rises with each file or segment that is added */
 	struct period span; /* of the frames' wall times, once probed; to_ns is 0 without any */
 	bool is_probed;
 	pthread_mutex_t lock;

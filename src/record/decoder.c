@@ -3,6 +3,7 @@
 #include "record/wrong_format.h"
 #include "util/text.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -16,6 +17,8 @@
 
 /* Where the header does not count the hosts: how long after one the next may still begin. */
 #define LATE_HOST_NS (15 * NS_PER_S)
+
+#define MALLOC_OVERHEAD_BYTES 8
 
 #define GOT_NOTHING 1
 
@@ -42,6 +45,7 @@ struct decoder {
 
 	VEC(struct host_decoder) hosts; /* by name, across joined recordings */
 	VEC(uint32_t) by_number;	/* 1 + the host of each "h" in this recording */
+	char recorded_name[HOST_NAME_SIZE], shown_name[HOST_NAME_SIZE]; /* see decoder_rename */
 	size_t counters;
 	char *problem;		    /* the last frame's */
 	int64_t position_ns, at_ns; /* at_ns is -1 at a recording's start */
@@ -128,7 +132,14 @@ bool decoder_begin_input(struct decoder *decoder)
 	decoder->taken = decoder->searched = decoder->banner_bytes = 0;
 	decoder->offset = decoder->line = decoder->junk_count = decoder->damage_count = 0;
 	decoder->input_ended = decoder->checked_start = decoder->has_header = false;
+	*decoder->recorded_name = '\0';
 	return held_something;
+}
+
+void decoder_rename(struct decoder *decoder, const char *recorded, const char *shown)
+{
+	text_copy(decoder->recorded_name, sizeof(decoder->recorded_name), recorded);
+	text_copy(decoder->shown_name, sizeof(decoder->shown_name), shown);
 }
 
 uint32_t decoder_file(const struct decoder *decoder)
@@ -262,15 +273,32 @@ static struct host_decoder *host_of(const struct decoder *decoder, size_t number
 	return &decoder->hosts.items[decoder->by_number.items[number] - 1];
 }
 
-static int introduce(struct decoder *decoder, size_t number, const char *name, struct error *why)
+/* The number of hosts if there is none of that name. */
+static uint32_t index_of(const struct decoder *decoder, const char *name)
 {
-	struct host_decoder fresh = { .host.replayed = true };
 	uint32_t index = 0;
 
-	text_copy(fresh.host.name, sizeof(fresh.host.name), name);
 	while (index < decoder->hosts.count &&
-	       strcmp(decoder->hosts.items[index].host.name, fresh.host.name) != 0)
+	       !text_same(decoder->hosts.items[index].host.name, name))
 		index++;
+	return index;
+}
+
+/* former is the name that the host had in the segment before, or NULL. */
+static int introduce(struct decoder *decoder, size_t number, const char *name, const char *former,
+		     struct error *why)
+{
+	struct host_decoder fresh = { .host.replayed = true };
+	uint32_t index;
+
+	if (*decoder->recorded_name && !strcmp(name, decoder->recorded_name))
+		name = decoder->shown_name;
+	text_copy(fresh.host.name, sizeof(fresh.host.name), name);
+	index = index_of(decoder, fresh.host.name);
+	if (former && index == decoder->hosts.count)
+		index = index_of(decoder, former);
+	if (index < decoder->hosts.count)
+		memcpy(decoder->hosts.items[index].host.name, fresh.host.name, HOST_NAME_SIZE);
 	if (MAX(number, index) >= decoder->config.most_hosts)
 		return error_set(why, -E2BIG, "there are more than %zu hosts",
 				 decoder->config.most_hosts);
@@ -297,7 +325,8 @@ static int take_host(struct decoder *decoder, const json_t *line, size_t number,
 
 	if (!name)
 		return error_set(why, -EBADMSG, "a host has no name");
-	err = introduce(decoder, number, name, why);
+	err = introduce(decoder, number, name, json_string_value(json_object_get(line, "was")),
+			why);
 	if (err)
 		return err;
 	host = host_of(decoder, number);
@@ -512,33 +541,53 @@ static bool check_order(struct decoder *decoder, const json_t *line)
 	return true;
 }
 
-/* Without memory, jansson may report a syntax error or drop part of a token. So we watch. */
-static _Thread_local bool starved;
+/*
+ * Without memory, jansson may report a syntax error or drop part of a token. So we watch. Its
+ * objects can also take 80 times the bytes of their text, so each line has a budget.
+ */
+static _Thread_local struct {
+	int64_t bytes;
+	int failure;
+} watch;
 
 static void *watched_malloc(size_t size)
 {
-	void *memory = starved ? NULL : malloc(size);
+	void *memory;
 
-	starved = !memory;
+	if (!watch.failure && watch.bytes + (int64_t)size > RECORDING_MOST_PARSED_BYTES)
+		watch.failure = -E2BIG;
+	memory = watch.failure ? NULL : malloc(size);
+	if (memory)
+		watch.bytes += (int64_t)malloc_usable_size(memory) + MALLOC_OVERHEAD_BYTES;
+	else if (!watch.failure)
+		watch.failure = -ENOMEM;
 	return memory;
+}
+
+static void watched_free(void *memory)
+{
+	watch.bytes -= (int64_t)malloc_usable_size(memory) + MALLOC_OVERHEAD_BYTES;
+	free(memory);
 }
 
 static void watch_jansson(void)
 {
-	json_set_alloc_funcs(watched_malloc, free);
+	json_set_alloc_funcs(watched_malloc, watched_free);
 }
 
-/* Returns 0, with *line NULL after a syntax error; or -ENOMEM. */
-static int parse(json_t **line, const char *text, size_t length, json_error_t *syntax)
+/* Returns 0, with *line NULL after a syntax error; or -ENOMEM or -E2BIG. */
+static int parse(json_t **line, const char *text, size_t length, json_error_t *syntax,
+		 struct error *why)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	int err;
 
 	pthread_once(&once, watch_jansson);
+	watch.bytes = watch.failure = 0;
 	*line = json_loadb(text, length, 0, syntax);
-	err = starved ? -ENOMEM : 0;
-	starved = false;
-	return err;
+	if (watch.failure == -E2BIG)
+		return error_set(why, -E2BIG, "it takes more than %d MiB of memory to parse",
+				 RECORDING_MOST_PARSED_BYTES >> 20);
+	return watch.failure;
 }
 
 static int take_json(struct decoder *decoder, const char *text, size_t length, bool is_header,
@@ -548,7 +597,7 @@ static int take_json(struct decoder *decoder, const char *text, size_t length, b
 	json_error_t syntax;
 	json_t *line = NULL;
 	struct error why;
-	int err = is_header || seal == LINE_SOUND ? parse(&line, text, length, &syntax) : 0;
+	int err = is_header || seal == LINE_SOUND ? parse(&line, text, length, &syntax, &why) : 0;
 
 	/* A newer version is reported as such, whatever it does about seals. */
 	if (!err && line && is_header)

@@ -30,6 +30,9 @@ struct memory *decoder_memory(struct decoder *copy, uint32_t host);
  */
 bool decoder_begin_input(struct decoder *decoder);
 
+/* Until the next input begins, read a host of the first name as one of the second. */
+void decoder_rename(struct decoder *decoder, const char *recorded, const char *shown);
+
 /* It changes where a recording begins that does not follow on. */
 uint32_t decoder_file(const struct decoder *decoder);
 

@@ -35,6 +35,7 @@ struct written {
 typedef VEC(struct written) written_list;
 
 struct written_host {
+	char name[HOST_NAME_SIZE];
 	written_list ports; /* each holds a reference to its description */
 	written_list qp_snapshot_ids;
 	qp_snapshots held; /* so that no other QP snapshot can have the same address */
@@ -151,6 +152,12 @@ bool encoder_awaits(const struct encoder *encoder, uint32_t host)
 	return host >= encoder->hosts.count || !encoder->hosts.items[host].is_in_segment;
 }
 
+bool encoder_is_renamed(const struct encoder *encoder, const struct host *host)
+{
+	return host->index < encoder->hosts.count && *encoder->hosts.items[host->index].name &&
+	       strcmp(encoder->hosts.items[host->index].name, host->name) != 0;
+}
+
 static bool repeat_is_due(struct repeat *repeat, int64_t now_ns)
 {
 	int64_t factor = INT64_C(1) << 2 * repeat->slowings;
@@ -165,9 +172,15 @@ static bool repeat_is_due(struct repeat *repeat, int64_t now_ns)
 static void put_host(struct encoder *encoder, const char *type, const struct frame *frame,
 		     const char *flag)
 {
+	struct written_host *host = &encoder->hosts.items[frame->host.index];
 	struct buffer *out = begin_line(encoder, type, &frame->host);
 
-	json_put_text(out, "name", frame->host.name);
+	if (!host->is_in_segment) {
+		if (encoder_is_renamed(encoder, &frame->host))
+			json_put_text(out, "was", host->name);
+		memcpy(host->name, frame->host.name, sizeof(host->name));
+	}
+	json_put_text(out, "name", host->name);
 	json_put_text(out, "source", frame->host.demo ? "demo" : "live");
 	if (flag)
 		json_put_raw(out, flag, "true");

@@ -32,6 +32,9 @@ void encoder_cut(struct encoder *encoder, struct segment_mark mark);
 /* True if the host has had no frame since the cut. Its next one should bring its memory. */
 bool encoder_awaits(const struct encoder *encoder, uint32_t host);
 
+/* True if the host's name has changed. A recording takes the new name only after a cut. */
+bool encoder_is_renamed(const struct encoder *encoder, const struct host *host);
+
 /* Append the frame's lines; or only count it as lost. A lack of memory shows in out->failed. */
 void encoder_add(struct encoder *encoder, const struct frame *frame, struct buffer *out);
 void encoder_skip(struct encoder *encoder, const struct frame *frame, struct buffer *out);

@@ -1,74 +1,41 @@
 #include "record/folder.h"
-#include "util/text.h"
+#include "record/origin.h"
 
-#include <ctype.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
-
-#define SEGMENTS_A_LIMIT 8
-#define LEAST_KEPT_BYTES 10000
-#define MOST_KEPT_BYTES 1e18
-
-/* A pause counts for this share of the age at most, so that a clock that leaps takes little. */
-#define PAUSE_SHARE 4
-#define LONGEST_SURE_PAUSE_NS (60 * NS_PER_S)
 
 struct kept_segment {
 	struct segment segment;
+	struct segment_origin origin;
 	uint64_t bytes;
+	bool is_own; /* of a host that is being recorded; no other is counted or removed */
 };
 
 struct folder {
-	const char *path;
-	struct keep keep;
-	int64_t longest_gap_ns;
+	struct folder_config config;
 	int dir, lock;
 	VEC(struct kept_segment) kept; /* oldest first; the last is the open one, if any is */
-	uint64_t bytes, number;
-	int fd; /* the file's */
+	uint64_t own_bytes, number;
+	struct lineage recorded;      /* the hosts that the text has named so far */
+	struct segment_origin origin; /* of that text */
+	uint64_t segments_made;
+	bool is_disk_full; /* the last write found it so */
+	bool has_warned;
+
+	bool has_begun; /* a segment is open, though it has no file before its first text */
+	int fd;		/* the file's */
 	gzFile file;
 };
 
-int keep_parse(struct keep *keep, const char *text, struct error *error)
+static bool has_limit(const struct folder *folder)
 {
-	static const char prefixes[] = "KMGT";
-	double value = 0;
-	const char *unit = text_scan_decimal(text, &value), *prefix;
-	char age[64];
-	int64_t ns;
-
-	if (unit && unit - text < 32) {
-		snprintf(age, sizeof(age), "%.*s%.16s", (int)(unit - text), text,
-			 unit + strspn(unit, " "));
-		unit += strspn(unit, " ");
-		if (*unit && !units_parse_duration(age, &ns) && ns >= NS_PER_S) {
-			keep->age_ns = ns;
-			return 0;
-		}
-		prefix = *unit && strcmp(unit, "m") != 0
-				 ? strchr(prefixes, toupper((unsigned char)*unit))
-				 : NULL;
-		if (prefix &&
-		    (!unit[1] || !strcasecmp(unit + 1, "B") || !strcasecmp(unit + 1, "iB"))) {
-			value *= pow(strlen(unit) == 3 ? 1024 : 1000,
-				     (double)(prefix - prefixes + 1));
-			keep->bytes = (uint64_t)MIN(value, MOST_KEPT_BYTES);
-			if (value >= LEAST_KEPT_BYTES)
-				return 0;
-		}
-	}
-	return error_set(error, -EINVAL,
-			 "give a size from 10kB, such as 500MB or 2GiB, or an age from 1s, such as "
-			 "12h or 7d");
+	return folder->config.keep.bytes || folder->config.keep.age_ns;
 }
 
-int64_t keep_segment_ns(struct keep keep)
+static struct kept_segment *newest(const struct folder *folder)
 {
-	return keep.age_ns ? CLAMP(keep.age_ns / SEGMENTS_A_LIMIT, NS_PER_S / 2, SEGMENT_LONGEST_NS)
-			   : SEGMENT_LONGEST_NS;
+	return &folder->kept.items[folder->kept.count - 1];
 }
 
 static int make_folders(const char *path)
@@ -87,21 +54,37 @@ static int make_folders(const char *path)
 	return err;
 }
 
+/* A segment that cannot be opened, or that someone has unpacked, is left alone. */
+static int note_segment(struct folder *folder, struct segment segment)
+{
+	int fd = segment.is_plain ? -1
+				  : openat(folder->dir, segment_name(segment).text,
+					   O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct segment_origin origin;
+	struct stat status;
+	gzFile file;
+
+	if (fd < 0)
+		return 0;
+	file = !fstat(fd, &status) && S_ISREG(status.st_mode) ? gzdopen(fd, "rb") : NULL;
+	if (!file) {
+		close(fd);
+		return 0;
+	}
+	origin = origin_read(file, NULL);
+	return vec_push(&folder->kept, (struct kept_segment){ segment, origin, status.st_size });
+}
+
 static int list_segments(struct folder *folder)
 {
 	segments found = { 0 };
-	struct stat file;
-	int err = segments_list(&found, folder->path);
+	int err = segments_list(&found, folder->config.path);
 
-	folder->kept.count = folder->bytes = 0;
+	folder->kept.count = folder->own_bytes = 0;
 	vec_each (each, &found) {
 		folder->number = MAX(folder->number, each->number);
-		if (err ||
-		    fstatat(folder->dir, segment_name(*each).text, &file, AT_SYMLINK_NOFOLLOW) ||
-		    !S_ISREG(file.st_mode))
-			continue;
-		err = vec_push(&folder->kept, (struct kept_segment){ *each, file.st_size });
-		folder->bytes += file.st_size;
+		if (!err && has_limit(folder))
+			err = note_segment(folder, *each);
 	}
 	vec_free(&found);
 	return err;
@@ -120,10 +103,10 @@ static void let_go(struct folder *folder)
 static int take_hold(struct folder *folder)
 {
 	struct flock whole = { .l_type = F_WRLCK };
-	int err = make_folders(folder->path);
+	int err = make_folders(folder->config.path);
 
 	let_go(folder);
-	folder->dir = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	folder->dir = open(folder->config.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (folder->dir < 0)
 		return err ? err : -errno;
 	folder->lock = openat(folder->dir, FOLDER_LOCK_NAME,
@@ -142,22 +125,18 @@ static bool has_hold(const struct folder *folder)
 	struct stat own, named;
 
 	return !fstat(folder->lock, &own) && own.st_nlink && !fstat(folder->dir, &own) &&
-	       !stat(folder->path, &named) && own.st_ino == named.st_ino &&
+	       !stat(folder->config.path, &named) && own.st_ino == named.st_ino &&
 	       own.st_dev == named.st_dev;
 }
 
-int folder_open(struct folder **out, const char *path, struct keep keep, int64_t interval_ns,
-		struct error *error)
+int folder_open(struct folder **out, const struct folder_config *config, struct error *error)
 {
 	struct folder *folder = malloc(sizeof(*folder));
+	const char *path = config->path;
 	int err = -ENOMEM;
 
 	if (folder) {
-		*folder =
-			(struct folder){ path, keep,
-					 MAX(MAX(keep.age_ns / PAUSE_SHARE, LONGEST_SURE_PAUSE_NS),
-					     2 * interval_ns),
-					 -1, -1 };
+		*folder = (struct folder){ *config, -1, -1 };
 		err = take_hold(folder);
 	}
 	if (!err && faccessat(folder->dir, ".", W_OK, AT_EACCESS))
@@ -175,41 +154,88 @@ int folder_open(struct folder **out, const char *path, struct keep keep, int64_t
 	return error_system(error, err, "cannot record in %s", path);
 }
 
+/* Returns 0 or -ENOMEM. */
+static int note_hosts(struct folder *folder, const char *text, size_t length)
+{
+	for (const char *end; (end = memchr(text, '\n', length)); text = end + 1) {
+		if (origin_take_line(&folder->origin, text, end - text, NULL) &&
+		    lineage_add(&folder->recorded, folder->origin.host))
+			return -ENOMEM;
+		length -= end + 1 - text;
+	}
+	return 0;
+}
+
+/* A segment that names no host has nothing that could be read, so any recorder may remove it. */
+static void claim_segments(struct folder *folder)
+{
+	folder->own_bytes = folder->recorded.foreign_run = 0;
+	for (size_t i = folder->kept.count; i--;) {
+		struct kept_segment *kept = &folder->kept.items[i];
+
+		kept->is_own |=
+			!kept->origin.host || lineage_owns(&folder->recorded, &kept->origin);
+		folder->own_bytes += kept->is_own ? kept->bytes : 0;
+	}
+}
+
+/* Remove this many of its own oldest segments, and more while they are past the size. */
 static void remove_oldest(struct folder *folder, size_t count)
 {
-	if (!count)
+	struct keep keep = folder->config.keep;
+	uint64_t most_bytes = keep.bytes ? keep.bytes - keep_segment_bytes(keep) / 2 : UINT64_MAX;
+	size_t left = 0;
+
+	if (!count && folder->own_bytes <= most_bytes)
 		return;
-	for (size_t i = 0; i < count; i++) {
-		unlinkat(folder->dir, segment_name(folder->kept.items[i].segment).text, 0);
-		folder->bytes -= folder->kept.items[i].bytes;
+	vec_each (kept, &folder->kept) {
+		if (!kept->is_own || kept == newest(folder) ||
+		    (!count && folder->own_bytes <= most_bytes)) {
+			folder->kept.items[left++] = *kept;
+			continue;
+		}
+		unlinkat(folder->dir, segment_name(kept->segment).text, 0);
+		folder->own_bytes -= kept->bytes;
+		count -= count > 0;
 	}
-	folder->kept.count -= count;
-	memmove(folder->kept.items, folder->kept.items + count,
-		folder->kept.count * sizeof(struct kept_segment));
+	folder->kept.count = left;
 }
 
-/* A segment goes once the next began longer ago than what is kept. The newest always stays. */
-static void remove_aged(struct folder *folder, int64_t wall_ns)
+/* Room is made before a segment is, since the disk may be full. Returns 0 or -ENOMEM. */
+static int make_room(struct folder *folder)
 {
-	size_t count = folder->kept.count;
-	int64_t age_ns = 0;
+	VEC(int64_t) began_ns = { 0 };
 
-	while (count && age_ns <= folder->keep.age_ns) {
-		int64_t began_ns = folder->kept.items[--count].segment.wall_ns;
-
-		age_ns += began_ns > wall_ns ? keep_segment_ns(folder->keep)
-					     : MIN(wall_ns - began_ns, folder->longest_gap_ns);
-		wall_ns = began_ns;
-	}
-	remove_oldest(folder, folder->keep.age_ns ? count : 0);
+	if (vec_reserve(&began_ns, folder->kept.count))
+		return -ENOMEM;
+	claim_segments(folder);
+	vec_each (kept, &folder->kept)
+		if (kept->is_own)
+			began_ns.items[began_ns.count++] = kept->segment.wall_ns;
+	/* Nothing new is written to a full disk, so only the clock shows that time passes. */
+	remove_oldest(folder,
+		      keep_count_expired(folder->config.keep, began_ns.items, began_ns.count,
+					 folder->config.interval_ns, folder->is_disk_full));
+	vec_free(&began_ns);
+	return 0;
 }
 
-static void make_room(struct folder *folder)
+static void warn_of_other_hosts(struct folder *folder)
 {
-	uint64_t limit = folder->keep.bytes - folder->keep.bytes / SEGMENTS_A_LIMIT / 2;
+	struct error news;
+	double bytes = 0;
 
-	while (limit && folder->bytes > limit && folder->kept.count > 1)
-		remove_oldest(folder, 1);
+	claim_segments(folder);
+	vec_each (kept, &folder->kept)
+		bytes += kept->is_own ? 0 : (double)kept->bytes;
+	if (!bytes || folder->has_warned)
+		return;
+	folder->has_warned = true;
+	error_set(&news, 0,
+		  "%s also holds %s that was recorded under other hosts' names, which --keep "
+		  "neither counts nor removes",
+		  folder->config.path, units_bytes(bytes).text);
+	folder->config.warn(news.text);
 }
 
 static int failure_of(int status)
@@ -219,83 +245,106 @@ static int failure_of(int status)
 	return status == Z_ERRNO && errno ? -errno : -ENOMEM;
 }
 
+static void set_newest_bytes(struct folder *folder, uint64_t bytes)
+{
+	folder->own_bytes += bytes - newest(folder)->bytes;
+	newest(folder)->bytes = bytes;
+}
+
 static int end_segment(struct folder *folder)
 {
-	struct kept_segment *last =
-		folder->file ? &folder->kept.items[folder->kept.count - 1] : NULL;
-	int err = last ? failure_of(gzclose(folder->file)) : 0;
+	bool has_file = folder->file;
+	int err = has_file ? failure_of(gzclose(folder->file)) : 0;
+	struct segment_name name;
 	struct stat file;
 
+	if (!folder->has_begun)
+		return 0;
 	folder->file = NULL;
-	if (!last || fstatat(folder->dir, segment_name(last->segment).text, &file, 0))
-		return err;
+	folder->has_begun = false;
+	name = segment_name(newest(folder)->segment);
 	/* Its first write failed, so it holds no frame. */
-	if (!last->bytes) {
-		unlinkat(folder->dir, segment_name(last->segment).text, 0);
+	if (!newest(folder)->bytes) {
+		if (has_file)
+			unlinkat(folder->dir, name.text, 0);
 		folder->kept.count--;
-		return err;
+	} else if (!fstatat(folder->dir, name.text, &file, 0)) {
+		set_newest_bytes(folder, file.st_size);
 	}
-	folder->bytes += file.st_size - last->bytes;
-	last->bytes = file.st_size;
 	return err;
 }
 
 int folder_begin_segment(struct folder *folder, int64_t wall_ns)
 {
 	struct segment segment = { 0, MAX(wall_ns, 0) / NS_PER_S * NS_PER_S };
-	int fd, err = end_segment(folder);
+	int err = end_segment(folder);
 
 	if (!err && !has_hold(folder))
 		err = take_hold(folder);
-	if (err || vec_reserve(&folder->kept, folder->kept.count + 1))
-		return err ? err : -ENOMEM;
-	remove_aged(folder, segment.wall_ns);
+	if (err)
+		return err;
 	segment.number = ++folder->number;
-	fd = openat(folder->dir, segment_name(segment).text,
-		    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	if (fd < 0)
+	err = vec_push(&folder->kept, (struct kept_segment){ segment, .is_own = true });
+	folder->has_begun = !err;
+	return err;
+}
+
+static int make_file(struct folder *folder)
+{
+	if (has_limit(folder) && make_room(folder))
+		return -ENOMEM;
+	/* By the second segment, each host has been heard of and has its final name. */
+	if (++folder->segments_made == 2)
+		warn_of_other_hosts(folder);
+	folder->fd = openat(folder->dir, segment_name(newest(folder)->segment).text,
+			    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	if (folder->fd < 0)
 		return -errno;
 	/* Among digits, matches are mostly chance: f drops short ones; level 5 searches less. */
-	folder->file = gzdopen(folder->fd = fd, "wb5f");
-	if (!folder->file) {
-		close(fd);
-		return -ENOMEM;
-	}
-	folder->kept.items[folder->kept.count++] = (struct kept_segment){ segment };
-	return 0;
+	folder->file = gzdopen(folder->fd, "wb5f");
+	if (!folder->file)
+		close(folder->fd);
+	return folder->file ? 0 : -ENOMEM;
+}
+
+static int write_file(struct folder *folder, const char *text, size_t length)
+{
+	int status = Z_OK;
+	struct stat file;
+
+	/* What has been flushed can be read, whatever becomes of us. */
+	if (!gzfwrite(text, 1, length, folder->file) || gzflush(folder->file, Z_SYNC_FLUSH))
+		gzerror(folder->file, &status);
+	if (status != Z_OK)
+		return failure_of(status);
+	return !fstat(folder->fd, &file) && !file.st_nlink ? -ENOENT : 0;
 }
 
 int folder_write(struct folder *folder, const char *text, size_t length)
 {
-	struct kept_segment *last;
-	int status = Z_OK, err;
-	struct stat file;
+	int err;
 
-	if (!folder->file || !length)
+	if (!folder->has_begun || !length)
 		return 0;
-	/* What has been flushed can be read, whatever becomes of us. */
-	if (!gzfwrite(text, 1, length, folder->file) || gzflush(folder->file, Z_SYNC_FLUSH))
-		gzerror(folder->file, &status);
-	err = failure_of(status);
-	if (!err && !fstat(folder->fd, &file) && !file.st_nlink)
-		err = -ENOENT;
+	err = has_limit(folder) ? note_hosts(folder, text, length) : 0;
+	if (!err && !folder->file)
+		err = make_file(folder);
+	if (!err)
+		err = write_file(folder, text, length);
+	folder->is_disk_full = err == -ENOSPC || err == -EDQUOT;
 	if (err) {
 		end_segment(folder);
 		return err;
 	}
-	last = &folder->kept.items[folder->kept.count - 1];
-	folder->bytes -= last->bytes;
-	last->bytes = MAX(gzoffset(folder->file), 1);
-	folder->bytes += last->bytes;
-	make_room(folder);
+	set_newest_bytes(folder, MAX(gzoffset(folder->file), 1));
+	remove_oldest(folder, 0);
 	return 0;
 }
 
 bool folder_segment_is_full(const struct folder *folder)
 {
-	return folder->keep.bytes && folder->file &&
-	       folder->kept.items[folder->kept.count - 1].bytes >=
-		       folder->keep.bytes / SEGMENTS_A_LIMIT;
+	return folder->config.keep.bytes && folder->file &&
+	       newest(folder)->bytes >= keep_segment_bytes(folder->config.keep);
 }
 
 int folder_close(struct folder *folder)
@@ -305,8 +354,11 @@ int folder_close(struct folder *folder)
 	if (!folder)
 		return 0;
 	err = end_segment(folder);
+	if (folder->segments_made)
+		warn_of_other_hosts(folder);
 	let_go(folder);
 	vec_free(&folder->kept);
+	vec_free(&folder->recorded.hosts);
 	free(folder);
 	return err;
 }

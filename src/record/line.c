@@ -45,3 +45,10 @@ enum line_seal line_check(const char *line, size_t length)
 	return memcmp(line + length - SEAL_LENGTH, seal, SEAL_LENGTH) != 0 ? LINE_CORRUPT
 									   : LINE_SOUND;
 }
+
+const char *line_peek(const char *line, const char *key)
+{
+	const char *found = strstr(line, key);
+
+	return found ? found + strlen(key) + strspn(found + strlen(key), " \"") : NULL;
+}

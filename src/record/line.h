@@ -18,6 +18,9 @@
 #define RECORDING_MOST_COUNTERS 8192 /* on one port */
 #define RECORDING_MOST_COUNTERS_IN_ALL (4 << 20)
 
+/* The memory that parsing one line may take. The longest line of QPs needs nearly this much. */
+#define RECORDING_MOST_PARSED_BYTES (448 << 20)
+
 /* An integer that any JSON reader keeps exactly: a string from 2^53 on. */
 void line_put_exact(struct buffer *out, const char *key, uint64_t value);
 
@@ -28,3 +31,6 @@ enum line_seal { LINE_UNSEALED, LINE_SOUND, LINE_CORRUPT };
 
 /* length is without the line's end. */
 enum line_seal line_check(const char *line, size_t length);
+
+/* What follows a key such as "wall": and any space or quote, without parsing the line; or NULL. */
+const char *line_peek(const char *line, const char *key);

@@ -1,4 +1,5 @@
 #include "record/merge.h"
+#include "record/repeats.h"
 #include "record/track.h"
 #include "util/text.h"
 
@@ -13,13 +14,16 @@ struct lane {
 	struct track track;
 	VEC(uint32_t) hosts; /* the index of each of its own; or NO_INDEX */
 	bool has_frame, has_given;
+	bool is_aside; /* it waits in the heap, and must read its first frame again */
 };
 
 struct merged_host {
 	char name[HOST_NAME_SIZE];
 	const struct lane *lane; /* that it is being read from; or NULL */
 	uint32_t its_epoch, its_file, epoch, file;
-	int64_t position_ns, wall_ns;
+	int64_t position_ns, wall_ns, period_ns;
+	struct segment_mark mark;
+	struct repeats repeats; /* within that lane */
 	bool has_left, is_absent;
 };
 
@@ -75,7 +79,7 @@ int merge_enter(struct merge *merge, int64_t position_ns, struct error *error)
 		host->lane = NULL;
 	vec_each (lane, &merge->lanes) {
 		lane->hosts.count = 0;
-		lane->has_frame = lane->has_given = false;
+		lane->has_frame = lane->has_given = lane->is_aside = false;
 		if (!err)
 			err = track_enter(&lane->track, position_ns, error);
 	}
@@ -115,6 +119,8 @@ void merge_close(struct merge *merge)
 		track_free(&lane->track);
 		vec_free(&lane->hosts);
 	}
+	vec_each (host, &merge->hosts)
+		repeats_free(&host->repeats);
 	vec_free(&merge->lanes);
 	vec_free(&merge->heap);
 	vec_free(&merge->hosts);
@@ -153,7 +159,7 @@ static void make_absence(struct track *track)
 	frame_clear(&track->frame);
 	track->frame.problem = track->recording->problem;
 	track->frame.host.replayed = true;
-	track->frame.wall_ns = track->period.from_ns;
+	track->frame.wall_ns = track->period_ns = track->period.from_ns;
 }
 
 static int load(struct merge *merge, struct lane *lane, int *fd, struct error *error)
@@ -174,6 +180,18 @@ static int load(struct merge *merge, struct lane *lane, int *fd, struct error *e
 		return 0;
 	push(merge, lane);
 	return find_host(merge, lane, error);
+}
+
+/* A file is open only while its time is read, so that any number can follow each other. */
+static int prime(struct merge *merge, struct lane *lane, int *fd, struct error *error)
+{
+	const struct recording *recording = lane->track.recording;
+	int err = load(merge, lane, fd, error);
+
+	lane->is_aside = !err && lane->has_frame && !lane->track.has_ended &&
+			 merge->lanes.count > 1 && !recording->segments.count &&
+			 !recording->is_stream;
+	return lane->is_aside ? track_put_aside(&lane->track, error) : err;
 }
 
 /* Two recordings of one host at one time would count its traffic twice. */
@@ -212,25 +230,58 @@ static void note_gap(struct merge *merge, const struct merged_host *host, const 
 			  units_local_time(frame->wall_ns).text);
 }
 
-/* A sample belongs to the period that it begins in, so periods that meet share none. */
-static int64_t sample_start(const struct merged_host *host, const struct lane *lane,
-			    const struct frame *frame)
+/* True if the frame ends a sample. A segment that was renamed is a file, and still follows on. */
+static bool follows_on(const struct merged_host *host, const struct lane *lane,
+		       const struct frame *frame)
 {
-	return host->lane == lane && host->its_epoch == frame->host.epoch && !frame->problem
-		       ? host->wall_ns
-		       : frame->wall_ns;
+	struct segment_mark mark = lane->track.mark;
+
+	if (!host->lane || frame->problem)
+		return false;
+	if (host->lane == lane)
+		return host->its_epoch == frame->host.epoch;
+	return mark.run && mark.run == host->mark.run && mark.part == host->mark.part + 1 &&
+	       !host->has_left;
+}
+
+/* Returns 1 if the lane's folder has given this frame before; or else 0 or -ENOMEM. */
+static int is_repeated(struct merge *merge, struct merged_host *host, const struct lane *lane,
+		       const struct frame *frame)
+{
+	int status;
+
+	if (host->lane != lane)
+		repeats_free(&host->repeats);
+	if (!lane->track.recording->segments.count)
+		return 0;
+	status = repeats_check(&host->repeats, frame, follows_on(host, lane, frame));
+	if (status <= 0)
+		return status;
+	/* Only a repeat of the very last frame can begin the next sample. */
+	host->its_epoch = frame->host.epoch - (frame->wall_ns != host->wall_ns);
+	if (frame->wall_ns != host->wall_ns && !frame->is_lead_in && !*merge->warning.text)
+		error_set(&merge->warning, 0,
+			  "%.300s holds %s twice from %s, as after a second conversion: each "
+			  "sample is read once",
+			  lane->track.recording->name, host->name,
+			  units_local_time(frame->wall_ns).text);
+	return 1;
 }
 
 static void adopt(struct merge *merge, struct merged_host *host, const struct lane *lane,
 		  struct frame *frame)
 {
-	host->epoch += host->lane != lane || host->its_epoch != frame->host.epoch;
-	host->file += host->lane != lane || host->its_file != frame->file;
+	bool follows = follows_on(host, lane, frame);
+
+	host->epoch += !follows;
+	host->file += host->lane == lane ? host->its_file != frame->file : !follows;
 	host->lane = lane;
 	host->its_epoch = frame->host.epoch;
 	host->its_file = frame->file;
 	host->position_ns = frame->position_ns;
 	host->wall_ns = frame->wall_ns;
+	host->period_ns = lane->track.period_ns;
+	host->mark = lane->track.mark;
 	host->has_left = frame->last || frame->problem;
 	host->is_absent = frame->problem;
 	memcpy(frame->host.name, host->name, sizeof(host->name));
@@ -243,7 +294,7 @@ static void adopt(struct merge *merge, struct merged_host *host, const struct la
 int merge_read(struct merge *merge, struct frame **frame, int *fd, struct error *error)
 {
 	for (; merge->primed < merge->lanes.count; merge->primed++) {
-		int err = load(merge, &merge->lanes.items[merge->primed], fd, error);
+		int err = prime(merge, &merge->lanes.items[merge->primed], fd, error);
 
 		if (err)
 			return err;
@@ -255,6 +306,10 @@ int merge_read(struct merge *merge, struct frame **frame, int *fd, struct error 
 		struct lane *lane;
 		int64_t start_ns;
 
+		while (!err && merge->heap.count && (*merge->heap.items)->is_aside) {
+			(*merge->heap.items)->is_aside = false;
+			err = load(merge, pop(merge), fd, error);
+		}
 		if (err)
 			return err;
 		merge->given = lane = merge->heap.count ? pop(merge) : NULL;
@@ -265,10 +320,18 @@ int merge_read(struct merge *merge, struct frame **frame, int *fd, struct error 
 		host = &merge->hosts.items[lane->hosts.items[(*frame)->host.index]];
 		if (is_covered(merge, host, lane))
 			continue;
-		start_ns = sample_start(host, lane, *frame);
+		/* A sample belongs to the period that it begins in, so periods that meet share
+		 * none.
+		 */
+		start_ns = follows_on(host, lane, *frame) ? host->period_ns : lane->track.period_ns;
+		(*frame)->is_lead_in |= start_ns < lane->track.period.from_ns;
+		err = is_repeated(merge, host, lane, *frame);
+		if (err < 0)
+			return error_system(error, err, "cannot keep the hosts");
+		if (err)
+			continue;
 		note_gap(merge, host, lane, *frame);
 		adopt(merge, host, lane, *frame);
-		(*frame)->is_lead_in |= start_ns < lane->track.period.from_ns;
 		if (start_ns < lane->track.period.to_ns)
 			return 0;
 	}

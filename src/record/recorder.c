@@ -107,6 +107,7 @@ static bool segment_is_over(const struct recorder *recorder, const struct frame 
 		return age_ns >= RETRY_NS;
 	/* The clocks of a recording's hosts differ, which is no step. */
 	return age_ns >= keep_segment_ns(config->keep) || recorder->is_full ||
+	       encoder_is_renamed(recorder->encoder, &frame->host) ||
 	       recorder->segment_bytes >= SEGMENT_BYTES_A_HOST * MAX(config->header.hosts,
 								     frame->host.remote ? 16 : 1) ||
 	       (llabs(wall_ns - recorder->cut_wall_ns - age_ns) > CLOCK_STEP_NS &&

@@ -31,6 +31,8 @@ struct replay {
 	VEC(struct progress) hosts;
 	size_t running;
 	bool limited; /* a host has reached a limit */
+	bool has_samples, has_processes;
+	struct error warning;
 };
 
 static struct replay *replay_of(const struct feed *feed)
@@ -111,6 +113,8 @@ static int use(struct replay *replay, const struct sample **sample, struct error
 	replay->wants |= frame->command ? WANT_COUNTERS : 0;
 	if (cluster_add(config->cluster, frame, replay->wants, sample))
 		return error_system(error, -ENOMEM, "cannot make a sample");
+	replay->has_samples |= !(*sample)->baseline;
+	replay->has_processes |= frame->qp_snapshots.count > 0;
 	if (config->leaves_checkpoints)
 		merge_checkpoint(replay->merge, config->cluster);
 	return !config->observe || config->observe(config->context, frame, *sample) ? 0 : -ENODATA;
@@ -254,5 +258,15 @@ double replay_progress(const struct feed *feed, int64_t *wall_ns)
 
 const char *replay_warning(const struct feed *feed)
 {
-	return merge_warning(replay_of(feed)->merge);
+	struct replay *replay = replay_of(feed);
+	const char *of_merge = merge_warning(replay->merge);
+
+	if (!(replay->config.wants & WANT_PROCESSES) || replay->has_processes ||
+	    !replay->has_samples)
+		return of_merge;
+	error_set(&replay->warning, 0,
+		  "%s%sthese samples have no processes: a recording has them only if it was made "
+		  "with --processes",
+		  of_merge, *of_merge ? "; and " : "");
+	return replay->warning.text;
 }

@@ -11,6 +11,7 @@
 struct segment {
 	uint64_t number;
 	int64_t wall_ns; /* when it began, in whole seconds */
+	bool is_plain;	 /* someone has run gunzip on it, so its name lacks the .gz */
 };
 
 typedef VEC(struct segment) segments;
@@ -24,8 +25,8 @@ struct segment_name segment_name(struct segment segment);
 /* False for any name that segment_name does not give. */
 bool segment_parse(const char *name, struct segment *segment);
 
-/* Oldest first, without repeats. */
-void segments_sort(segments *list);
+/* Add one to a list that is in order, oldest first and without repeats. Returns 0 or -ENOMEM. */
+int segments_add(segments *list, struct segment segment);
 
-/* Add those in a folder, and sort them. Returns 0 or -errno. */
+/* Fill an empty list with those in a folder, in that order. Returns 0 or -errno. */
 int segments_list(segments *list, const char *folder);

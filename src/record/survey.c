@@ -126,6 +126,8 @@ static void *run(void *argument)
 	if (!err || err == -EAGAIN)
 		return NULL;
 	pthread_mutex_lock(&survey->lock);
+	if (survey->position_ns != NEVER)
+		survey->overview.last_wall_ns = survey->overview.reached_wall_ns;
 	survey->position_ns = survey->overview.reached_wall_ns = NEVER;
 	pthread_mutex_unlock(&survey->lock);
 	return NULL;

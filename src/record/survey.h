@@ -15,6 +15,7 @@ struct overview {
 		uint8_t standing, raised; /* the worst severities */
 	} cells[OVERVIEW_CELLS];
 	int64_t reached_wall_ns; /* NEVER at the end */
+	int64_t last_wall_ns;	 /* of the last sample, once that has been reached; or 0 */
 };
 
 /* Which of `count` equal parts of the span a time lies in. */

@@ -1,4 +1,5 @@
 #include "record/track.h"
+#include "record/setbacks.h"
 #include "util/text.h"
 
 #include <poll.h>
@@ -20,19 +21,24 @@ static int64_t later_by(int64_t ns, int64_t by_ns)
 	return MIN(MIN(ns, LATEST_NS) + MIN(by_ns, LATEST_NS), LATEST_NS);
 }
 
+/* When a segment begins, as the period counts. */
+static int64_t begin_of(const struct track *track, size_t at)
+{
+	return track->recording->segments.items[at].wall_ns - setbacks_at(track->recording, at, 0);
+}
+
 /*
  * A segment may hold times past the next one's start, if the clock was set back. The first one
  * after the period ends its last sample, and shows whether anything is missing.
  */
 static bool is_wanted(const struct track *track, size_t at)
 {
-	const struct segment *segment = &track->recording->segments.items[at];
-	int64_t end_ns = NEVER;
+	int64_t begin_ns = begin_of(track, at), end_ns = NEVER;
 
 	if (at + 1 < track->recording->segments.count)
-		end_ns = MAX(segment[1].wall_ns, segment->wall_ns + SEGMENT_LONGEST_NS) + NS_PER_S;
-	return (segment->wall_ns - SKEW_NS <= track->period.to_ns ||
-		(at && segment[-1].wall_ns <= track->period.to_ns)) &&
+		end_ns = MAX(begin_of(track, at + 1), begin_ns + SEGMENT_LONGEST_NS) + NS_PER_S;
+	return (begin_ns - SKEW_NS <= track->period.to_ns ||
+		(at && begin_of(track, at - 1) <= track->period.to_ns)) &&
 	       end_ns >= track->period.from_ns - RECORDING_LEAD_IN_NS;
 }
 
@@ -103,25 +109,26 @@ static void close_file(struct track *track)
 	track->file = NULL;
 }
 
-static int enter_file(struct track *track, struct error *error)
+static int seek_file(struct track *track, struct error *why)
 {
-	const struct recording *recording = track->recording;
 	int code;
 
-	if (recording->is_stream)
-		return 0;
+	track->must_seek = false;
 	if (!track->file)
-		track->file = recording_open(recording, 0, &track->file_bytes);
+		track->file = recording_open(track->recording, 0, &track->file_bytes);
+	if (!track->file && errno == EMFILE)
+		return error_system(why, -EMFILE,
+				    "each recording that covers a time needs an open file, so "
+				    "raise the hard limit (ulimit -Hn)");
 	if (!track->file)
-		return error_system(error, -errno, "cannot open %s", recording->name);
+		return error_system(why, -errno, "cannot open it");
 	/* A file that is known not to be compressed is sought without being read. */
 	gzrewind(track->file);
 	gzdirect(track->file);
 	if (gzseek(track->file, (z_off_t)decoder_offset(track->decoder), SEEK_SET) >= 0)
 		return 0;
 	gzerror(track->file, &code);
-	return error_system(error, code == Z_MEM_ERROR ? -ENOMEM : -EIO, "cannot read %s",
-			    recording->name);
+	return error_system(why, code == Z_MEM_ERROR ? -ENOMEM : -EIO, "cannot read it");
 }
 
 static void find_end(struct track *track)
@@ -161,11 +168,32 @@ int track_enter(struct track *track, int64_t position_ns, struct error *error)
 		track->is_reading ? 0 : entry.index;
 	track->shift_ns = track->is_reading ? 0 : entry.shift_ns;
 	track->is_shifted = true;
+	track->entered_ns = position_ns;
+	track->must_seek = track->is_reading && !recording->is_stream;
 	if (track->is_reading)
-		return enter_file(track, error);
+		return 0;
 	close_file(track);
 	find_end(track);
 	return 0;
+}
+
+static void release(struct track *track)
+{
+	close_file(track);
+	decoder_free(track->decoder);
+	track->decoder = NULL;
+	frame_free(&track->frame);
+}
+
+int track_put_aside(struct track *track, struct error *error)
+{
+	int64_t position_ns = track->position_ns;
+	int err;
+
+	release(track);
+	err = track_enter(track, track->entered_ns, error);
+	track->position_ns = position_ns;
+	return err;
 }
 
 static void note_failure(struct track *track, int err, size_t segment, const char *why)
@@ -200,8 +228,11 @@ static void open_segment(struct track *track)
 						       &track->file_bytes)
 				      : NULL;
 		track->is_reading = track->file;
-		if (track->is_reading)
+		if (track->is_reading) {
+			renaming_apply(&track->renaming, track->recording, track->segment,
+				       track->decoder);
 			return;
+		}
 		/* The recorder may have removed it meanwhile. */
 		if (is_wanted(track, track->segment) && errno != ENOENT)
 			note_failure(track, -errno, track->segment, strerror(errno));
@@ -284,6 +315,8 @@ static int fill(struct track *track, struct error *why)
 	char bytes[READ_BYTES];
 	const char *reason;
 
+	if (track->must_seek)
+		return seek_file(track, why);
 	if (track->recording->is_stream)
 		return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, 0) <= 0
 			       ? -EAGAIN
@@ -343,6 +376,10 @@ static void place(struct track *track, struct frame *frame)
 	track->position_ns =
 		CLAMP(track->base_ns + frame->position_ns, track->position_ns, LATEST_NS);
 	frame->position_ns = track->position_ns;
+	track->mark = mark;
+	track->period_ns = MAX(frame->wall_ns - setbacks_at(track->recording, track->segment,
+							    decoder_offset(track->decoder)),
+			       0);
 	/* Only a recorder's last segment may lack its end. */
 	if ((track->torn.run && track->torn.run == mark.run && track->torn.part + 1 == mark.part) ||
 	    (track->follows_empty && mark.part > 1))
@@ -355,11 +392,11 @@ static void place(struct track *track, struct frame *frame)
 /* The first frames after the period still end samples that began in it. */
 static bool is_past_period(struct track *track, const struct frame *frame)
 {
-	if (frame->wall_ns <= track->period.to_ns || track->recording->steps_back)
+	if (track->period_ns <= track->period.to_ns || track->recording->steps_back)
 		return false;
 	if (!track->past_period_ns)
-		track->past_period_ns = frame->wall_ns;
-	return frame->wall_ns - track->past_period_ns > (frame->host.remote ? SKEW_NS : NS_PER_S);
+		track->past_period_ns = track->period_ns;
+	return track->period_ns - track->past_period_ns > (frame->host.remote ? SKEW_NS : NS_PER_S);
 }
 
 int track_read(struct track *track)
@@ -393,6 +430,9 @@ int track_read(struct track *track)
 			return 0;
 		leave_input(track);
 	}
+	/* Thousands of files may follow each other. */
+	if (track->has_company && !track->recording->segments.count)
+		release(track);
 	return -ENODATA;
 }
 
@@ -440,14 +480,13 @@ double track_progress(const struct track *track)
 	if (track->file)
 		share = MIN((double)gzoffset(track->file) / (double)MAX(track->file_bytes, 1), 1);
 	if (!track->recording->segments.count)
-		return track->file ? share : UNKNOWN;
+		return track->recording->is_stream ? UNKNOWN : share;
 	return ((double)(track->segment - track->first_segment) + share) /
 	       (double)MAX(track->end_segment - track->first_segment, 1);
 }
 
 void track_free(struct track *track)
 {
-	close_file(track);
-	decoder_free(track->decoder);
-	frame_free(&track->frame);
+	release(track);
+	renaming_free(&track->renaming);
 }

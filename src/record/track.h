@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "record/catalog.h"
 #include "record/decoder.h"
+#include "record/renaming.h"
 
 /* Zero it, and set the first part. All of that is borrowed. */
 struct track {
@@ -16,8 +16,14 @@ struct track {
 	bool has_company;     /* so -d need not fit it, and its failure ends no other */
 	bool follows; /* a folder's last segment, if it is unfinished, is kept open for more */
 
-	struct frame frame; /* the last one */
-	struct decoder *decoder;
+	struct frame frame;	  /* the last one */
+	struct segment_mark mark; /* of its segment */
+	int64_t period_ns;	  /* its wall time less any setback, to compare with the period */
+
+	struct decoder *decoder; /* NULL after the end of a file that has company */
+	struct renaming renaming;
+	int64_t entered_ns; /* the position that track_enter was given */
+	bool must_seek;	    /* a file is opened only when it is read */
 	struct gzFile_s *file;
 	off_t file_bytes; /* when it was opened */
 	size_t segment, first_segment, end_segment;
@@ -38,7 +44,13 @@ struct track {
 /* Go to the last entry at or before the position. Returns 0 or -errno. */
 int track_enter(struct track *track, int64_t position_ns, struct error *error);
 
-/* Where that would be. */
+/*
+ * For a file whose first frame is not needed yet: give back its descriptor and its memory, and go
+ * back to before that frame. Its position stays that of the frame. Returns 0 or -errno.
+ */
+int track_put_aside(struct track *track, struct error *error);
+
+/* Where track_enter would go. */
 int64_t track_entry_ns(const struct track *track, int64_t position_ns);
 
 /* The position at which a wall time lies, as far as is known. */

@@ -140,6 +140,15 @@ static int add_device(struct frame *frame, struct device *device, const struct p
 	return err;
 }
 
+/* A host may get its name only after rdmatop has started, as early in a boot. */
+static void read_host_name(struct local *local)
+{
+	struct utsname names;
+
+	text_copy(local->host.name, sizeof(local->host.name),
+		  uname(&names) ? "localhost" : names.nodename);
+}
+
 static int local_read(struct source *source, const struct pass *pass, struct frame *frame,
 		      struct error *error)
 {
@@ -152,6 +161,7 @@ static int local_read(struct source *source, const struct pass *pass, struct fra
 		if (err)
 			return err;
 		local->scan_due_ns = pass->now_ns + SCAN_NS;
+		read_host_name(local);
 	}
 	err = run_pass(&local->inventory, pass, false, error);
 	if (err)
@@ -284,7 +294,6 @@ int local_open(struct source **source, const struct local_config *config, struct
 {
 	struct local *local = calloc(1, sizeof(*local));
 	struct inventory *inventory;
-	struct utsname names;
 	int err;
 
 	if (!local)
@@ -294,8 +303,7 @@ int local_open(struct source **source, const struct local_config *config, struct
 					 .is_busy = local_is_busy,
 					 .interrupt = local_interrupt,
 					 .close = local_close };
-	text_copy(local->host.name, sizeof(local->host.name),
-		  uname(&names) ? "localhost" : names.nodename);
+	read_host_name(local);
 	inventory = &local->inventory;
 	inventory->netlink.protocol = NETLINK_RDMA;
 	inventory->own_kernel = !config->sysfs;
