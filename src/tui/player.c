@@ -25,14 +25,19 @@ static bool raises_alarm(const struct sample *sample)
 	return false;
 }
 
-/* to_ns is 0 while it is not known. */
-static struct period span_of(const struct ui *ui)
+static struct overview overview_of(const struct ui *ui)
 {
 	struct overview overview = { .span.to_ns = 0 };
 
 	if (ui->survey)
 		survey_overview(ui->survey, &overview);
-	return overview.span;
+	return overview;
+}
+
+/* to_ns is 0 while it is not known. */
+static struct period span_of(const struct ui *ui)
+{
+	return overview_of(ui).span;
 }
 
 static void run_clock(struct playback *playback)
@@ -121,7 +126,9 @@ static void arrive(struct ui *ui, int64_t next_ns)
 
 	if (playback->goal == SEEK_FINDING && ui->failure)
 		ui_notify(ui, NO_LATER_FINDING);
+	/* The rows point into the state that this replaces, and a key may come before a drawing. */
 	ui_refresh(ui);
+	ui_update(ui);
 	/* The last segment before a gap may be too short to hold a sample. */
 	if (playback->goal == SEEK_TIME && !ui->failure && !ui_interval_ns(ui) &&
 	    ui->state.position_ns > playback->first_ns &&
@@ -458,6 +465,9 @@ void player_go_to(struct ui *ui, const char *time)
 	is_exact = moment.kind < MOMENT_OF_ANY_DAY;
 	if (!err && moment.kind == MOMENT_AFTER)
 		moment = moment_at(MAX(ui_wall_ns(ui), span.from_ns) + moment.ns, time);
+	/* After a clock was set back, the last sample is not the one with the latest time. */
+	if (!err && moment.kind == MOMENT_BEFORE_END && overview_of(ui).last_wall_ns)
+		span.to_ns = overview_of(ui).last_wall_ns;
 	if (err || period_find(&found, &moment, &(struct moment){ MOMENT_NONE }, span, &why))
 		ui_notify(ui, "%s", why.text);
 	else

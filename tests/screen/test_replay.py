@@ -179,3 +179,28 @@ def test_a_recorder_is_followed(tmp_path):
                 terminal.expect("PAUSED", "mlx5_0/1", "has been removed")
         finally:
             recorder.terminate()
+
+
+def test_a_key_just_after_a_seek(tmp_path):
+    (tmp_path / "r").write_text(story(200, down=range(150, 201)))
+    with Terminal("--replay", tmp_path / "r", env={**UTC, "MALLOC_PERTURB_": "165"}) as terminal:
+        terminal.expect("REPLAY")
+        for key in [*"3]s[s]", "Enter", *"3[", "Enter"] * 5:
+            terminal.press(key)
+        terminal.press("1", "]")
+        terminal.expect("END 08:03:20", "mlx5_0/1 +DOWN")
+
+
+def test_minutes_before_the_end_after_the_clock_was_set_back(tmp_path):
+    (tmp_path / "r").write_text(story(30, start_s=START_S + 8 * 3600) + story(900))
+    run("--replay", tmp_path / "r", "--record", f"{tmp_path}/d/")
+    with Terminal("--replay", tmp_path / "d", env=UTC) as terminal:
+        terminal.expect("REPLAY")
+        terminal.press("]")
+        expect_at(terminal, 900, "END")
+
+        def has_arrived():
+            terminal.type("t-10m\r")
+            return "PAUSED 08:05:00" in terminal.expect("REPLAY")
+
+        wait_until(has_arrived, "ten minutes before the end")
