@@ -10,8 +10,8 @@
 #define BLANKS " \t\r"
 #define SEPARATORS ",+" BLANKS /* PBS joins hosts with a plus */
 
-/* Names are checked against the list so far, so the work on repeats is bounded too. */
-#define MOST_NAMED (64 * HOSTLIST_MOST_HOSTS)
+/* A node file may name each host once for each of its threads. This bounds the work on ranges. */
+#define MOST_NAMED (1024 * HOSTLIST_MOST_HOSTS)
 
 /* Two different numbers from here on, for one host, could be ports as well as slots. */
 #define DOUBTFUL_SLOTS 100
@@ -63,23 +63,36 @@ static int no_host_name(struct host_line *line, const char *name)
 				    "optional user@");
 }
 
+/* The entry of the index that has this name, or else the empty one that it is to get. */
+static uint16_t *look_up(const struct hostline_reader *reader, const char *name)
+{
+	uint16_t *index = reader->notes->index;
+	size_t at = text_hash(TEXT_HASH_START, name) % HOSTLIST_INDEX_SIZE;
+
+	while (index[at] && strcmp(reader->hosts->items[index[at] - 1], name) != 0)
+		at = (at + 1) % HOSTLIST_INDEX_SIZE;
+	return &index[at];
+}
+
 static int keep_name(struct host_line *line, const char *name)
 {
 	struct hostline_reader *reader = line->reader;
 	strings *hosts = reader->hosts;
 	uint64_t slots = line->entry.slots;
-	size_t at = hosts->count;
-	uint16_t *known;
+	uint16_t *place = look_up(reader, name), *known;
 
-	/* An MPI host file repeats a host on neighbouring lines. */
-	while (at && strcmp(hosts->items[at - 1], name) != 0)
-		at--;
-	if (++reader->named > MOST_NAMED || (!at && hosts->count == HOSTLIST_MOST_HOSTS))
+	if (++reader->named > MOST_NAMED)
+		return error_set(line->error, -E2BIG,
+				 "that is more than the limit of %d names, with their repeats",
+				 MOST_NAMED);
+	if (!*place && hosts->count == HOSTLIST_MOST_HOSTS)
 		return error_set(line->error, -E2BIG, "that is more than the limit of %d hosts",
 				 HOSTLIST_MOST_HOSTS);
-	if (!at && (vec_push(&reader->notes->slots, 0) || strings_add(hosts, name)))
+	if (!*place && (vec_push(&reader->notes->slots, 0) || strings_add(hosts, name)))
 		return error_system(line->error, -ENOMEM, "cannot keep the hosts");
-	known = &reader->notes->slots.items[(at ? at : hosts->count) - 1];
+	if (!*place)
+		*place = (uint16_t)hosts->count;
+	known = &reader->notes->slots.items[*place - 1];
 	if (slots != *known && MIN(slots, *known) >= DOUBTFUL_SLOTS)
 		return error_set(
 			line->error, -EINVAL,

@@ -8,11 +8,13 @@
 #include "util/ranges.h"
 
 #define HOSTLIST_MOST_HOSTS RANGES_MOST_NAMES
+#define HOSTLIST_INDEX_SIZE (2 * (size_t)HOSTLIST_MOST_HOSTS)
 
 /* What is learnt beside the names, over all lists. Zero it to start. */
 struct host_notes {
-	strings files;	     /* the paths that have been read */
-	VEC(uint16_t) slots; /* for each host, the largest N of a HOST:N, or 0 */
+	strings files;			     /* the paths that have been read */
+	VEC(uint16_t) slots;		     /* for each host, the largest N of a HOST:N, or 0 */
+	uint16_t index[HOSTLIST_INDEX_SIZE]; /* a hash table of 1 + each host's place; or 0 */
 };
 
 /* Zero it for each list or file, and set hosts and notes. */

@@ -2,21 +2,81 @@
 #include "util/buffer.h"
 #include "util/text.h"
 
+#include <arpa/inet.h>
+#include <ctype.h>
 #include <stdio.h>
 
 #define SEPARATORS ", \t\r\n"
 
-static int add_lines(struct hostline_reader *reader, char *text, bool numbered, struct error *error)
+/* What heads a column of hosts. Those of the second list could be hosts too, in lower case. */
+#define TITLES " hostname hostnames host_name nodelist nodename nodenames node_name hosts nodes "
+#define DOUBTFUL_TITLES " host node name names server servers ip address "
+
+static bool is_address(const char *word)
+{
+	struct in6_addr address;
+
+	return inet_pton(AF_INET, word, &address) > 0 || inet_pton(AF_INET6, word, &address) > 0;
+}
+
+/* Returns 1 for the title of a column of hosts, 0 for any other line, or -EINVAL. */
+static int check_title(const char *line, struct error *error)
+{
+	char first[HOST_NAME_SIZE] = "", padded[HOST_NAME_SIZE + 2], more[2] = "";
+
+	sscanf(line, " %127[^ \t\r,;#]%*[ \t\r,;]%1[^#]", first, more);
+	snprintf(padded, sizeof(padded), " %s ", first);
+	if (!strcasestr(TITLES DOUBTFUL_TITLES, padded))
+		return 0;
+	if (strstr(DOUBTFUL_TITLES, padded))
+		return error_set(error, -EINVAL,
+				 "'%s' may be a host or the title of a column: remove the line, or "
+				 "write ssh://%s",
+				 first, first);
+	return *more ? error_set(
+			       error, -EINVAL,
+			       "'%s' heads a table of several columns: keep only that of the hosts",
+			       first)
+		     : 1;
+}
+
+/* Both columns of /etc/hosts would pass for hosts, and each node would be counted twice. */
+static int check_address_and_name(const char *line, struct error *error)
+{
+	char first[HOST_NAME_SIZE], second[HOST_NAME_SIZE];
+
+	if (sscanf(line, "%127s %127[^ \t\r,#]", first, second) != 2 || !is_address(first) ||
+	    is_address(second) || !isalpha((unsigned char)*second) || strchr(second, '='))
+		return 0;
+	return error_set(error, -EINVAL,
+			 "'%s' may be another host, the user, or the name of %s as in /etc/hosts: "
+			 "list each host once, on a line of its own, and a user as %s@%s",
+			 second, first, second, first);
+}
+
+/* has_others is true if the file has more lines. */
+static int add_file_line(struct hostline_reader *reader, char *line, bool has_others,
+			 struct error *error)
+{
+	int status = !reader->named && has_others ? check_title(line, error) : 0;
+
+	if (!status)
+		status = check_address_and_name(line, error);
+	return status ? MIN(status, 0) : hostline_add(reader, line, error);
+}
+
+static int add_lines(struct hostline_reader *reader, char *text, bool is_file, struct error *error)
 {
 	const char *line_end = strchr(text, '\n') ? "\n" : "\r";
 	size_t number = 0;
 
 	for (char *line; (line = strsep(&text, line_end));) {
 		struct error why;
-		int err = hostline_add(reader, line, &why);
+		int err = is_file ? add_file_line(reader, line, text && *text, &why)
+				  : hostline_add(reader, line, &why);
 
 		number++;
-		if (err && numbered)
+		if (err && is_file)
 			return error_set(error, err, "line %zu: %s", number, why.text);
 		if (err)
 			return error_set(error, err, "%s", why.text);
@@ -113,4 +173,5 @@ void host_notes_free(struct host_notes *notes)
 {
 	strings_free(&notes->files);
 	vec_free(&notes->slots);
+	memset(notes->index, 0, sizeof(notes->index));
 }

@@ -3,7 +3,7 @@
 
 #include "remote/hostline.h"
 
-#define HOSTLIST_MOST_FILE_BYTES (16 << 20)
+#define HOSTLIST_MOST_FILE_BYTES (128 << 20)
 
 /*
  * Append the hosts of "gpu[001-256,300],user@login,@FILE", leaving out repeats.
