@@ -1,5 +1,6 @@
 #include "output/grid.h"
 #include "health/rules.h"
+#include "util/text.h"
 
 /* In characters, since a table's layout must not depend on the locale. */
 static int width_of(const char *text, size_t length)
@@ -13,14 +14,22 @@ static int width_of(const char *text, size_t length)
 
 void grid_add(struct grid *grid, const char *text, bool on_right)
 {
-	size_t column = grid->column;
+	size_t column = grid->column, start = grid->cells.bytes.count, length;
 
 	if (column == GRID_MOST_COLUMNS)
 		return;
-	grid->widths[column] = MAX(grid->widths[column], width_of(text, strlen(text)));
+	buffer_text(&grid->cells, text);
+	buffer_string(&grid->cells);
+	if (grid->cells.failed)
+		return;
+	/* A cell that was cut to fit a field may end inside a character. */
+	text_clean(grid->cells.bytes.items + start);
+	length = strlen(grid->cells.bytes.items + start);
+	grid->cells.bytes.count = start + length;
+	grid->widths[column] =
+		MAX(grid->widths[column], width_of(grid->cells.bytes.items + start, length));
 	grid->on_right[column] = on_right;
 	grid->column++;
-	buffer_text(&grid->cells, text);
 	buffer_text(&grid->cells, "\t");
 }
 

@@ -20,7 +20,7 @@ struct grid {
 	bool has_netdev_mark, has_partial_mark, has_estimate_mark;
 };
 
-/* Text must be clean. A column is aligned as its last cell was. */
+/* A column is aligned as its last cell was. */
 void grid_add(struct grid *grid, const char *text, bool on_right);
 void grid_add_cell(struct grid *grid, struct cell cell, enum unit unit);
 void grid_end_row(struct grid *grid);

@@ -219,3 +219,34 @@ def test_a_stalled_pipe_does_not_stall_the_capture_and_the_loss_is_recorded(tmp_
     taken = samples("--replay", "-", "-d", "mlx5_0", input=process.stdout.read().decode())
     assert process.wait(30) == 0
     assert len(taken) < 1000 == len(taken) + sum(sample["lost"] for sample in taken)
+
+
+def test_a_line_of_very_many_objects_is_refused_and_one_of_qps_is_not(inject):
+    """The fixture chooses the release build, whose allocator the limit is made for."""
+    line = '{"type":"later","v":[' + "{}," * (3 << 20) + "0]}"
+    assert "more than 448 MiB of memory" in replay(seal([HEADER, line]), status=1)[1]
+    qp = "[0,1,123456,654321,2,3,0,0,1000000000,0,0]"
+    line = ('{"type":"census","h":0,"id":9,"device_id":1,"owners":[{"pid":1}],"qps":['
+            + ",".join([qp] * 780_000) + "]}")
+    assert replay(seal([HEADER, HOST, port(), line, frame(0, [0] * 4), frame(1, [0] * 4)])) == (
+        [0], "")
+
+
+def test_a_taken_name_keeps_both_of_its_endings(tmp_path):
+    for _ in range(2):
+        run("--demo", "--record", tmp_path / "run.rec.gz", "--", "true")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["run-2.rec.gz", "run.rec.gz"]
+
+
+@pytest.mark.parametrize("ask", [["--processes"], ["--qps", "--json"]])
+def test_a_recording_without_processes_says_so(tmp_path, ask):
+    assert "have no processes" in run("--replay", "-", *ask, input=STORY).stderr
+    run("--demo", "-n2", "-i10ms", "--processes", "--record", tmp_path / "r")
+    assert not run("--replay", tmp_path / "r", *ask).stderr
+
+
+@pytest.mark.parametrize("start", ["", "a"])
+def test_a_table_cuts_no_character_in_two(start):
+    text = seal([{**HEADER, "hosts": 2}, HOST, port(), frame(0, [0] * 4), frame(1, [0] * 4),
+                 {**HOST, "h": 1, "name": "b", "problem": start + "é" * 300}])
+    assert "éé" in run("--replay", "-", "--once", input=text, status=1, encoding="utf-8").stdout
