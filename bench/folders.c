@@ -15,7 +15,7 @@ static int write_folder(const char *path, long last_second)
 {
 	struct recorder_config config = { .name = path,
 					  .cluster = cluster_new(
-						  &(struct cluster_config){ .is_recalled = true }),
+						  &(struct cluster_config){ .saves_state = true }),
 					  .replays = true };
 	const struct sample *sample;
 	struct recorder *recorder = NULL;

@@ -41,7 +41,7 @@ static int add_frame(struct recorded_run *run, const struct frame *frame, unsign
 
 	own.host.index = 0;
 	own.host.remote = false;
-	own.memory = NULL;
+	own.saved = NULL;
 	return cluster_add(run->cluster, &own, wants | WANT_COUNTERS, &sample);
 }
 

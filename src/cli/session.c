@@ -300,7 +300,7 @@ int session_open(struct session *session, struct error *error)
 		.host_count = options->hosts.count,
 		.keeps_history = session->on_screen || serves_metrics(options),
 		.judges_jobs = session->on_screen || options_judge_jobs(options),
-		.is_recalled = options_record_to_folder(options) ||
+		.saves_state = options_record_to_folder(options) ||
 			       (options->record && options->replays.count),
 		.job = options->running_job,
 		.is_asked_about = options_want_diagnosis(options),

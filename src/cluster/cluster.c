@@ -164,8 +164,8 @@ static int follow_jobs(struct cluster *cluster, struct host_stage *stage, const 
 	const struct sample *sample = &stage->evidence;
 
 	if (workload_add(&stage->workload, &stage->model, sample) ||
-	    (frame->memory && stage->has_entered &&
-	     saved_state_restore_workload(frame->memory, &stage->workload, sample)))
+	    (frame->saved && stage->has_entered &&
+	     saved_state_restore_workload(frame->saved, &stage->workload, sample)))
 		return -ENOMEM;
 	if (frame->is_lead_in)
 		workload_count_from(&stage->workload, sample);
@@ -253,7 +253,7 @@ static int judge(struct cluster *cluster, struct host_stage *stage, const struct
 		history_free(&host->total);
 		by.of_job = NULL;
 	}
-	stage->model.meters |= cluster->config.judges_jobs || cluster->config.is_recalled;
+	stage->model.meters |= cluster->config.judges_jobs || cluster->config.saves_state;
 	stage->has_entered = !stage->model.started;
 	if (!err)
 		err = model_step(&stage->model, frame, wants, &host->sample);
@@ -437,7 +437,7 @@ static int step(struct cluster *cluster, const struct frame *frame, unsigned int
 	if (cluster->config.keeps_history &&
 	    remember(cluster, host, !frame->is_lead_in, depth_of(cluster, stage)))
 		return -ENOMEM;
-	if ((cluster->config.judges_jobs || cluster->config.is_recalled) &&
+	if ((cluster->config.judges_jobs || cluster->config.saves_state) &&
 	    follow_jobs(cluster, stage, frame))
 		return -ENOMEM;
 
@@ -476,13 +476,13 @@ int cluster_conclude(struct cluster *cluster)
 	return 0;
 }
 
-int cluster_recall(struct cluster *cluster, uint32_t host, struct memory *memory)
+int cluster_save_state(struct cluster *cluster, uint32_t host, struct saved_state *saved)
 {
 	struct host_stage *stage = &cluster->stages.items[host];
 	const struct sample *sample = &cluster->state.hosts.items[host].sample;
 	if (!sample->problem)
-		saved_state_write(memory, &stage->health, &stage->workload, sample);
-	return memory->failed ? -ENOMEM : 0;
+		saved_state_write(saved, &stage->health, &stage->workload, sample);
+	return saved->failed ? -ENOMEM : 0;
 }
 
 int cluster_log(struct cluster *cluster, const struct event *event)

@@ -16,7 +16,7 @@ struct cluster_config {
 	size_t host_count;		   /* those that are expected, where that is known */
 	bool keeps_history;		   /* for graphs, peaks and the log */
 	bool judges_jobs; /* a replay also does, from the first frame of a run that did */
-	bool is_recalled; /* so each host's job is followed, if not judged */
+	bool saves_state; /* so each host's job is followed, if not judged */
 	const char *job;  /* optional and borrowed: the id of one that all hosts are known to run */
 	bool is_asked_about; /* someone waits for a diagnosis, so a silent job is taken to be in
 				trouble */
@@ -47,7 +47,7 @@ int cluster_conclude(struct cluster *cluster);
 void cluster_restart(struct cluster *cluster);
 
 /* That thread: append what is remembered of a host that has had a frame. 0 or -ENOMEM. */
-int cluster_recall(struct cluster *cluster, uint32_t host, struct memory *memory);
+int cluster_save_state(struct cluster *cluster, uint32_t host, struct saved_state *saved);
 
 /* That thread: log an event from before the frames begin. 0 or -ENOMEM. */
 int cluster_log(struct cluster *cluster, const struct event *event);

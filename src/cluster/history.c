@@ -124,7 +124,7 @@ static bool covers(const struct history_level *level, int64_t buckets)
 	       MIN(level->capacity, level->newest - level->first + 1) > MIN(buckets, level->newest);
 }
 
-double history_peak(const struct history *history, int way, int64_t window_ns)
+double history_peak(const struct history *history, int direction, int64_t window_ns)
 {
 	const struct bucket *bucket;
 	double peak = UNKNOWN;
@@ -136,7 +136,7 @@ double history_peak(const struct history *history, int way, int64_t window_ns)
 	for (int age = 0; age <= window_ns / history_bucket_ns[level] &&
 			  (bucket = history_at(history, level, age));
 	     age++)
-		peak = fmax(peak, bucket->peak[way]);
+		peak = fmax(peak, bucket->peak[direction]);
 	return peak;
 }
 

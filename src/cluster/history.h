@@ -43,7 +43,7 @@ void history_add(struct history *history, int64_t start_ns, int64_t end_ns, cons
 		 int depth);
 
 /* The highest rate in the buckets that the last window_ns touches, or UNKNOWN. */
-double history_peak(const struct history *history, int way, int64_t window_ns);
+double history_peak(const struct history *history, int direction, int64_t window_ns);
 
 /* The bucket that lies age buckets before the newest, or NULL if there is none that old. */
 const struct bucket *history_at(const struct history *history, int level, int age);

@@ -188,7 +188,7 @@ static void put_finding(struct state_writer *out, const struct finding *finding)
 static void put_record(struct state_writer *out, const char *topic, const struct entity *about,
 		       const struct saved_field *fields, const void *object)
 {
-	state_put_text(out, MEMORY_TOPIC_KEY, topic);
+	state_put_text(out, SAVED_TOPIC_KEY, topic);
 	state_put_text(out, "label", about ? about->label : NULL);
 	state_put_fields(out, fields, object);
 }
@@ -208,7 +208,7 @@ static void put_health(struct state_writer *out, const struct health *health)
 {
 	put_alarms(out, &health->host);
 	vec_each (gone, &health->missing) {
-		state_put_text(out, MEMORY_TOPIC_KEY, "missing_port");
+		state_put_text(out, SAVED_TOPIC_KEY, "missing_port");
 		state_put_number(out, "port", gone->entity->number, UINT32_MAX);
 		state_put_number(out, "was_rail", gone->was_rail, 1);
 		for (enum port_text i = 0; i < PORT_TEXT_COUNT; i++)
@@ -240,8 +240,9 @@ static void put_workload(struct state_writer *out, const struct workload *worklo
 
 		if (rail)
 			put_record(out, "rail", port->entity, rail_fields, rail);
-		for (int way = 0; rail && way < 2; way++)
-			put_record(out, round_topics[way], NULL, round_fields, &rail->round[way]);
+		for (int direction = 0; rail && direction < 2; direction++)
+			put_record(out, round_topics[direction], NULL, round_fields,
+				   &rail->round[direction]);
 	}
 	vec_each (lap, &workload->rhythm.times.laps)
 		put_record(out, "lap", NULL, step_sample_fields, lap);
@@ -257,7 +258,7 @@ static void put_workload(struct state_writer *out, const struct workload *worklo
 	}
 }
 
-void saved_state_write(struct memory *to, const struct health *health,
+void saved_state_write(struct saved_state *to, const struct health *health,
 		       const struct workload *workload, const struct sample *sample)
 {
 	struct state_writer out = { to, sample->end_ns, sample->position_ns };
@@ -309,7 +310,7 @@ static bool get_finding(const struct state_reader *in, struct finding *finding,
 }
 
 static void get_missing_port(const struct state_reader *in, struct health *health,
-			     struct step *step)
+			     struct rule_context *context)
 {
 	struct missing_port gone = {
 		entity_new(0, state_get_text(in, port_text_names[PORT_DEVICE], "?"),
@@ -320,9 +321,9 @@ static void get_missing_port(const struct state_reader *in, struct health *healt
 	for (enum port_text i = PORT_DEVICE + 1; i < PORT_TEXT_COUNT; i++)
 		entity_set(gone.entity, i, state_get_text(in, port_text_names[i], NULL));
 	gone.entity = entity_seal(gone.entity);
-	step->failed |= !gone.entity;
+	context->failed |= !gone.entity;
 	/* A port that -d leaves out is not missed. */
-	if (!gone.entity || health->missing.count == MOST_MISSING || step->frame->is_filtered ||
+	if (!gone.entity || health->missing.count == MOST_MISSING || context->frame->is_filtered ||
 	    vec_push(&health->missing, gone))
 		entity_unref(gone.entity);
 }
@@ -335,10 +336,11 @@ static struct port_health *find_health(const port_healths *list, const char *lab
 	return NULL;
 }
 
-void saved_state_restore_health(const struct memory *from, struct health *health, struct step *step)
+void saved_state_restore_health(const struct saved_state *from, struct health *health,
+				struct rule_context *context)
 {
-	struct state_reader in = { from, step->now_ns, step->frame->position_ns };
-	struct subject *subject = step->frame->is_filtered ? NULL : &health->host;
+	struct state_reader in = { from, context->now_ns, context->frame->position_ns };
+	struct subject *subject = context->frame->is_filtered ? NULL : &health->host;
 	struct port_health *port = NULL;
 
 	for (const char *topic; (topic = state_next_record(&in));) {
@@ -352,11 +354,11 @@ void saved_state_restore_health(const struct memory *from, struct health *health
 			if (port)
 				state_get_fields(&in, is_gpu ? gpu_fields : port_fields, port);
 		} else if (!strcmp(topic, "missing_port")) {
-			get_missing_port(&in, health, step);
+			get_missing_port(&in, health, context);
 		} else if (!strcmp(topic, "alarm") && subject &&
 			   get_finding(&in, &alarm.finding, subject->entity)) {
 			state_get_fields(&in, alarm_fields, &alarm);
-			alarm_restore(step, subject, &alarm);
+			alarm_restore(context, subject, &alarm);
 		}
 		for (size_t i = 0; port && i < ARRAY_SIZE(flow_topics); i++)
 			if (!strcmp(topic, flow_topics[i]))
@@ -442,7 +444,7 @@ static const struct entity_sample *find_entity(const struct sample *sample, cons
 	return NULL;
 }
 
-int saved_state_restore_workload(const struct memory *from, struct workload *workload,
+int saved_state_restore_workload(const struct saved_state *from, struct workload *workload,
 				 const struct sample *sample)
 {
 	struct restoring at = { { from, sample->end_ns, sample->position_ns }, workload };
@@ -455,9 +457,9 @@ int saved_state_restore_workload(const struct memory *from, struct workload *wor
 		array_each (record, workload_records)
 			if (!strcmp(topic, record->topic))
 				state_get_fields(&at.in, record->fields, workload);
-		for (int way = 0; at.rail && way < 2; way++)
-			if (!strcmp(topic, round_topics[way]))
-				state_get_fields(&at.in, round_fields, &at.rail->round[way]);
+		for (int direction = 0; at.rail && direction < 2; direction++)
+			if (!strcmp(topic, round_topics[direction]))
+				state_get_fields(&at.in, round_fields, &at.rail->round[direction]);
 		array_each (list, workload_lists)
 			if (!strcmp(topic, list->topic) && list->get(&at))
 				return -ENOMEM;

@@ -65,8 +65,9 @@ static int copy_port(struct host_state *to, const struct handle_state *from, boo
 	if (vec_push(&to->ports, (struct handle_state){ from->serial, NULL, { UNKNOWN, UNKNOWN } }))
 		return -ENOMEM;
 	port = &to->ports.items[to->ports.count - 1];
-	for (int way = 0; from->history && with_peaks && way < 2; way++)
-		port->peak_per_s[way] = history_peak(&from->history->bytes, way, PEAK_NS);
+	for (int direction = 0; from->history && with_peaks && direction < 2; direction++)
+		port->peak_per_s[direction] =
+			history_peak(&from->history->bytes, direction, PEAK_NS);
 	if (!from->history || !detailed)
 		return 0;
 	port->history = malloc(sizeof(*port->history));

@@ -37,38 +37,40 @@ double burst_sums_time(const struct burst_sums *sums)
 	return fmin(sums->bytes / burst_sums_rate(sums), sums->busy_s);
 }
 
-const struct burst_sums *burst_sums_leading(const struct burst_sums ways[2])
+const struct burst_sums *burst_sums_leading(const struct burst_sums directions[2])
 {
-	bool received = ways[1].bytes > ways[0].bytes;
+	bool received = directions[1].bytes > directions[0].bytes;
 
-	if (2 * ways[!received].bytes >= ways[received].bytes &&
-	    burst_sums_rate(&ways[!received]) < fmin(burst_sums_rate(&ways[received]), INFINITY))
+	if (2 * directions[!received].bytes >= directions[received].bytes &&
+	    burst_sums_rate(&directions[!received]) <
+		    fmin(burst_sums_rate(&directions[received]), INFINITY))
 		received = !received;
-	return &ways[received];
+	return &directions[received];
 }
 
-static void add_read(struct burst_way *way, struct burst_sums *sums, float bytes, float span_s)
+static void add_read(struct burst_direction *direction, struct burst_sums *sums, float bytes,
+		     float span_s)
 {
 	float per_s = bytes / span_s;
 
-	way->peak_per_s =
-		MAX(way->peak_per_s * (float)(PEAK_FADES_S / (PEAK_FADES_S + span_s)), per_s);
-	if (per_s >= MAX(BUSY_SHARE_OF_PEAK * way->peak_per_s, CHATTER_BYTES_PER_S)) {
-		way->busy_reads = MIN(way->busy_reads + 1, 3);
+	direction->peak_per_s =
+		MAX(direction->peak_per_s * (float)(PEAK_FADES_S / (PEAK_FADES_S + span_s)), per_s);
+	if (per_s >= MAX(BUSY_SHARE_OF_PEAK * direction->peak_per_s, CHATTER_BYTES_PER_S)) {
+		direction->busy_reads = MIN(direction->busy_reads + 1, 3);
 		sums->busy_s += span_s;
 	} else {
-		way->busy_reads = 0;
+		direction->busy_reads = 0;
 	}
-	if (way->busy_reads == 3) {
-		sums->full_s += way->span_s;
-		sums->full_bytes += way->bytes;
+	if (direction->busy_reads == 3) {
+		sums->full_s += direction->span_s;
+		sums->full_bytes += direction->bytes;
 	}
-	if (way->span_s > 0)
-		sums->swing_bytes += fabsf(per_s - way->bytes / way->span_s) * span_s;
+	if (direction->span_s > 0)
+		sums->swing_bytes += fabsf(per_s - direction->bytes / direction->span_s) * span_s;
 	sums->bytes += bytes;
 	sums->peak_per_s = MAX(sums->peak_per_s, per_s);
-	way->bytes = bytes;
-	way->span_s = span_s;
+	direction->bytes = bytes;
+	direction->span_s = span_s;
 }
 
 /* The last point always holds the window so far. Past the limit, every other one is dropped. */
@@ -97,10 +99,11 @@ void burst_meter_add(struct burst_meter *meter, const struct byte_totals *totals
 	bool follows = meter->last.time_ns[0] && totals->gaps == meter->last.gaps, on_time;
 	float spans_s[2], bytes[2];
 
-	for (int way = 0; way < 2; way++) {
-		spans_s[way] = (float)seconds(totals->time_ns[way] - meter->last.time_ns[way]);
-		bytes[way] = (float)(totals->bytes[way] - meter->last.bytes[way]);
-		follows &= spans_s[way] > 0;
+	for (int direction = 0; direction < 2; direction++) {
+		spans_s[direction] =
+			(float)seconds(totals->time_ns[direction] - meter->last.time_ns[direction]);
+		bytes[direction] = (float)(totals->bytes[direction] - meter->last.bytes[direction]);
+		follows &= spans_s[direction] > 0;
 	}
 	if (follows && spans_s[0] <= EARLY_BELOW * meter->period_s &&
 	    ++meter->early_reads < MOST_EARLY_READS)
@@ -111,11 +114,13 @@ void burst_meter_add(struct burst_meter *meter, const struct byte_totals *totals
 	meter->early_reads = 0;
 	meter->last = *totals;
 	on_time = follows && (!meter->period_s || spans_s[0] <= LATE_ABOVE * meter->period_s);
-	for (int way = 0; way < 2; way++) {
+	for (int direction = 0; direction < 2; direction++) {
 		if (on_time)
-			add_read(&meter->ways[way], &meter->sums[way], bytes[way], spans_s[way]);
+			add_read(&meter->directions[direction], &meter->sums[direction],
+				 bytes[direction], spans_s[direction]);
 		else
-			meter->ways[way] = (struct burst_way){ meter->ways[way].peak_per_s };
+			meter->directions[direction] =
+				(struct burst_direction){ meter->directions[direction].peak_per_s };
 	}
 	if (!follows)
 		return;

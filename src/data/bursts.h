@@ -29,7 +29,7 @@ struct burst_sums {
 struct bursts {
 	float covered_s; /* the part of the window whose reads came on time */
 	float period_s;	 /* between them */
-	struct burst_sums ways[2];
+	struct burst_sums directions[2];
 
 	/* Both directions' bytes in equal parts of the window, scaled to the fullest. */
 	float bytes; /* with those of late reads */
@@ -45,7 +45,7 @@ double burst_sums_rate(const struct burst_sums *sums);
 double burst_sums_time(const struct burst_sums *sums);
 
 /* The direction that speaks for a port: of those with much of its traffic, the slower. */
-const struct burst_sums *burst_sums_leading(const struct burst_sums ways[2]);
+const struct burst_sums *burst_sums_leading(const struct burst_sums directions[2]);
 
 /* A port's byte counters at one read. */
 struct byte_totals {
@@ -62,11 +62,11 @@ struct burst_point {
 struct burst_meter {
 	struct byte_totals last;
 	struct burst_sums sums[2];
-	struct burst_way {
+	struct burst_direction {
 		float peak_per_s;    /* it fades */
 		float bytes, span_s; /* the last read's */
 		uint8_t busy_reads;  /* in a row, up to 3 */
-	} ways[2];
+	} directions[2];
 	float covered_s, period_s;
 	uint32_t early_reads; /* in a row */
 	VEC(struct burst_point) points;

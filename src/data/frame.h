@@ -4,8 +4,8 @@
 #include "data/bursts.h"
 #include "data/command.h"
 #include "data/entity.h"
-#include "data/memory.h"
 #include "data/qp_snapshot.h"
+#include "data/saved_values.h"
 
 #define HOST_NAME_SIZE 128
 
@@ -78,7 +78,8 @@ struct frame {
 	bool is_lead_in;  /* it comes before what is asked for, and only lets the rules settle */
 
 	/* Both are borrowed, and mostly NULL. */
-	const struct memory *memory; /* as it was after this frame, for a reader that enters here */
+	const struct saved_state
+		*saved; /* as it was after this frame, for a reader that enters here */
 	const struct command *command; /* with the first frame of its run, and with the last */
 
 	char unbound[NAME_LIST_SIZE]; /* PCI functions that lack their RDMA device, with ", "

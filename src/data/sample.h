@@ -51,7 +51,7 @@ struct entity_sample {
 	bool lower_bound;  /* much of its traffic is on QPs that the kernel neither lists nor counts
 			    */
 	bool outran_speed; /* it has carried more than the speed that it may understate */
-	bool like_rail;	   /* by its model and speed, whatever its traffic shows */
+	bool is_rail_by_model; /* by its model and speed, whatever its traffic shows */
 	enum port_role role;
 	double xmit_wait_per_s;
 	struct burst_figures bursts;

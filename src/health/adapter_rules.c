@@ -11,7 +11,8 @@
 #define CHIP_HOT_FROM 0.92
 #define MODULE_HOT_FROM 0.95
 
-static void review_own_link(struct step *step, struct port_health *port, double needed_gbps)
+static void review_own_link(struct rule_context *context, struct port_health *port,
+			    double needed_gbps)
 {
 	const int *attrs = port->now->attrs;
 	double own_gbps = pcie_gbps(attrs[ATTR_PCIE_MTPS], attrs[ATTR_PCIE_LANES]);
@@ -23,11 +24,12 @@ static void review_own_link(struct step *step, struct port_health *port, double 
 	if (!(own_gbps < needed_gbps))
 		finding.severity = SEVERITY_INFO;
 	if (own_gbps < pcie_gbps(attrs[ATTR_PCIE_MAX_MTPS], attrs[ATTR_PCIE_MAX_LANES]))
-		alarm_raise(step, &port->subject, finding);
+		alarm_raise(context, &port->subject, finding);
 }
 
 /* Returns true if it has raised a warning. */
-static bool review_upstream(struct step *step, struct port_health *port, double needed_gbps)
+static bool review_upstream(struct rule_context *context, struct port_health *port,
+			    double needed_gbps)
 {
 	const int *attrs = port->now->attrs, address = attrs[ATTR_UPSTREAM_ADDRESS];
 	double upstream_gbps = pcie_gbps(attrs[ATTR_UPSTREAM_MTPS], attrs[ATTR_UPSTREAM_LANES]);
@@ -47,7 +49,7 @@ static bool review_upstream(struct step *step, struct port_health *port, double 
 	if (address >= 0)
 		snprintf(finding.names, sizeof(finding.names), "%04x:%02x:%02x.%x", address >> 16,
 			 address >> 8 & 255, address >> 3 & 31, address & 7);
-	alarm_raise(step, &port->subject, finding);
+	alarm_raise(context, &port->subject, finding);
 	return finding.severity > SEVERITY_INFO;
 }
 
@@ -59,7 +61,7 @@ static double heat_of(const int *attrs, enum attr now, enum attr critical, doubl
 	return share >= hot_from ? share : 0;
 }
 
-static void review_heat(struct step *step, struct port_health *port)
+static void review_heat(struct rule_context *context, struct port_health *port)
 {
 	const int *attrs = port->now->attrs;
 	double chip = heat_of(attrs, ATTR_CHIP_MILLIDEGREES, ATTR_CHIP_CRITICAL, CHIP_HOT_FROM);
@@ -74,10 +76,10 @@ static void review_heat(struct step *step, struct port_health *port)
 		finding.severity = SEVERITY_FAULT;
 	text_copy(finding.names, sizeof(finding.names), chip >= module ? "adapter" : "transceiver");
 	if (MAX(chip, module) > 0)
-		alarm_raise(step, &port->subject, finding);
+		alarm_raise(context, &port->subject, finding);
 }
 
-static void review_bond(struct step *step, struct port_health *port)
+static void review_bond(struct rule_context *context, struct port_health *port)
 {
 	const char *members = port->now->entity->text[PORT_BOND_MEMBERS];
 	struct finding finding = FINDING(RULE_HALF_BOND, NO_COUNTER, 0, 0);
@@ -94,20 +96,20 @@ static void review_bond(struct step *step, struct port_health *port)
 		if (down & 1)
 			text_add_to_list(finding.names, sizeof(finding.names), name);
 	}
-	alarm_raise(step, &port->subject, finding);
+	alarm_raise(context, &port->subject, finding);
 }
 
-void adapter_rules_review(struct step *step, struct port_health *port)
+void adapter_rules_review(struct rule_context *context, struct port_health *port)
 {
 	const struct entity *entity = port->now->entity;
 	double needed_gbps = port_capacity_gbps(port->now);
 
 	if ((entity->flags & PORT_IS_VIRTUAL) || !port_counts_in_totals(entity))
 		return;
-	review_heat(step, port);
+	review_heat(context, port);
 	if (!port_is_up(port->now) || port->role == PORT_ROLE_FABRIC_MANAGER)
 		return;
-	review_bond(step, port);
-	if (!review_upstream(step, port, needed_gbps))
-		review_own_link(step, port, needed_gbps);
+	review_bond(context, port);
+	if (!review_upstream(context, port, needed_gbps))
+		review_own_link(context, port, needed_gbps);
 }

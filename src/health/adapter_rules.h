@@ -4,4 +4,4 @@
 #include "health/port_health.h"
 
 /* About once a second: raise the conditions that hold. */
-void adapter_rules_review(struct step *step, struct port_health *port);
+void adapter_rules_review(struct rule_context *context, struct port_health *port);

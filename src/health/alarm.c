@@ -7,13 +7,13 @@
 /* How long one counter's evidence stands before a lesser counter's may replace it. */
 #define EVIDENCE_STANDS_NS (5 * NS_PER_S)
 
-void alarm_log(struct step *step, const struct finding *finding, enum change change,
+void alarm_log(struct rule_context *context, const struct finding *finding, enum change change,
 	       const char *message)
 {
-	const struct frame *frame = step->frame;
+	const struct frame *frame = context->frame;
 	struct event event = { *finding, change, frame->host.index, frame->wall_ns };
 
-	event.finding.severity = policy_severity(&step->by.policy, finding);
+	event.finding.severity = policy_severity(&context->by.policy, finding);
 	if (!event.finding.severity)
 		return;
 	text_copy(event.host_name, sizeof(event.host_name), frame->host.name);
@@ -26,22 +26,23 @@ void alarm_log(struct step *step, const struct finding *finding, enum change cha
 				 .text);
 	else
 		event.message = finding_message(finding);
-	step->failed |= events_add(&step->sample->events, &event, 1) != 0;
+	context->failed |= events_add(&context->sample->events, &event, 1) != 0;
 }
 
-static void stamp(const struct step *step, const struct subject *subject, struct finding *finding)
+static void stamp(const struct rule_context *context, const struct subject *subject,
+		  struct finding *finding)
 {
 	finding->entity = subject->entity;
-	finding->seen_wall_ns = step->frame->wall_ns;
+	finding->seen_wall_ns = context->frame->wall_ns;
 	/* A job's verdict knows when its trouble began. */
 	if (!finding->since_wall_ns)
 		finding->since_wall_ns = finding->seen_wall_ns;
 }
 
-void alarm_note(struct step *step, const struct subject *subject, struct finding finding)
+void alarm_note(struct rule_context *context, const struct subject *subject, struct finding finding)
 {
-	stamp(step, subject, &finding);
-	alarm_log(step, &finding, CHANGE_NOTED, NULL);
+	stamp(context, subject, &finding);
+	alarm_log(context, &finding, CHANGE_NOTED, NULL);
 }
 
 enum severity alarm_severity(const struct subject *subject, enum finding_id id)
@@ -91,64 +92,64 @@ static bool speaks_for(const struct finding *finding, const struct alarm *alarm,
 	       now_ns - alarm->seen_ns > EVIDENCE_STANDS_NS || now_ns > alarm->until_ns;
 }
 
-void alarm_raise(struct step *step, struct subject *subject, struct finding finding)
+void alarm_raise(struct rule_context *context, struct subject *subject, struct finding finding)
 {
-	alarm_raise_for(step, subject, finding, rules[finding.rule].hold_s);
+	alarm_raise_for(context, subject, finding, rules[finding.rule].hold_s);
 }
 
-void alarm_raise_for(struct step *step, struct subject *subject, struct finding finding,
+void alarm_raise_for(struct rule_context *context, struct subject *subject, struct finding finding,
 		     double hold_s)
 {
-	int64_t until_ns = step->now_ns + (int64_t)(hold_s * 1e9);
+	int64_t until_ns = context->now_ns + (int64_t)(hold_s * 1e9);
 	struct alarm *alarm = alarm_for(subject, finding_id(&finding));
 	bool is_new, is_news;
 
-	step->failed |= !alarm;
+	context->failed |= !alarm;
 	if (!alarm ||
-	    (finding.severity < alarm->finding.severity && step->now_ns <= alarm->until_ns))
+	    (finding.severity < alarm->finding.severity && context->now_ns <= alarm->until_ns))
 		return;
 	is_new = finding.severity != alarm->finding.severity;
-	is_news = policy_severity(&step->by.policy, &finding) !=
-		  policy_severity(&step->by.policy, &alarm->finding);
-	stamp(step, subject, &finding);
+	is_news = policy_severity(&context->by.policy, &finding) !=
+		  policy_severity(&context->by.policy, &alarm->finding);
+	stamp(context, subject, &finding);
 	if (!is_news)
 		finding.since_wall_ns = alarm->finding.since_wall_ns;
-	if (speaks_for(&finding, alarm, step->now_ns)) {
+	if (speaks_for(&finding, alarm, context->now_ns)) {
 		job_verdict_ref(finding.job);
 		job_verdict_unref(alarm->finding.job);
 		alarm->finding = finding;
-		alarm->seen_ns = step->now_ns;
+		alarm->seen_ns = context->now_ns;
 		alarm->held = false;
 	}
 	alarm->until_ns = is_new ? until_ns : MAX(alarm->until_ns, until_ns);
 	if (is_news)
-		alarm_log(step, &finding, CHANGE_RAISED, NULL);
+		alarm_log(context, &finding, CHANGE_RAISED, NULL);
 }
 
-void alarm_keep(const struct step *step, struct subject *subject, enum finding_id id)
+void alarm_keep(const struct rule_context *context, struct subject *subject, enum finding_id id)
 {
 	vec_each (alarm, &subject->alarms)
 		if (finding_id(&alarm->finding) == id)
-			alarm->until_ns = MAX(alarm->until_ns, step->now_ns);
+			alarm->until_ns = MAX(alarm->until_ns, context->now_ns);
 }
 
-void alarm_restore(struct step *step, struct subject *subject, const struct alarm *old)
+void alarm_restore(struct rule_context *context, struct subject *subject, const struct alarm *old)
 {
 	struct alarm *alarm = alarm_for(subject, finding_id(&old->finding));
 
-	step->failed |= !alarm;
+	context->failed |= !alarm;
 	if (!alarm)
 		return;
 	*alarm = *old;
-	alarm_log(step, &alarm->finding, CHANGE_RAISED, NULL);
+	alarm_log(context, &alarm->finding, CHANGE_RAISED, NULL);
 }
 
-void alarms_expire(struct step *step, struct subject *subject, int64_t by_ns)
+void alarms_expire(struct rule_context *context, struct subject *subject, int64_t by_ns)
 {
-	alarms_expire_saying(step, subject, by_ns, NULL);
+	alarms_expire_saying(context, subject, by_ns, NULL);
 }
 
-void alarms_expire_saying(struct step *step, struct subject *subject, int64_t by_ns,
+void alarms_expire_saying(struct rule_context *context, struct subject *subject, int64_t by_ns,
 			  const char *message)
 {
 	size_t kept = 0;
@@ -158,24 +159,24 @@ void alarms_expire_saying(struct step *step, struct subject *subject, int64_t by
 			subject->alarms.items[kept++] = *alarm;
 			continue;
 		}
-		alarm_log(step, &alarm->finding, CHANGE_CLEARED, message);
+		alarm_log(context, &alarm->finding, CHANGE_CLEARED, message);
 		job_verdict_unref(alarm->finding.job);
 	}
 	subject->alarms.count = kept;
 }
 
-void alarms_emit(struct step *step, const struct subject *subject)
+void alarms_emit(struct rule_context *context, const struct subject *subject)
 {
 	for (enum severity severity = SEVERITY_FAULT; severity > SEVERITY_NONE; severity--) {
 		vec_each (alarm, &subject->alarms) {
 			struct finding finding = alarm->finding;
 
-			finding.held_ns = alarm->held ? step->now_ns - alarm->seen_ns : 0;
-			finding.severity = policy_severity(&step->by.policy, &finding);
+			finding.held_ns = alarm->held ? context->now_ns - alarm->seen_ns : 0;
+			finding.severity = policy_severity(&context->by.policy, &finding);
 			if (finding.severity != severity)
 				continue;
-			if (vec_push(&step->sample->findings, finding))
-				step->failed = true;
+			if (vec_push(&context->sample->findings, finding))
+				context->failed = true;
 			else
 				job_verdict_ref(finding.job);
 		}

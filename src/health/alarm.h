@@ -6,7 +6,7 @@
 
 struct usual;
 struct health;
-struct step;
+struct rule_context;
 struct usual_host;
 
 /* What a host is judged by, beside its own frames. */
@@ -19,15 +19,16 @@ struct standards {
 	const struct usual *usual;    /* among the other hosts; or NULL */
 	const struct sample
 		*since; /* with its counters, and empty if there is none; NULL without --since */
-	void (*restore)(const struct memory *from, struct health *health, struct step *step);
+	void (*restore)(const struct saved_state *from, struct health *health,
+			struct rule_context *context);
 };
 
 /* The frame at hand, and the sample being made of it. */
-struct step {
+struct rule_context {
 	const struct frame *frame;
 	struct sample *sample;
 	struct standards by;
-	const struct usual_host *like_hosts; /* in a review; or NULL */
+	const struct usual_host *peer_hosts; /* in a review; or NULL */
 	int64_t now_ns;
 	bool link_changed; /* which is reviewed at once */
 	bool is_restored;  /* the saved state has come with this frame, and has counted its rises */
@@ -47,17 +48,17 @@ struct subject {
 };
 
 /* Raise or renew a finding. A less severe one does not displace one that is still held. */
-void alarm_raise(struct step *step, struct subject *subject, struct finding finding);
+void alarm_raise(struct rule_context *context, struct subject *subject, struct finding finding);
 
 /* The same, with a hold other than its rule's. */
-void alarm_raise_for(struct step *step, struct subject *subject, struct finding finding,
+void alarm_raise_for(struct rule_context *context, struct subject *subject, struct finding finding,
 		     double hold_s);
 
-/* Let a finding stand through this step without renewing it, since it cannot be looked for. */
-void alarm_keep(const struct step *step, struct subject *subject, enum finding_id id);
+/* Let a finding stand through this frame without renewing it, since it cannot be looked for. */
+void alarm_keep(const struct rule_context *context, struct subject *subject, enum finding_id id);
 
 /* Put back an alarm that stood before the first frame. */
-void alarm_restore(struct step *step, struct subject *subject, const struct alarm *old);
+void alarm_restore(struct rule_context *context, struct subject *subject, const struct alarm *old);
 
 /* A finding at its rule's severity, with its counter and its evidence. */
 #define FINDING(which, index, ...)                                                                 \
@@ -70,18 +71,19 @@ void alarm_restore(struct step *step, struct subject *subject, const struct alar
 enum severity alarm_severity(const struct subject *subject, enum finding_id id);
 
 /* Clear the alarms whose hold has run out before by_ns. */
-void alarms_expire(struct step *step, struct subject *subject, int64_t by_ns);
+void alarms_expire(struct rule_context *context, struct subject *subject, int64_t by_ns);
 
 /* The same, with a message in place of the usual one. */
-void alarms_expire_saying(struct step *step, struct subject *subject, int64_t by_ns,
+void alarms_expire_saying(struct rule_context *context, struct subject *subject, int64_t by_ns,
 			  const char *message);
 
 /* Append the subject's findings to the sample's, worst first. */
-void alarms_emit(struct step *step, const struct subject *subject);
+void alarms_emit(struct rule_context *context, const struct subject *subject);
 
 /* Add an event for something that has no life of its own. */
-void alarm_note(struct step *step, const struct subject *subject, struct finding finding);
+void alarm_note(struct rule_context *context, const struct subject *subject,
+		struct finding finding);
 
 /* Add any event. message is NULL for the usual one. */
-void alarm_log(struct step *step, const struct finding *finding, enum change change,
+void alarm_log(struct rule_context *context, const struct finding *finding, enum change change,
 	       const char *message);

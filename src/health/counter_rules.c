@@ -96,8 +96,8 @@ static double follow_flow(struct error_flow *flow, const struct rule *rule, doub
 	return flow->errors / seconds(now_ns - flow->first_ns);
 }
 
-static bool is_steady(struct step *step, struct port_health *port, uint32_t index, struct rise rise,
-		      double *per_s)
+static bool is_steady(struct rule_context *context, struct port_health *port, uint32_t index,
+		      struct rise rise, double *per_s)
 {
 	enum rule_id id = port->now->entity->counters.items[index].rule;
 	double errors = (double)port->model->counters[index].step,
@@ -109,35 +109,36 @@ static bool is_steady(struct step *step, struct port_health *port, uint32_t inde
 	if (rise.is_total)
 		return rise.errors >=
 		       STEADY_LEAST_ERRORS + rules[id].steady_per_hour * rise.span_s / 3600;
-	steady_per_s = follow_flow(&port->flows[id == RULE_PCIE_CORRECTED], &rules[id], errors,
-				   own_per_s > 0 ? errors / own_per_s : rise.span_s, step->now_ns);
+	steady_per_s =
+		follow_flow(&port->flows[id == RULE_PCIE_CORRECTED], &rules[id], errors,
+			    own_per_s > 0 ? errors / own_per_s : rise.span_s, context->now_ns);
 	if (steady_per_s > 0 && *per_s < rules[id].per_s)
 		*per_s = steady_per_s;
 	return steady_per_s > 0;
 }
 
-static void note_signs_of_dead_qps(const struct step *step, struct port_health *port,
+static void note_signs_of_dead_qps(const struct rule_context *context, struct port_health *port,
 				   uint32_t index, struct rise rise, const struct finding *finding)
 {
 	const struct counter *counter = &port->now->entity->counters.items[index];
 
 	if (counter->flags & COUNTER_TIMEOUT) {
-		if (rise.is_total || step->now_ns - port->timeout_ns > TIMEOUTS_LAST_NS)
+		if (rise.is_total || context->now_ns - port->timeout_ns > TIMEOUTS_LAST_NS)
 			port->timeouts = 0;
 		port->timeouts +=
 			rise.is_total ? rise.errors : (double)port->model->counters[index].step;
-		port->timeout_ns = step->now_ns;
+		port->timeout_ns = context->now_ns;
 	}
 	if (counter->flags & COUNTER_FAILED_REQUEST) {
 		port->failed_requests = rise.errors;
 		port->failed_request_counter = index;
 	}
 	if (finding->rule == RULE_RETRIES_EXCEEDED)
-		port->retries_exceeded_ns = step->now_ns;
+		port->retries_exceeded_ns = context->now_ns;
 }
 
-void counter_rules_judge_rise(struct step *step, struct port_health *port, uint32_t index,
-			      struct rise rise)
+void counter_rules_judge_rise(struct rule_context *context, struct port_health *port,
+			      uint32_t index, struct rise rise)
 {
 	const struct counter *counter = &port->now->entity->counters.items[index];
 	const struct rule *rule = &rules[counter->rule];
@@ -159,7 +160,7 @@ void counter_rules_judge_rise(struct step *step, struct port_health *port, uint3
 		rise.is_total && rule->storm_s > 0 ? MIN(rise.span_s, rule->storm_s) : rise.span_s;
 	finding.severity = severity_of(rule, rise.errors / MAX(window_s, LEAST_WINDOW_S) * scale,
 				       share * rise.span_s / window_s, stands ? HYSTERESIS : 1);
-	steady = is_steady(step, port, index, rise, &per_s);
+	steady = is_steady(context, port, index, rise, &per_s);
 	if (steady)
 		finding.severity = rule->severity;
 	/* The two counters are not read at one instant, so their difference is rough. */
@@ -173,21 +174,21 @@ void counter_rules_judge_rise(struct step *step, struct port_health *port, uint3
 	finding.evidence[1] = rise.is_total		   ? rise.span_s
 			      : rise.packets > rise.errors ? share
 							   : UNKNOWN;
-	note_signs_of_dead_qps(step, port, index, rise, &finding);
+	note_signs_of_dead_qps(context, port, index, rise, &finding);
 	/* The next error of a slow flow is a while in coming. */
 	if (finding.severity)
-		alarm_raise_for(step, &port->subject, finding,
+		alarm_raise_for(context, &port->subject, finding,
 				steady ? MAX(rule->hold_s, MIN(3 / per_s, LONGEST_HOLD_S))
 				       : rule->hold_s);
 }
 
-void counter_rules_judge(struct step *step, struct port_health *port, uint32_t index)
+void counter_rules_judge(struct rule_context *context, struct port_health *port, uint32_t index)
 {
 	const struct counter_state *own = &port->model->counters[index];
 	const struct window *window = window_of(port, index);
 
-	if (own->step && !step->is_restored)
-		counter_rules_judge_rise(step, port, index, rise_in_window(port, index));
+	if (own->step && !context->is_restored)
+		counter_rules_judge_rise(context, port, index, rise_in_window(port, index));
 	/* An empty window restarts too, so that quiet time does not dilute an onset. */
 	if (window->rise == port->model->values[index].rise || own->lost || !own->rate.compared ||
 	    (own->rate.read_ns / WINDOW_NS != window->read_ns / WINDOW_NS &&
@@ -220,22 +221,23 @@ static bool has_bad_link(const struct subject *subject)
 	return false;
 }
 
-void counter_rules_review(struct step *step, struct port_health *port)
+void counter_rules_review(struct rule_context *context, struct port_health *port)
 {
 	const struct entity *entity = port->now->entity;
 
 	if (port->failed_requests > 0 && port->timeouts >= LEAST_TIMEOUTS &&
-	    step->now_ns - port->timeout_ns <= TIMEOUTS_LAST_NS &&
+	    context->now_ns - port->timeout_ns <= TIMEOUTS_LAST_NS &&
 	    port->failed_request_counter < entity->counters.count &&
 	    !counts_retries_exceeded(entity)) {
-		alarm_raise(step, &port->subject,
+		alarm_raise(context, &port->subject,
 			    FINDING(RULE_TIMED_OUT, port->failed_request_counter,
 				    port->failed_requests, port->timeouts));
-		port->retries_exceeded_ns = step->now_ns;
+		port->retries_exceeded_ns = context->now_ns;
 	}
 	port->failed_requests = 0;
 	if (port->retries_exceeded_ns && has_bad_link(&port->subject) &&
-	    seconds(step->now_ns - port->retries_exceeded_ns) <=
+	    seconds(context->now_ns - port->retries_exceeded_ns) <=
 		    rules[RULE_RETRIES_EXCEEDED].hold_s)
-		alarm_raise(step, &port->subject, FINDING(RULE_RETRIES_ON_BAD_LINK, NO_COUNTER, 0));
+		alarm_raise(context, &port->subject,
+			    FINDING(RULE_RETRIES_ON_BAD_LINK, NO_COUNTER, 0));
 }

@@ -10,11 +10,11 @@ struct rise {
 	bool is_total; /* it is all since an earlier recording, and no recent window */
 };
 
-void counter_rules_judge_rise(struct step *step, struct port_health *port, uint32_t index,
-			      struct rise rise);
+void counter_rules_judge_rise(struct rule_context *context, struct port_health *port,
+			      uint32_t index, struct rise rise);
 
 /* After a frame that has read this counter. */
-void counter_rules_judge(struct step *step, struct port_health *port, uint32_t index);
+void counter_rules_judge(struct rule_context *context, struct port_health *port, uint32_t index);
 
 /* About once a second, after the link's own rules: what several counters tell together. */
-void counter_rules_review(struct step *step, struct port_health *port);
+void counter_rules_review(struct rule_context *context, struct port_health *port);

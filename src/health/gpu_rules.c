@@ -14,13 +14,14 @@
 /* Other GPUs that must agree on how many links there should be. */
 #define LEAST_WITNESSES 2
 
-static struct gpu_figures *figures_of(const struct step *step, const struct port_health *gpu)
+static struct gpu_figures *figures_of(const struct rule_context *context,
+				      const struct port_health *gpu)
 {
 	size_t at = 0;
 
-	while (step->sample->gpus.items[at].serial != gpu->serial)
+	while (context->sample->gpus.items[at].serial != gpu->serial)
 		at++;
-	return &step->sample->gpu_figures.items[at];
+	return &context->sample->gpu_figures.items[at];
 }
 
 /* Its figures are of the present. */
@@ -60,16 +61,16 @@ static void follow_throttling(struct gpu_health *own, double slowdowns, double s
 				 0, 2 * rules[RULE_GPU_THROTTLED].for_s);
 }
 
-static void follow_reading(struct step *step, struct port_health *gpu,
+static void follow_reading(struct rule_context *context, struct port_health *gpu,
 			   const struct gpu_figures *figures)
 {
 	struct gpu_health *own = &gpu->gpu;
 	double busy = figures->of[GPU_BUSY_PERCENT];
-	double span_s = own->read_ns && !step->sample->baseline
-				? MAX(seconds(step->now_ns - own->read_ns), 0)
+	double span_s = own->read_ns && !context->sample->baseline
+				? MAX(seconds(context->now_ns - own->read_ns), 0)
 				: 0;
 
-	own->read_ns = step->now_ns;
+	own->read_ns = context->now_ns;
 	follow_throttling(own, figures->of[GPU_SLOWDOWNS], span_s);
 	own->idle_s = busy <= IDLE_PERCENT ? own->idle_s + span_s : 0;
 	own->has_worked |= busy >= WORKING_PERCENT;
@@ -85,16 +86,16 @@ static void follow_reading(struct step *step, struct port_health *gpu,
 		own->links_accused = 0;
 	for (uint32_t i = 0; i < gpu->now->entity->counters.count; i++)
 		if (gpu->model->counters[i].fresh && gpu->now->entity->counters.items[i].rule)
-			counter_rules_judge(step, gpu, i);
+			counter_rules_judge(context, gpu, i);
 }
 
-void gpu_rules_judge(struct step *step, struct port_health *gpu)
+void gpu_rules_judge(struct rule_context *context, struct port_health *gpu)
 {
-	struct gpu_figures *figures = figures_of(step, gpu);
+	struct gpu_figures *figures = figures_of(context, gpu);
 
-	gpu->stale_since_ns = gpu->now->stale ? MIN(gpu->stale_since_ns, step->now_ns) : NEVER;
+	gpu->stale_since_ns = gpu->now->stale ? MIN(gpu->stale_since_ns, context->now_ns) : NEVER;
 	gpu->failing_since_ns =
-		has_flag(gpu, GPU_IS_FAILING) ? MIN(gpu->failing_since_ns, step->now_ns) : NEVER;
+		has_flag(gpu, GPU_IS_FAILING) ? MIN(gpu->failing_since_ns, context->now_ns) : NEVER;
 	/* Its links may be changed while nobody holds it, so only those that had failed are kept.
 	 */
 	if (!gpu_is_measured(gpu->now->entity))
@@ -102,23 +103,24 @@ void gpu_rules_judge(struct step *step, struct port_health *gpu)
 								 gpu->gpu.links_accused,
 						.links_accused = gpu->gpu.links_accused };
 	else if (gpu->model->beyond_traffic)
-		follow_reading(step, gpu, figures);
+		follow_reading(context, gpu, figures);
 	figures->idle_s = isnan(figures->of[GPU_BUSY_PERCENT]) ? UNKNOWN : gpu->gpu.idle_s;
 	figures->has_worked = gpu->gpu.has_worked;
 	figures->was_ever_free = gpu->gpu.was_ever_free;
 }
 
-static void review_throttling(struct step *step, struct port_health *gpu,
+static void review_throttling(struct rule_context *context, struct port_health *gpu,
 			      const struct gpu_figures *figures)
 {
 	struct finding finding = FINDING(RULE_GPU_THROTTLED, NO_COUNTER, figures->of[GPU_CLOCK_MHZ],
 					 figures->of[GPU_CELSIUS]);
-	bool from_start = step->frame->last && !gpu->gpu.was_ever_free && gpu->gpu.throttled_s > 0;
+	bool from_start =
+		context->frame->last && !gpu->gpu.was_ever_free && gpu->gpu.throttled_s > 0;
 
 	gpu_list_throttles(finding.names, sizeof(finding.names), figures->of[GPU_SLOWDOWNS]);
 	if (*finding.names &&
 	    (from_start || gpu->gpu.throttled_s >= rules[RULE_GPU_THROTTLED].for_s))
-		alarm_raise(step, &gpu->subject, finding);
+		alarm_raise(context, &gpu->subject, finding);
 }
 
 /* Of those whose state is known. */
@@ -140,8 +142,8 @@ static struct link_census count_links(const struct gpu_figures *figures)
 	return census;
 }
 
-static void raise_links(struct step *step, struct port_health *gpu, struct finding finding,
-			uint64_t links)
+static void raise_links(struct rule_context *context, struct port_health *gpu,
+			struct finding finding, uint64_t links)
 {
 	char numbers[sizeof(finding.names) - sizeof("links")] = "";
 
@@ -151,7 +153,7 @@ static void raise_links(struct step *step, struct port_health *gpu, struct findi
 	snprintf(finding.names, sizeof(finding.names), "%s %s",
 		 links & (links - 1) ? "links" : "link", numbers);
 	gpu->gpu.links_accused |= links;
-	alarm_raise(step, &gpu->subject, finding);
+	alarm_raise(context, &gpu->subject, finding);
 }
 
 /* An AMD GPU gives its memory even when its table of metrics cannot be read. */
@@ -165,47 +167,48 @@ static bool gives_only_memory(const struct gpu_figures *figures)
 }
 
 /* A GPU that hangs or gives errors has rules of its own, which wait a little. */
-static void review_readability(struct step *step, struct port_health *gpu,
+static void review_readability(struct rule_context *context, struct port_health *gpu,
 			       const struct gpu_figures *figures)
 {
 	const char *problem = gpu->now->entity->text[GPU_PROBLEM];
 	struct finding finding = FINDING(RULE_GPU_UNREAD, NO_COUNTER, 0);
 	bool is_measured = gpu_is_measured(gpu->now->entity);
 
-	if (!step->by.asks_for_gpus || !gives_only_memory(figures) || gpu->now->stale ||
+	if (!context->by.asks_for_gpus || !gives_only_memory(figures) || gpu->now->stale ||
 	    has_flag(gpu, GPU_IS_LOST | GPU_IS_FAILING | GPU_IS_AWAITED | GPU_HAS_NO_DRIVER |
 				  GPU_IS_NOT_OURS) ||
 	    (is_measured && !(problem && gpu->gpu.read_ns)))
 		return;
 	text_copy(finding.names, sizeof(finding.names),
 		  is_measured ? problem : "It was recorded without --gpus");
-	alarm_raise(step, &gpu->subject, finding);
+	alarm_raise(context, &gpu->subject, finding);
 }
 
-void gpu_rules_review(struct step *step, struct port_health *gpu)
+void gpu_rules_review(struct rule_context *context, struct port_health *gpu)
 {
-	const struct gpu_figures *figures = figures_of(step, gpu);
+	const struct gpu_figures *figures = figures_of(context, gpu);
 	struct link_census census = count_links(figures);
 
 	if (has_flag(gpu, GPU_NEEDS_RESET))
-		alarm_raise(step, &gpu->subject, FINDING(RULE_GPU_NEEDS_RESET, NO_COUNTER, 0));
+		alarm_raise(context, &gpu->subject, FINDING(RULE_GPU_NEEDS_RESET, NO_COUNTER, 0));
 	else if (has_flag(gpu, GPU_IS_LOST))
-		alarm_raise(step, &gpu->subject, FINDING(RULE_GPU_LOST, NO_COUNTER, 0));
+		alarm_raise(context, &gpu->subject, FINDING(RULE_GPU_LOST, NO_COUNTER, 0));
 	else if (has_flag(gpu, GPU_HAS_NO_DRIVER))
-		alarm_raise(step, &gpu->subject, FINDING(RULE_GPU_NO_DRIVER, NO_COUNTER, 0));
-	review_readability(step, gpu, figures);
-	review_throttling(step, gpu, figures);
+		alarm_raise(context, &gpu->subject, FINDING(RULE_GPU_NO_DRIVER, NO_COUNTER, 0));
+	review_readability(context, gpu, figures);
+	review_throttling(context, gpu, figures);
 	if (census.down & gpu->gpu.links_were_up)
-		raise_links(step, gpu,
+		raise_links(context, gpu,
 			    FINDING(RULE_GPU_LINK_DOWN, NO_COUNTER, (double)census.working),
 			    census.down & gpu->gpu.links_were_up);
 }
 
 /* Cards are bridged in pairs or not at all, so one without any link is sound unless switches join
  * the others. */
-static void compare_links(struct step *step, struct port_health *gpu, const port_healths *gpus)
+static void compare_links(struct rule_context *context, struct port_health *gpu,
+			  const port_healths *gpus)
 {
-	struct link_census own = count_links(figures_of(step, gpu));
+	struct link_census own = count_links(figures_of(context, gpu));
 	size_t peers = 0, better = 0, usual = SIZE_MAX;
 	bool has_switch = has_flag(gpu, GPU_HAS_SWITCH | GPU_HOST_HAS_SWITCH);
 
@@ -213,7 +216,7 @@ static void compare_links(struct step *step, struct port_health *gpu, const port
 		return;
 	vec_each (other, gpus) {
 		const struct entity *entity = (*other)->now->entity;
-		struct link_census theirs = count_links(figures_of(step, *other));
+		struct link_census theirs = count_links(figures_of(context, *other));
 
 		if (*other == gpu || !theirs.is_whole ||
 		    !text_same(entity->text[GPU_NAME], gpu->now->entity->text[GPU_NAME]))
@@ -227,14 +230,14 @@ static void compare_links(struct step *step, struct port_health *gpu, const port
 		}
 	}
 	if (better >= LEAST_WITNESSES && 2 * better > peers)
-		raise_links(step, gpu,
+		raise_links(context, gpu,
 			    FINDING(RULE_GPU_FEWER_LINKS, NO_COUNTER, (double)own.working,
 				    (double)usual),
 			    own.down);
 	else if (!own.working && peers && has_switch)
-		raise_links(step, gpu,
+		raise_links(context, gpu,
 			    FINDING(RULE_GPU_NO_LINKS, NO_COUNTER,
-				    (double)figures_of(step, gpu)->links.count),
+				    (double)figures_of(context, gpu)->links.count),
 			    own.down);
 }
 
@@ -284,14 +287,14 @@ static bool sends_on(const struct sample *sample, const struct port_health *port
 }
 
 /* One that spreads over many rails, or over many GPUs, is sound if any of its pairs is near. */
-static void judge_process(struct step *step, struct port_health *gpu, const port_healths *gpus,
-			  const port_healths *ports, int64_t pid)
+static void judge_process(struct rule_context *context, struct port_health *gpu,
+			  const port_healths *gpus, const port_healths *ports, int64_t pid)
 {
 	struct finding finding = FINDING(RULE_GPU_FAR, NO_COUNTER, (double)pid);
 	const struct entity *own = gpu->now->entity, *used = NULL, *nearer;
 
 	vec_each (port, ports) {
-		if (!sends_on(step->sample, *port, pid))
+		if (!sends_on(context->sample, *port, pid))
 			continue;
 		used = (*port)->now->entity;
 		vec_each (other, gpus)
@@ -305,49 +308,51 @@ static void judge_process(struct step *step, struct port_health *gpu, const port
 	snprintf(finding.names, sizeof(finding.names), "%.45s (%s), although %.45s (%s) is nearer",
 		 used->label, pci_path_name(gpu_path_to(own, used)), nearer->label,
 		 pci_path_name(gpu_path_to(own, nearer)));
-	alarm_raise(step, &gpu->subject, finding);
+	alarm_raise(context, &gpu->subject, finding);
 }
 
-static bool has_answering_sibling(const struct step *step, const port_healths *gpus)
+static bool has_answering_sibling(const struct rule_context *context, const port_healths *gpus)
 {
 	vec_each (gpu, gpus)
-		if (is_nvidia(*gpu) && answers(figures_of(step, *gpu)))
+		if (is_nvidia(*gpu) && answers(figures_of(context, *gpu)))
 			return true;
 	return false;
 }
 
-static void judge_errors(struct step *step, struct port_health *gpu, const port_healths *gpus)
+static void judge_errors(struct rule_context *context, struct port_health *gpu,
+			 const port_healths *gpus)
 {
 	struct finding finding = FINDING(RULE_GPU_FAILING, NO_COUNTER, 0);
 	const char *problem = gpu->now->entity->text[GPU_PROBLEM];
-	bool from_start = step->frame->last && !gpu->gpu.has_answered;
+	bool from_start = context->frame->last && !gpu->gpu.has_answered;
 
 	if (gpu->failing_since_ns == NEVER || has_flag(gpu, GPU_IS_LOST) ||
 	    (!from_start &&
-	     seconds(step->now_ns - gpu->failing_since_ns) < rules[RULE_GPU_FAILING].for_s))
+	     seconds(context->now_ns - gpu->failing_since_ns) < rules[RULE_GPU_FAILING].for_s))
 		return;
 	text_copy(finding.names, sizeof(finding.names), problem ? problem : "");
-	if (has_flag(gpu, GPU_ERROR_IS_UNKNOWN) && has_answering_sibling(step, gpus))
+	if (has_flag(gpu, GPU_ERROR_IS_UNKNOWN) && has_answering_sibling(context, gpus))
 		finding = FINDING(RULE_GPU_FAILS_ALONE, NO_COUNTER, 0);
-	alarm_raise(step, &gpu->subject, finding);
+	alarm_raise(context, &gpu->subject, finding);
 }
 
-static double overdue_s(const struct step *step, const struct port_health *gpu)
+static double overdue_s(const struct rule_context *context, const struct port_health *gpu)
 {
 	if (gpu->stale_since_ns == NEVER || has_flag(gpu, GPU_IS_AWAITED))
 		return UNKNOWN;
-	return seconds(step->now_ns - gpu->stale_since_ns);
+	return seconds(context->now_ns - gpu->stale_since_ns);
 }
 
-static bool is_stuck(const struct step *step, const struct port_health *gpu)
+static bool is_stuck(const struct rule_context *context, const struct port_health *gpu)
 {
 	if (has_flag(gpu, GPU_IS_AWAITED))
-		return gpu->now->stale || step->frame->last;
-	return overdue_s(step, gpu) >= rules[RULE_GPU_STUCK].for_s;
+		return gpu->now->stale || context->frame->last;
+	return overdue_s(context, gpu) >= rules[RULE_GPU_STUCK].for_s;
 }
 
 /* NVML has a lock for all GPUs, so one is named only if no other could be holding it. */
-static void judge_silence(struct step *step, struct subject *host, const port_healths *gpus)
+static void judge_silence(struct rule_context *context, struct subject *host,
+			  const port_healths *gpus)
 {
 	struct finding of_all = FINDING(RULE_GPUS_STUCK, NO_COUNTER, 0);
 	bool is_starting = false, any_is_stuck = false;
@@ -357,50 +362,50 @@ static void judge_silence(struct step *step, struct subject *host, const port_he
 		if (!is_nvidia(*gpu) || (!(*gpu)->now->stale && !has_flag(*gpu, GPU_IS_AWAITED)))
 			continue;
 		silent++;
-		any_is_stuck |= is_stuck(step, *gpu);
-		is_starting |= has_flag(*gpu, GPU_IS_AWAITED) && !is_stuck(step, *gpu);
+		any_is_stuck |= is_stuck(context, *gpu);
+		is_starting |= has_flag(*gpu, GPU_IS_AWAITED) && !is_stuck(context, *gpu);
 		text_add_to_list(of_all.names, sizeof(of_all.names),
 				 units_integer((*gpu)->now->entity->number).text);
 	}
 	if (silent > 1 && any_is_stuck && !is_starting)
-		alarm_raise(step, host, of_all);
+		alarm_raise(context, host, of_all);
 	vec_each (gpu, gpus)
-		if (is_stuck(step, *gpu) && (silent == 1 || !is_nvidia(*gpu)))
-			alarm_raise(step, &(*gpu)->subject,
-				    FINDING(RULE_GPU_STUCK, NO_COUNTER, overdue_s(step, *gpu)));
+		if (is_stuck(context, *gpu) && (silent == 1 || !is_nvidia(*gpu)))
+			alarm_raise(context, &(*gpu)->subject,
+				    FINDING(RULE_GPU_STUCK, NO_COUNTER, overdue_s(context, *gpu)));
 }
 
 /* What is broken stays so until it is seen to work. What comes and goes is not called cleared. */
-static void keep_unseen(struct step *step, struct port_health *gpu)
+static void keep_unseen(struct rule_context *context, struct port_health *gpu)
 {
 	if (gpu->gpu.links_accused)
-		alarm_keep(step, &gpu->subject, FINDING_GPU_LINK_DOWN);
+		alarm_keep(context, &gpu->subject, FINDING_GPU_LINK_DOWN);
 	if (!is_unseen(gpu))
 		return;
-	alarm_keep(step, &gpu->subject, FINDING_GPU_LOST);
+	alarm_keep(context, &gpu->subject, FINDING_GPU_LOST);
 	if (gpu_is_measured(gpu->now->entity) && !has_flag(gpu, GPU_IS_LOST))
-		alarm_keep(step, &gpu->subject, FINDING_UNREADABLE);
-	if (!step->sample->baseline)
-		alarms_expire_saying(step, &gpu->subject, step->now_ns,
+		alarm_keep(context, &gpu->subject, FINDING_UNREADABLE);
+	if (!context->sample->baseline)
+		alarms_expire_saying(context, &gpu->subject, context->now_ns,
 				     "No longer known, since the GPU is not being read");
 }
 
-void gpu_rules_compare(struct step *step, struct subject *host, const port_healths *gpus,
+void gpu_rules_compare(struct rule_context *context, struct subject *host, const port_healths *gpus,
 		       const port_healths *ports)
 {
-	if (step->by.asks_for_gpus && step->frame->host.replayed && !gpus->count)
-		alarm_raise(step, host, FINDING(RULE_GPUS_UNRECORDED, NO_COUNTER, 0));
-	judge_silence(step, host, gpus);
+	if (context->by.asks_for_gpus && context->frame->host.replayed && !gpus->count)
+		alarm_raise(context, host, FINDING(RULE_GPUS_UNRECORDED, NO_COUNTER, 0));
+	judge_silence(context, host, gpus);
 	vec_each (gpu, gpus) {
 		const struct entity *entity = (*gpu)->now->entity;
 		const char *pids = entity->text[GPU_PIDS];
 		uint64_t pid;
 
-		judge_errors(step, *gpu, gpus);
-		compare_links(step, *gpu, gpus);
+		judge_errors(context, *gpu, gpus);
+		compare_links(context, *gpu, gpus);
 		while (pids && !(entity->flags & GPU_PLACE_IS_HIDDEN) &&
 		       (pids = text_scan_u64(pids + strspn(pids, ", "), &pid)))
-			judge_process(step, *gpu, gpus, ports, (int64_t)MIN(pid, INT32_MAX));
-		keep_unseen(step, *gpu);
+			judge_process(context, *gpu, gpus, ports, (int64_t)MIN(pid, INT32_MAX));
+		keep_unseen(context, *gpu);
 	}
 }

@@ -12,8 +12,8 @@
 
 /* What is done for each kind after every frame, and about once a second. */
 static const struct {
-	void (*judge)(struct step *step, struct port_health *port);
-	void (*review)(struct step *step, struct port_health *port);
+	void (*judge)(struct rule_context *context, struct port_health *port);
+	void (*review)(struct rule_context *context, struct port_health *port);
 	bool comes_with_wants; /* so that it appears or goes is no event */
 } rules_of_kind[KIND_COUNT] = {
 	[KIND_PORT] = { port_rules_judge, port_rules_review },
@@ -50,37 +50,39 @@ void health_free(struct health *health)
 int health_end(struct health *health, const struct frame *frame, const struct standards *by,
 	       struct sample *sample)
 {
-	struct step step = { frame, sample, *by };
+	struct rule_context context = { frame, sample, *by };
 
 	array_each (list, health->entities)
 		vec_each (port, list)
-			alarms_expire(&step, &(*port)->subject, NEVER);
-	alarms_expire(&step, &health->host, NEVER);
+			alarms_expire(&context, &(*port)->subject, NEVER);
+	alarms_expire(&context, &health->host, NEVER);
 	health_free(health);
-	return step.failed ? -ENOMEM : 0;
+	return context.failed ? -ENOMEM : 0;
 }
 
-static void note_removal(struct health *health, struct step *step, struct port_health *port)
+static void note_removal(struct health *health, struct rule_context *context,
+			 struct port_health *port)
 {
 	/* The next recording may only have been made of other ports. */
-	bool vanished = step->frame->file == health->file && !step->frame->partial &&
+	bool vanished = context->frame->file == health->file && !context->frame->partial &&
 			port_health_is_physical(port);
 
 	/* A guest's lone Ethernet function is taken away and given back as a matter of routine. */
 	if ((port->subject.entity->flags & PORT_IS_VIRTUAL) && !port->has_peers)
 		vanished = false;
 
-	alarms_expire(step, &port->subject, NEVER);
+	alarms_expire(context, &port->subject, NEVER);
 	if (rules_of_kind[port->subject.entity->kind].comes_with_wants)
 		return;
-	alarm_note(step, &port->subject, FINDING(RULE_PORT_REMOVED, NO_COUNTER, 0));
+	alarm_note(context, &port->subject, FINDING(RULE_PORT_REMOVED, NO_COUNTER, 0));
 	/* The last state that was read: reads fail before the listing shows it gone. */
 	if (vanished && port_state_is_up(port->state))
-		host_rules_miss(health, step, port->subject.entity,
+		host_rules_miss(health, context, port->subject.entity,
 				port_health_role(port) == PORT_ROLE_RAIL);
 }
 
-static void drop_removed(struct health *health, struct step *step, const struct model *model)
+static void drop_removed(struct health *health, struct rule_context *context,
+			 const struct model *model)
 {
 	for (size_t handle = 0; handle < health->by_handle.count; handle++) {
 		const struct entity_state *state = model->by_handle.items[handle];
@@ -89,23 +91,24 @@ static void drop_removed(struct health *health, struct step *step, const struct 
 		if (!port || (state && state->now.serial == port->serial))
 			continue;
 		if (port->subject.entity)
-			note_removal(health, step, port);
+			note_removal(health, context, port);
 		free_port(port);
 		health->by_handle.items[handle] = NULL;
 	}
 }
 
 /* What was measured over time does not run on through a gap. */
-static void restart(const struct step *step, struct port_health *port)
+static void restart(const struct rule_context *context, struct port_health *port)
 {
-	port->appeared_ns = step->now_ns;
+	port->appeared_ns = context->now_ns;
 	port->stale_since_ns = port->failing_since_ns = port->ethtool_stuck_since_ns = NEVER;
 	port->inactive_since_ns = NEVER;
 	port->gbps = UNKNOWN;
 	port->mean_gbps = port->mean_s = 0;
 }
 
-static struct port_health *new_port(const struct step *step, const struct entity_state *state)
+static struct port_health *new_port(const struct rule_context *context,
+				    const struct entity_state *state)
 {
 	struct port_health *port = malloc(sizeof(*port));
 
@@ -115,12 +118,13 @@ static struct port_health *new_port(const struct step *step, const struct entity
 					      .serial = state->now.serial,
 					      .state = ATTR_UNKNOWN };
 	if (port)
-		restart(step, port);
+		restart(context, port);
 	return port;
 }
 
 /* Follow the model to the port's first description, or to a new one. */
-static int describe(const struct health *health, struct step *step, struct port_health *port)
+static int describe(const struct health *health, struct rule_context *context,
+		    struct port_health *port)
 {
 	struct entity *before = port->subject.entity, *entity = port->now->entity;
 	struct window *windows = calloc(entity->judged_count + 1, sizeof(*windows));
@@ -145,18 +149,19 @@ static int describe(const struct health *health, struct step *step, struct port_
 	port->subject.entity = entity_ref(entity);
 	if (!before && health->started && !health->partial &&
 	    !rules_of_kind[entity->kind].comes_with_wants)
-		alarm_note(step, &port->subject, FINDING(RULE_PORT_ADDED, NO_COUNTER, 0));
+		alarm_note(context, &port->subject, FINDING(RULE_PORT_ADDED, NO_COUNTER, 0));
 	if (before && strcmp(before->label, entity->label) != 0)
-		alarm_note(step, &port->subject, FINDING(RULE_PORT_RENAMED, NO_COUNTER, 0));
+		alarm_note(context, &port->subject, FINDING(RULE_PORT_RENAMED, NO_COUNTER, 0));
 	entity_unref(before);
 	return 0;
 }
 
-static int follow_model(struct health *health, struct step *step, const struct model *model)
+static int follow_model(struct health *health, struct rule_context *context,
+			const struct model *model)
 {
 	array_each (list, health->entities)
 		list->count = 0;
-	drop_removed(health, step, model);
+	drop_removed(health, context, model);
 	while (health->by_handle.count < model->by_handle.count)
 		if (vec_push(&health->by_handle, NULL))
 			return -ENOMEM;
@@ -167,128 +172,129 @@ static int follow_model(struct health *health, struct step *step, const struct m
 		if (!rules_of_kind[now->entity->kind].judge)
 			continue;
 		if (!*port)
-			*port = new_port(step, *state);
+			*port = new_port(context, *state);
 		if (!*port || vec_push(&health->entities[now->entity->kind], *port))
 			return -ENOMEM;
-		if (step->sample->baseline)
-			restart(step, *port);
-		if ((*port)->subject.entity != now->entity && describe(health, step, *port))
+		if (context->sample->baseline)
+			restart(context, *port);
+		if ((*port)->subject.entity != now->entity && describe(health, context, *port))
 			return -ENOMEM;
 	}
 	return 0;
 }
 
-static void review_conditions(struct health *health, struct step *step)
+static void review_conditions(struct health *health, struct rule_context *context)
 {
-	step->like_hosts = usual_for_host(step->by.usual, step->sample);
-	host_rules_find_missing(health, step);
-	step->failed |= vec_assign(&health->sorted, &health->ports) != 0;
-	roles_assign(&health->sorted, &health->missing, step);
-	if (step->by.since)
-		since_rules_review(health, step);
+	context->peer_hosts = usual_for_host(context->by.usual, context->sample);
+	host_rules_find_missing(health, context);
+	context->failed |= vec_assign(&health->sorted, &health->ports) != 0;
+	roles_assign(&health->sorted, &health->missing, context);
+	if (context->by.since)
+		since_rules_review(health, context);
 	array_each (list, health->entities)
 		vec_each (port, list)
-			rules_of_kind[(*port)->now->entity->kind].review(step, *port);
-	gpu_rules_compare(step, &health->host, &health->gpus, &health->ports);
+			rules_of_kind[(*port)->now->entity->kind].review(context, *port);
+	gpu_rules_compare(context, &health->host, &health->gpus, &health->ports);
 }
 
 /* Each condition has had its chance to be renewed; but on a baseline, none that needs a rate. */
-static void age_alarms(struct step *step, struct subject *subject)
+static void age_alarms(struct rule_context *context, struct subject *subject)
 {
 	vec_each (alarm, &subject->alarms)
 		alarm->held |= alarm->finding.rule >= RULE_FIRST_CONDITION &&
-			       alarm->seen_ns < step->now_ns;
-	if (!step->sample->baseline)
-		alarms_expire(step, subject, step->now_ns);
+			       alarm->seen_ns < context->now_ns;
+	if (!context->sample->baseline)
+		alarms_expire(context, subject, context->now_ns);
 }
 
-static void review(struct health *health, struct step *step)
+static void review(struct health *health, struct rule_context *context)
 {
-	review_conditions(health, step);
-	peer_rules_review(step, &health->ports,
-			  step->sample->baseline ? 0 : seconds(step->now_ns - health->reviewed_ns));
-	host_rules_review(health, step);
-	if (step->by.of_job && step->by.of_job->severity)
-		alarm_raise(step, &health->host, *step->by.of_job);
-	health->reviewed_ns = step->now_ns;
+	review_conditions(health, context);
+	peer_rules_review(
+		context, &health->ports,
+		context->sample->baseline ? 0 : seconds(context->now_ns - health->reviewed_ns));
+	host_rules_review(health, context);
+	if (context->by.of_job && context->by.of_job->severity)
+		alarm_raise(context, &health->host, *context->by.of_job);
+	health->reviewed_ns = context->now_ns;
 	array_each (list, health->entities)
 		vec_each (port, list)
-			age_alarms(step, &(*port)->subject);
-	age_alarms(step, &health->host);
+			age_alarms(context, &(*port)->subject);
+	age_alarms(context, &health->host);
 }
 
 /* This is no finding: what cannot be read is neither sound nor faulty. */
-static void follow_absence(struct health *health, struct step *step)
+static void follow_absence(struct health *health, struct rule_context *context)
 {
-	const struct frame *frame = step->frame;
+	const struct frame *frame = context->frame;
 	uint64_t reason = frame->problem ? text_hash(TEXT_HASH_START, frame->problem) : 0;
 
 	if (frame->problem && !health->absence.severity) {
 		health->absence = FINDING(RULE_UNREACHABLE, NO_COUNTER, 0);
 		health->absence.since_wall_ns = health->absence.seen_wall_ns = frame->wall_ns;
-		alarm_log(step, &health->absence, CHANGE_RAISED, frame->problem);
+		alarm_log(context, &health->absence, CHANGE_RAISED, frame->problem);
 	} else if (frame->problem && reason != health->reason) {
-		alarm_log(step, &health->absence, CHANGE_NOTED, frame->problem);
+		alarm_log(context, &health->absence, CHANGE_NOTED, frame->problem);
 	} else if (!frame->problem && health->absence.severity) {
-		alarm_log(step, &health->absence, CHANGE_CLEARED, "It can be read again");
+		alarm_log(context, &health->absence, CHANGE_CLEARED, "It can be read again");
 		health->absence.severity = SEVERITY_NONE;
 	}
 	health->reason = reason;
 }
 
-static void emit(const struct health *health, struct step *step)
+static void emit(const struct health *health, struct rule_context *context)
 {
-	alarms_emit(step, &health->host);
-	array_each (list, step->sample->entities) {
+	alarms_emit(context, &health->host);
+	array_each (list, context->sample->entities) {
 		vec_each (entity, list) {
 			const struct port_health *port = health->by_handle.items[entity->handle];
 
 			if (!port)
 				continue;
-			alarms_emit(step, &port->subject);
-			entity->like_rail = port->role == PORT_ROLE_RAIL;
+			alarms_emit(context, &port->subject);
+			entity->is_rail_by_model = port->role == PORT_ROLE_RAIL;
 			entity->role = port_health_role(port);
 			entity->load_gbps = peer_rules_load(port);
 		}
 	}
-	sample_link(step->sample);
+	sample_link(context->sample);
 }
 
 int health_step(struct health *health, const struct model *model, const struct frame *frame,
 		const struct standards *by, struct sample *sample)
 {
-	struct step step = { frame, sample, *by, .now_ns = sample->end_ns };
-	bool due =
-		sample->baseline || frame->last || step.now_ns - health->reviewed_ns >= REVIEW_NS;
+	struct rule_context context = { frame, sample, *by, .now_ns = sample->end_ns };
+	bool due = sample->baseline || frame->last ||
+		   context.now_ns - health->reviewed_ns >= REVIEW_NS;
 	bool only_traffic = true;
 
-	follow_absence(health, &step);
+	follow_absence(health, &context);
 	if (frame->problem)
-		return step.failed ? -ENOMEM : 0;
+		return context.failed ? -ENOMEM : 0;
 	if (frame->doubtful && !health->doubtful)
-		alarm_note(&step, &health->host, FINDING(RULE_DAMAGED, NO_COUNTER, 0));
-	if (follow_model(health, &step, model))
+		alarm_note(&context, &health->host, FINDING(RULE_DAMAGED, NO_COUNTER, 0));
+	if (follow_model(health, &context, model))
 		return -ENOMEM;
-	step.is_restored = frame->memory && !health->started;
-	if (step.is_restored)
-		by->restore(frame->memory, health, &step);
+	context.is_restored = frame->saved && !health->started;
+	if (context.is_restored)
+		by->restore(frame->saved, health, &context);
 	array_each (list, health->entities) {
 		vec_each (port, list) {
-			rules_of_kind[(*port)->now->entity->kind].judge(&step, *port);
+			rules_of_kind[(*port)->now->entity->kind].judge(&context, *port);
 			only_traffic &= !(*port)->model->beyond_traffic;
 		}
 	}
 	if (due) {
-		review(health, &step);
-	} else if (step.link_changed) {
-		review_conditions(health, &step);
-		host_rules_review(health, &step);
+		review(health, &context);
+	} else if (context.link_changed) {
+		review_conditions(health, &context);
+		host_rules_review(health, &context);
 	}
 	health->started = true;
 	health->partial = frame->partial;
 	health->doubtful = frame->doubtful;
 	health->file = frame->file;
-	emit(health, &step);
+	emit(health, &context);
 	sample->routine = only_traffic && !due && !sample->events.count;
-	return step.failed ? -ENOMEM : 0;
+	return context.failed ? -ENOMEM : 0;
 }

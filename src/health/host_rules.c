@@ -22,31 +22,32 @@ struct count {
 	char unused[NAME_LIST_SIZE]; /* of the other ports that are down */
 };
 
-static void raise_with_names(struct health *health, struct step *step, struct finding finding,
-			     const char *names)
+static void raise_with_names(struct health *health, struct rule_context *context,
+			     struct finding finding, const char *names)
 {
 	snprintf(finding.names, sizeof(finding.names), "%s", names);
-	alarm_raise(step, &health->host, finding);
+	alarm_raise(context, &health->host, finding);
 }
 
-static void raise_vanished(struct health *health, struct step *step)
+static void raise_vanished(struct health *health, struct rule_context *context)
 {
 	struct finding finding = FINDING(RULE_PORTS_VANISHED, NO_COUNTER, 0);
 
 	vec_each (gone, &health->missing) {
 		text_add_to_list(finding.names, sizeof(finding.names), gone->entity->label);
-		if (step->by.since && gone->was_rail)
+		if (context->by.since && gone->was_rail)
 			finding.severity = SEVERITY_FAULT;
 	}
-	alarm_raise(step, &health->host, finding);
+	alarm_raise(context, &health->host, finding);
 }
 
-void host_rules_miss(struct health *health, struct step *step, struct entity *entity, bool was_rail)
+void host_rules_miss(struct health *health, struct rule_context *context, struct entity *entity,
+		     bool was_rail)
 {
 	if (health->missing.count < MOST_MISSING &&
 	    !vec_push(&health->missing, (struct missing_port){ entity, was_rail }))
 		entity_ref(entity);
-	raise_vanished(health, step);
+	raise_vanished(health, context);
 }
 
 static bool is_same_port(const struct entity *a, const struct entity *b)
@@ -58,12 +59,12 @@ static bool is_same_port(const struct entity *a, const struct entity *b)
 }
 
 /* Only a rail is missed for good, and a software device is there for as long as someone wants. */
-void host_rules_find_missing(struct health *health, const struct step *step)
+void host_rules_find_missing(struct health *health, const struct rule_context *context)
 {
 	size_t kept = 0;
 
 	vec_each (gone, &health->missing) {
-		bool stays = step->by.since ||
+		bool stays = context->by.since ||
 			     (gone->was_rail && (gone->entity->text[PORT_PCI_ADDRESS] ||
 						 !(gone->entity->traits & TRAIT_VIA_NETDEV)));
 
@@ -85,14 +86,15 @@ static bool is_active(const struct port_health *port)
 		!(port->now->entity->traits & TRAIT_LOCK_FREE_QUERY));
 }
 
-static void count_ports(const struct health *health, const struct step *step, struct count *count)
+static void count_ports(const struct health *health, const struct rule_context *context,
+			struct count *count)
 {
 	unsigned int managers = 0, others = 0;
 
 	vec_each (item, &health->ports) {
 		const struct port_health *port = *item;
 		enum port_role role = port_health_role(port);
-		bool too_slow = port_link_gbps(port->now) < step->by.expect.gbps;
+		bool too_slow = port_link_gbps(port->now) < context->by.expect.gbps;
 		bool counts =
 			is_active(port) && !too_slow && port_counts_in_totals(port->now->entity);
 		bool is_spare = role == PORT_ROLE_SPARE && port->place.could_be_cabled;
@@ -120,11 +122,13 @@ static void count_ports(const struct health *health, const struct step *step, st
 					 port->now->entity->label);
 	}
 	/* A fabric manager's function counts only for an expectation that plainly includes it. */
-	if (others < step->by.expect.ports && count->counted + managers == step->by.expect.ports)
+	if (others < context->by.expect.ports &&
+	    count->counted + managers == context->by.expect.ports)
 		count->counted += managers;
 }
 
-static void count_missing(const struct health *health, const struct step *step, struct count *count)
+static void count_missing(const struct health *health, const struct rule_context *context,
+			  struct count *count)
 {
 	char unbound[NAME_LIST_SIZE], *rest;
 
@@ -132,7 +136,7 @@ static void count_missing(const struct health *health, const struct step *step, 
 		count->rails += gone->was_rail;
 		text_add_to_list(count->names, sizeof(count->names), gone->entity->label);
 	}
-	memcpy(unbound, step->frame->unbound, sizeof(unbound));
+	memcpy(unbound, context->frame->unbound, sizeof(unbound));
 	for (char *address = strtok_r(unbound, ", ", &rest); address;
 	     address = strtok_r(NULL, ", ", &rest)) {
 		bool is_known = false;
@@ -162,18 +166,19 @@ static bool rails_fall_short(const struct count *count, unsigned int expected)
 	return expected > count->rails && expected <= count->rails + count->spares + count->unbound;
 }
 
-static void review_expectation(struct health *health, struct step *step, const struct count *count)
+static void review_expectation(struct health *health, struct rule_context *context,
+			       const struct count *count)
 {
-	struct expectations expect = step->by.expect;
+	struct expectations expect = context->by.expect;
 
 	if (count->counted < expect.ports)
-		raise_with_names(health, step,
+		raise_with_names(health, context,
 				 FINDING(RULE_PORTS_MISSING, NO_COUNTER, count->counted,
 					 expect.gbps > 0 ? expect.gbps : UNKNOWN, expect.ports),
 				 *count->names ? count->names : count->unused);
 	else if (rails_fall_short(count, expect.ports))
 		raise_with_names(
-			health, step,
+			health, context,
 			FINDING(RULE_RAILS_MISSING, NO_COUNTER, count->active_rails, expect.ports),
 			count->names);
 }
@@ -194,17 +199,18 @@ static bool lacks_active_rail(const struct health *health, const struct count *c
 	return true;
 }
 
-static void review_presence(struct health *health, struct step *step, const struct count *count)
+static void review_presence(struct health *health, struct rule_context *context,
+			    const struct count *count)
 {
 	if (!health->ports.count && count->unbound)
-		raise_with_names(health, step, FINDING(RULE_NO_DEVICE, NO_COUNTER, 0),
-				 step->frame->unbound);
+		raise_with_names(health, context, FINDING(RULE_NO_DEVICE, NO_COUNTER, 0),
+				 context->frame->unbound);
 	else if ((health->ports.count || count->rails) && lacks_active_rail(health, count))
-		raise_with_names(health, step, FINDING(RULE_NO_ACTIVE_RAIL, NO_COUNTER, 0),
+		raise_with_names(health, context, FINDING(RULE_NO_ACTIVE_RAIL, NO_COUNTER, 0),
 				 *count->names ? count->names : count->unused);
-	else if (!health->had_ports && !step->frame->is_filtered &&
-		 !(step->by.asks_for_gpus && health->gpus.count))
-		alarm_raise(step, &health->host, FINDING(RULE_NOTHING_TO_WATCH, NO_COUNTER, 0));
+	else if (!health->had_ports && !context->frame->is_filtered &&
+		 !(context->by.asks_for_gpus && health->gpus.count))
+		alarm_raise(context, &health->host, FINDING(RULE_NOTHING_TO_WATCH, NO_COUNTER, 0));
 }
 
 static bool has_active(const struct health *health, const struct entity *like, bool by_address)
@@ -220,19 +226,19 @@ static bool has_active(const struct health *health, const struct entity *like, b
 }
 
 /* The kernel numbers devices as it finds them, so after a missing one the names may have moved. */
-static void name_lacking(const struct health *health, const struct step *step, unsigned int lacking,
-			 char names[NAME_LIST_SIZE])
+static void name_lacking(const struct health *health, const struct rule_context *context,
+			 unsigned int lacking, char names[NAME_LIST_SIZE])
 {
 	for (int by_address = 1; by_address >= 0; by_address--) {
 		unsigned int found = 0;
 
 		*names = '\0';
-		vec_each (usual, &step->by.usual->ports) {
+		vec_each (usual, &context->by.usual->ports) {
 			const struct entity *like = usual->entity;
 			char name[NAME_LIST_SIZE];
 
-			if (usual->model != step->like_hosts->model ||
-			    2 * usual->as_rail < step->like_hosts->hosts ||
+			if (usual->model != context->peer_hosts->model ||
+			    2 * usual->as_rail < context->peer_hosts->hosts ||
 			    has_active(health, like, by_address))
 				continue;
 			snprintf(name, sizeof(name),
@@ -247,7 +253,7 @@ static void name_lacking(const struct health *health, const struct step *step, u
 	*names = '\0';
 }
 
-static void follow_changes(struct health *health, const struct step *step)
+static void follow_changes(struct health *health, const struct rule_context *context)
 {
 	struct comparison before = health->comparison, *now = &health->comparison;
 
@@ -257,34 +263,35 @@ static void follow_changes(struct health *health, const struct step *step)
 		now->own_ports += is_active(*port);
 		now->own_mbps += is_active(*port) ? (*port)->link_mbps : 0;
 	}
-	if (step->like_hosts && !step->sample->baseline) {
-		now->usual_rails = step->like_hosts->most_rails;
-		now->usual_gbps = fmax(step->like_hosts->gbps, 0);
+	if (context->peer_hosts && !context->sample->baseline) {
+		now->usual_rails = context->peer_hosts->most_rails;
+		now->usual_gbps = fmax(context->peer_hosts->gbps, 0);
 	}
 	if ((health->started &&
 	     (now->own_ports != before.own_ports || now->own_mbps != before.own_mbps)) ||
 	    (before.usual_rails &&
 	     (now->usual_rails != before.usual_rails || now->usual_gbps != before.usual_gbps)))
-		now->settles_ns = step->frame->position_ns + SETTLE_NS;
+		now->settles_ns = context->frame->position_ns + SETTLE_NS;
 }
 
 /* What befalls all hosts at once shows on one of them first, which is no difference. */
-static bool may_compare(const struct health *health, const struct step *step)
+static bool may_compare(const struct health *health, const struct rule_context *context)
 {
-	return step->like_hosts && !step->sample->baseline &&
-	       (step->like_hosts->position_ns >= health->comparison.settles_ns ||
+	return context->peer_hosts && !context->sample->baseline &&
+	       (context->peer_hosts->position_ns >= health->comparison.settles_ns ||
 		!health->comparison.settles_ns ||
 		alarm_severity(&health->host, FINDING_HOST_DIFFERS) >= SEVERITY_WARNING);
 }
 
-static void compare_with_others(struct health *health, struct step *step, const struct count *count)
+static void compare_with_others(struct health *health, struct rule_context *context,
+				const struct count *count)
 {
-	const struct usual_host *like = step->like_hosts;
+	const struct usual_host *like = context->peer_hosts;
 	char slow[NAME_LIST_SIZE] = "", lacking[NAME_LIST_SIZE], firmware[NAME_LIST_SIZE] = "";
 
 	vec_each (item, &health->ports) {
 		const struct entity *entity = (*item)->now->entity;
-		const struct usual_port *usual = usual_for_port(step->by.usual, like, entity);
+		const struct usual_port *usual = usual_for_port(context->by.usual, like, entity);
 
 		if ((*item)->role == PORT_ROLE_UNKNOWN)
 			return;
@@ -302,41 +309,41 @@ static void compare_with_others(struct health *health, struct step *step, const 
 			 entity->text[PORT_FIRMWARE], usual->entity->text[PORT_FIRMWARE]);
 	}
 	if (count->compared < like->most_rails) {
-		name_lacking(health, step, like->most_rails - count->compared, lacking);
+		name_lacking(health, context, like->most_rails - count->compared, lacking);
 		raise_with_names(
-			health, step,
+			health, context,
 			FINDING(RULE_FEWER_RAILS, NO_COUNTER, count->compared, like->most_rails),
 			lacking);
 	} else if (count->rails_gbps < like->gbps - (1 - SLOWER_BELOW) * like->gbps / like->rails) {
 		raise_with_names(
-			health, step,
+			health, context,
 			FINDING(RULE_SLOWER_RAILS, NO_COUNTER, count->rails_gbps, like->gbps),
 			slow);
 	} else if (*firmware) {
-		raise_with_names(health, step, FINDING(RULE_OTHER_FIRMWARE, NO_COUNTER, 0),
+		raise_with_names(health, context, FINDING(RULE_OTHER_FIRMWARE, NO_COUNTER, 0),
 				 firmware);
 	}
 }
 
-void host_rules_review(struct health *health, struct step *step)
+void host_rules_review(struct health *health, struct rule_context *context)
 {
 	struct count count = { .counted = 0 };
 
 	health->had_ports |= health->ports.count > 0;
-	if (step->frame->partial)
+	if (context->frame->partial)
 		return;
-	count_ports(health, step, &count);
-	count_missing(health, step, &count);
-	if (!step->frame->doubtful)
-		review_presence(health, step, &count);
-	if (step->by.expect.ports)
-		review_expectation(health, step, &count);
+	count_ports(health, context, &count);
+	count_missing(health, context, &count);
+	if (!context->frame->doubtful)
+		review_presence(health, context, &count);
+	if (context->by.expect.ports)
+		review_expectation(health, context, &count);
 	if (health->missing.count)
-		raise_vanished(health, step);
+		raise_vanished(health, context);
 	else if (count.unbound)
-		raise_with_names(health, step, FINDING(RULE_UNBOUND, NO_COUNTER, 0),
-				 step->frame->unbound);
-	follow_changes(health, step);
-	if (may_compare(health, step))
-		compare_with_others(health, step, &count);
+		raise_with_names(health, context, FINDING(RULE_UNBOUND, NO_COUNTER, 0),
+				 context->frame->unbound);
+	follow_changes(health, context);
+	if (may_compare(health, context))
+		compare_with_others(health, context, &count);
 }

@@ -7,11 +7,11 @@
 #define MOST_MISSING 64
 
 /* Note a port that has gone while it was active. */
-void host_rules_miss(struct health *health, struct step *step, struct entity *entity,
+void host_rules_miss(struct health *health, struct rule_context *context, struct entity *entity,
 		     bool was_rail);
 
 /* Before the roles are assigned: forget those that have come back. */
-void host_rules_find_missing(struct health *health, const struct step *step);
+void host_rules_find_missing(struct health *health, const struct rule_context *context);
 
 /* After they have been: raise the conditions that hold. */
-void host_rules_review(struct health *health, struct step *step);
+void host_rules_review(struct health *health, struct rule_context *context);

@@ -28,14 +28,16 @@ static void measure(struct port_health *port, double span_s)
 {
 	const struct flow_value *flows = port->now->flows;
 	bool has_bytes = !isnan(flows[FLOW_TX_BYTES].per_s + flows[FLOW_RX_BYTES].per_s);
-	const enum flow *ways = has_bytes ? byte_flows : packet_flows;
-	double rises[] = { (double)(flows[ways[0]].rise - port->reviewed_rise[ways[0]]),
-			   (double)(flows[ways[1]].rise - port->reviewed_rise[ways[1]]) };
+	const enum flow *directions = has_bytes ? byte_flows : packet_flows;
+	double rises[] = { (double)(flows[directions[0]].rise - port->reviewed_rise[directions[0]]),
+			   (double)(flows[directions[1]].rise -
+				    port->reviewed_rise[directions[1]]) };
 	double scale = (has_bytes ? 1 : ASSUMED_PACKET_BYTES) / span_s;
 
 	port->gbps = gbps((rises[0] + rises[1]) * scale);
 	port->one_way_gbps = gbps(MAX(rises[0], rises[1]) * scale);
-	if (port->now->stale || span_s <= 0 || isnan(flows[ways[0]].per_s + flows[ways[1]].per_s))
+	if (port->now->stale || span_s <= 0 ||
+	    isnan(flows[directions[0]].per_s + flows[directions[1]].per_s))
 		port->gbps = UNKNOWN;
 	if (has_bytes && !isnan(port->gbps)) {
 		port->mean_s = MIN(port->mean_s + span_s, MEAN_S);
@@ -99,7 +101,7 @@ static struct peers sum_up_rails(const port_healths *ports)
 /* Rails of two board ids are alike, but a port of another model that is no rail has no peers. */
 static struct peers peers_of(struct peers rails, const struct port_health *port)
 {
-	if (port->role != PORT_ROLE_RAIL && !port->place.is_like_rails)
+	if (port->role != PORT_ROLE_RAIL && !port->place.is_of_rails_model)
 		return (struct peers){ 0 };
 	if (is_active_rail(port)) {
 		rails.count--;
@@ -109,17 +111,18 @@ static struct peers peers_of(struct peers rails, const struct port_health *port)
 	return rails;
 }
 
-static bool is_as_slow_everywhere(const struct step *step, const struct port_health *port)
+static bool is_as_slow_everywhere(const struct rule_context *context,
+				  const struct port_health *port)
 {
 	const struct usual_port *usual =
-		usual_for_port(step->by.usual, step->like_hosts, port->now->entity);
+		usual_for_port(context->by.usual, context->peer_hosts, port->now->entity);
 
 	return usual && usual->hosts >= 2 &&
 	       port->link_mbps >= usual->most_mbps * rules[RULE_SLOWER_THAN_PEERS].ratio;
 }
 
-static void compare_speed(struct step *step, struct port_health *port, const struct peers *peers,
-			  double span_s)
+static void compare_speed(struct rule_context *context, struct port_health *port,
+			  const struct peers *peers, double span_s)
 {
 	const struct rule *rule = &rules[RULE_SLOWER_THAN_PEERS];
 	int lanes = port->now->attrs[ATTR_LANES];
@@ -139,18 +142,18 @@ static void compare_speed(struct step *step, struct port_health *port, const str
 	port->management = !port->place.fills_set && !port->ever_busy &&
 			   (port->management || (peers->busy && port->gbps >= 0));
 	/* Wait a little for traffic, or the other hosts, to tell a rail from a management port. */
-	if (port->slow_s <
-		    (step->frame->host.remote && !step->like_hosts ? LATE_HOSTS_S : rule->for_s) &&
-	    !step->frame->last &&
-	    (step->frame->host.remote || (port_health_role(port) == PORT_ROLE_RAIL &&
-					  !port->ever_busy && !port->place.fills_set)))
+	if (port->slow_s < (context->frame->host.remote && !context->peer_hosts ? LATE_HOSTS_S
+										: rule->for_s) &&
+	    !context->frame->last &&
+	    (context->frame->host.remote || (port_health_role(port) == PORT_ROLE_RAIL &&
+					     !port->ever_busy && !port->place.fills_set)))
 		return;
 	if (port_health_role(port) != PORT_ROLE_RAIL)
 		finding.rule = RULE_SLOWER_BY_DESIGN;
 	finding.severity = rules[finding.rule].severity;
 	/* A bond that has lost a member has a finding that says more. */
-	if (!is_as_slow_everywhere(step, port) && port->now->attrs[ATTR_BOND_MEMBERS_DOWN] <= 0)
-		alarm_raise(step, &port->subject, finding);
+	if (!is_as_slow_everywhere(context, port) && port->now->attrs[ATTR_BOND_MEMBERS_DOWN] <= 0)
+		alarm_raise(context, &port->subject, finding);
 }
 
 static bool is_same_job(const struct owner *a, const struct owner *b)
@@ -171,12 +174,13 @@ static bool has_qps_of(const struct sample *sample, const struct entity *port,
 	return false;
 }
 
-static bool belongs_to_running_job(const struct step *step, const port_healths *ports,
+static bool belongs_to_running_job(const struct rule_context *context, const port_healths *ports,
 				   const struct port_health *port)
 {
 	const struct entity *entity = port->now->entity;
-	const struct usual_port *usual = usual_for_port(step->by.usual, step->like_hosts, entity);
-	const struct qp_snapshot *own = qp_snapshot_of(step->sample, entity);
+	const struct usual_port *usual =
+		usual_for_port(context->by.usual, context->peer_hosts, entity);
+	const struct qp_snapshot *own = qp_snapshot_of(context->sample, entity);
 
 	if (usual && usual->hosts > 2 && 2 * usual->busy > usual->hosts)
 		return true;
@@ -184,14 +188,14 @@ static bool belongs_to_running_job(const struct step *step, const port_healths *
 		vec_each (peer, ports)
 			if (own->processes.items[i].port == (int32_t)entity->number &&
 			    *peer != port && is_active_rail(*peer) && is_busy(*peer) &&
-			    has_qps_of(step->sample, (*peer)->now->entity,
+			    has_qps_of(context->sample, (*peer)->now->entity,
 				       own->processes.items[i].owner))
 				return true;
 	return false;
 }
 
-static void compare_traffic(struct step *step, const port_healths *ports, struct port_health *port,
-			    const struct peers *peers, double span_s)
+static void compare_traffic(struct rule_context *context, const port_healths *ports,
+			    struct port_health *port, const struct peers *peers, double span_s)
 {
 	const struct rule *rule = &rules[RULE_IDLE_RAIL];
 	double peer_gbps = peers->busy ? peers->busy_gbps / peers->busy : 0;
@@ -209,24 +213,24 @@ static void compare_traffic(struct step *step, const port_healths *ports, struct
 		port->lull_s = 0;
 		port->idle_s += span_s;
 		if (port->idle_s >= rule->for_s && !port->ever_busy &&
-		    !belongs_to_running_job(step, ports, port))
+		    !belongs_to_running_job(context, ports, port))
 			finding.severity = SEVERITY_INFO;
 		if (port->idle_s >= rule->for_s)
-			alarm_raise(step, &port->subject, finding);
+			alarm_raise(context, &port->subject, finding);
 	}
 }
 
-static void compare_gid(struct step *step, struct port_health *port, int usual)
+static void compare_gid(struct rule_context *context, struct port_health *port, int usual)
 {
 	int own = port->now->attrs[ATTR_GID_PLACE];
 
 	if (own >= 0 && usual && own != usual)
-		alarm_raise(step, &port->subject,
+		alarm_raise(context, &port->subject,
 			    own ? FINDING(RULE_GID_DIFFERS, NO_COUNTER, own - 1, usual - 1)
 				: FINDING(RULE_GID_MISSING, NO_COUNTER, usual - 1));
 }
 
-void peer_rules_review(struct step *step, const port_healths *ports, double span_s)
+void peer_rules_review(struct rule_context *context, const port_healths *ports, double span_s)
 {
 	struct peers rails;
 
@@ -251,11 +255,11 @@ void peer_rules_review(struct step *step, const port_healths *ports, double span
 		}
 		peers = peers_of(rails, port);
 		port->has_peers = peers.count;
-		compare_speed(step, port, &peers, span_s);
+		compare_speed(context, port, &peers, span_s);
 		if (span_s > 0)
-			compare_traffic(step, ports, port, &peers, span_s);
+			compare_traffic(context, ports, port, &peers, span_s);
 		if (port_health_role(port) == PORT_ROLE_RAIL)
-			compare_gid(step, port, rails.gid_place);
+			compare_gid(context, port, rails.gid_place);
 	}
 }
 

@@ -30,12 +30,12 @@ struct port_place {
 	int mbps;		   /* the speed that a rail of its model should have; or 0 */
 	unsigned int active_peers; /* the active ports of its model */
 	unsigned int card_ports,
-		card_links;   /* the ports on its card, and those that have had a link */
-	bool may_be_rail;     /* nothing about the port alone rules that out */
-	bool is_like_rails;   /* it is of the rails' model, or stands in for one */
-	bool could_stand_in;  /* for a rail, though it is of another model */
-	bool could_be_cabled; /* the same socket of a peer's card is, or its card has no other */
-	bool fills_set;	      /* it is slow, and the rails are short of a full set without it */
+		card_links;	/* the ports on its card, and those that have had a link */
+	bool may_be_rail;	/* nothing about the port alone rules that out */
+	bool is_of_rails_model; /* it is of the rails' model, or stands in for one */
+	bool could_stand_in;	/* for a rail, though it is of another model */
+	bool could_be_cabled;	/* the same socket of a peer's card is, or its card has no other */
+	bool fills_set;		/* it is slow, and the rails are short of a full set without it */
 };
 
 struct port_health {

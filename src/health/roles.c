@@ -510,9 +510,10 @@ static struct run gather_rails(struct run candidates, const struct group *rails)
 			struct port_health *port = *item;
 
 			port->role = PORT_ROLE_RAIL;
-			port->place.is_like_rails = model_of(port) == rails->model->peer_group ||
-						    (port->place.could_stand_in && joins);
-			if (port->place.is_like_rails)
+			port->place.is_of_rails_model =
+				model_of(port) == rails->model->peer_group ||
+				(port->place.could_stand_in && joins);
+			if (port->place.is_of_rails_model)
 				continue;
 			port->place.could_be_cabled = false;
 			rule_out(port);
@@ -544,11 +545,12 @@ static void count_by_card(struct run ports)
 	}
 }
 
-void roles_assign(port_healths *ports, const missing_ports *missing, const struct step *step)
+void roles_assign(port_healths *ports, const missing_ports *missing,
+		  const struct rule_context *context)
 {
 	struct run all = { ports->items, ports->count }, candidates;
 	struct group best = { .rails = 0 }, group = best;
-	unsigned int unbound = count_unbound(step->frame, missing);
+	unsigned int unbound = count_unbound(context->frame, missing);
 
 	give_own_roles(all);
 	candidates = possible_rails(all);
@@ -556,13 +558,13 @@ void roles_assign(port_healths *ports, const missing_ports *missing, const struc
 	for (struct run rest = sorted(candidates, model_of); take_run(&rest, &group.ports);) {
 		group.model = entity_of(*group.ports.items);
 		group.card_ports = (*group.ports.items)->place.card_ports;
-		divide(&group, missing, step->by.expect.ports, unbound);
+		divide(&group, missing, context->by.expect.ports, unbound);
 		if (outweighs(&group, &best))
 			best = group;
 	}
 	if (best.rails) {
 		best.ports = gather_rails(candidates, &best);
-		divide(&best, missing, step->by.expect.ports, unbound);
+		divide(&best, missing, context->by.expect.ports, unbound);
 	}
 	/* A port that has a link is cabled, and so no spare, whatever its state. */
 	vec_each (port, &candidates)

@@ -16,16 +16,16 @@ static const struct entity_sample *find(const struct sample *sample, const struc
 	return NULL;
 }
 
-static void raise_unknown(struct step *step, struct subject *subject, const char *why)
+static void raise_unknown(struct rule_context *context, struct subject *subject, const char *why)
 {
 	struct finding finding = FINDING(RULE_SINCE_UNKNOWN, NO_COUNTER, 0);
 
 	text_copy(finding.names, sizeof(finding.names), why);
-	alarm_raise(step, subject, finding);
+	alarm_raise(context, subject, finding);
 }
 
 /* UNKNOWN if either value is, and -1 after a reset. */
-static double rise_of(const struct step *step, const struct port_health *port,
+static double rise_of(const struct rule_context *context, const struct port_health *port,
 		      const struct entity_sample *then, uint32_t index)
 {
 	const struct entity *entity = port->now->entity;
@@ -36,7 +36,7 @@ static double rise_of(const struct step *step, const struct port_health *port,
 		return UNKNOWN;
 	return rate_rise_between(&entity->counters.items[index], then->counters[before].value,
 				 port->model->values[index].value,
-				 MAX(step->frame->time_ns - step->by.since->end_ns, 1));
+				 MAX(context->frame->time_ns - context->by.since->end_ns, 1));
 }
 
 static bool may_hide_outages(const struct port_health *port, const struct entity_sample *then,
@@ -64,12 +64,12 @@ static double packets_since(const struct port_health *port, const struct entity_
 	return most;
 }
 
-static void compare_port(struct step *step, struct port_health *port,
+static void compare_port(struct rule_context *context, struct port_health *port,
 			 const struct entity_sample *then)
 {
 	const struct entity *entity = port->now->entity;
 	struct rise rise = { .packets = packets_since(port, then),
-			     .span_s = seconds(step->frame->time_ns - step->by.since->end_ns),
+			     .span_s = seconds(context->frame->time_ns - context->by.since->end_ns),
 			     .is_total = true };
 	char why[NAME_LIST_SIZE] = "";
 
@@ -81,8 +81,8 @@ static void compare_port(struct step *step, struct port_health *port,
 
 		if (!counter->rule && !role_is_flow(counter->role))
 			continue;
-		rise.errors = rise_of(step, port, then, i);
-		rise.flushed = fmax(rise_of(step, port, then, counter->minus), 0);
+		rise.errors = rise_of(context, port, then, i);
+		rise.flushed = fmax(rise_of(context, port, then, counter->minus), 0);
 		/* Narrow traffic counters wrap many times in a job. */
 		if (rise.errors < 0 &&
 		    (counter->rule || counter->bits == 64 || (counter->flags & COUNTER_SATURATES)))
@@ -92,24 +92,24 @@ static void compare_port(struct step *step, struct port_health *port,
 				 "%.60s is stuck at its maximum, or was not read both times",
 				 counter->key);
 		if (counter->rule && rise.errors > 0)
-			counter_rules_judge_rise(step, port, i, rise);
+			counter_rules_judge_rise(context, port, i, rise);
 	}
 	if (*why)
-		raise_unknown(step, &port->subject, why);
+		raise_unknown(context, &port->subject, why);
 }
 
 /* Or NULL. */
-static const char *obstacle(const struct step *step)
+static const char *obstacle(const struct rule_context *context)
 {
-	const struct sample *then = step->by.since;
-	int64_t passed_ns = step->frame->time_ns - then->end_ns;
+	const struct sample *then = context->by.since;
+	int64_t passed_ns = context->frame->time_ns - then->end_ns;
 
 	if (!*then->host.name || then->problem)
 		return "the recording does not end with a sample of this host";
-	if (step->frame->wall_ns < then->end_wall_ns)
+	if (context->frame->wall_ns < then->end_wall_ns)
 		return "the recording ends later than this";
 	if (passed_ns < 0 ||
-	    llabs(step->frame->wall_ns - then->end_wall_ns - passed_ns) > MOST_DRIFT_NS)
+	    llabs(context->frame->wall_ns - then->end_wall_ns - passed_ns) > MOST_DRIFT_NS)
 		return "the host has rebooted, or its clock was set";
 	return NULL;
 }
@@ -123,43 +123,43 @@ static bool has_gpu_at(const struct sample *sample, const char *address)
 }
 
 /* The GPUs after one that has gone are numbered anew, so only their addresses tell them apart. */
-static void find_vanished_gpus(struct health *health, struct step *step)
+static void find_vanished_gpus(struct health *health, struct rule_context *context)
 {
 	struct finding finding = FINDING(RULE_GPUS_VANISHED, NO_COUNTER, 0);
 
-	vec_each (then, &step->by.since->gpus) {
+	vec_each (then, &context->by.since->gpus) {
 		const char *address = then->entity->text[PORT_PCI_ADDRESS];
 
-		if (address && !has_gpu_at(step->sample, address))
+		if (address && !has_gpu_at(context->sample, address))
 			text_add_to_list(finding.names, sizeof(finding.names), address);
 	}
 	if (*finding.names)
-		alarm_raise(step, &health->host, finding);
+		alarm_raise(context, &health->host, finding);
 }
 
-void since_rules_review(struct health *health, struct step *step)
+void since_rules_review(struct health *health, struct rule_context *context)
 {
 	if (!health->started) {
-		vec_each (then, &step->by.since->ports)
-			if (port_is_up(then) && !find(step->sample, then->entity) &&
+		vec_each (then, &context->by.since->ports)
+			if (port_is_up(then) && !find(context->sample, then->entity) &&
 			    (then->role == PORT_ROLE_RAIL || then->role == PORT_ROLE_OTHER))
-				host_rules_miss(health, step, then->entity,
+				host_rules_miss(health, context, then->entity,
 						then->role == PORT_ROLE_RAIL);
 	}
-	if (step->by.asks_for_gpus)
-		find_vanished_gpus(health, step);
-	if (obstacle(step)) {
-		raise_unknown(step, &health->host, obstacle(step));
+	if (context->by.asks_for_gpus)
+		find_vanished_gpus(health, context);
+	if (obstacle(context)) {
+		raise_unknown(context, &health->host, obstacle(context));
 		return;
 	}
 	vec_each (item, &health->ports) {
 		struct port_health *port = *item;
-		const struct entity_sample *then = find(step->by.since, port->now->entity);
+		const struct entity_sample *then = find(context->by.since, port->now->entity);
 
 		if (then && !then->stale)
-			compare_port(step, port, then);
+			compare_port(context, port, then);
 		else if (port->role == PORT_ROLE_RAIL)
-			raise_unknown(step, &port->subject,
+			raise_unknown(context, &port->subject,
 				      "the recording has no reading of this port");
 	}
 }

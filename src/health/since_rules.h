@@ -4,4 +4,4 @@
 #include "health/health.h"
 
 /* About once a second, before the other reviews. */
-void since_rules_review(struct health *health, struct step *step);
+void since_rules_review(struct health *health, struct rule_context *context);

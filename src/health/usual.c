@@ -27,7 +27,7 @@ int usual_add(struct usual *usual, const struct sample *sample)
 	struct usual_host host = { .hosts = 1, .position_ns = sample->position_ns };
 
 	vec_each (port, &sample->ports) {
-		if (!port->like_rail || port_is_down(port))
+		if (!port->is_rail_by_model || port_is_down(port))
 			continue;
 		host.model = MAX(host.model, port->entity->peer_group);
 		host.rails++;
@@ -39,7 +39,7 @@ int usual_add(struct usual *usual, const struct sample *sample)
 		struct usual_port own = { host.model,
 					  name_of(port->entity),
 					  port->entity,
-					  .as_rail = port->like_rail,
+					  .as_rail = port->is_rail_by_model,
 					  .busy = port->load_gbps >= BUSY_GBPS,
 					  .mbps = port->attrs[ATTR_LINK_MBPS] };
 

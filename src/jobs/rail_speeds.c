@@ -49,9 +49,9 @@ struct rail_totals rail_totals_of(const struct entity_sample *port)
 {
 	struct rail_totals totals = { { UNKNOWN, UNKNOWN }, UNKNOWN };
 
-	for (int way = 0; way < 2; way++)
-		if (port->flows[byte_flows[way]].known)
-			totals.bytes[way] = (double)port->flows[byte_flows[way]].rise;
+	for (int direction = 0; direction < 2; direction++)
+		if (port->flows[byte_flows[direction]].known)
+			totals.bytes[direction] = (double)port->flows[byte_flows[direction]].rise;
 	for (enum error_class which = 0; which < CLASS_COUNT; which++)
 		if (which != CLASS_CONGESTION && port->class_known[which])
 			totals.errors = add_known(totals.errors, (double)port->class_rise[which]);
@@ -90,18 +90,18 @@ void rail_speeds_count_from(struct rail_speeds *speeds, const struct sample *sam
 int rail_speeds_add(struct rail_speeds *speeds, const struct entity_sample *port,
 		    const struct bursts *bursts, int64_t start_ns)
 {
-	double per_s = burst_sums_rate(burst_sums_leading(bursts->ways));
+	double per_s = burst_sums_rate(burst_sums_leading(bursts->directions));
 	bool is_new = !rail_speed_of(speeds, port);
 	struct rail_speed *rail = rail_speeds_place(speeds, port);
 
 	if (!rail)
 		return -ENOMEM;
-	for (int way = 0; is_new && way < 2; way++)
-		rail->before.bytes[way] -= bursts->ways[way].bytes;
+	for (int direction = 0; is_new && direction < 2; direction++)
+		rail->before.bytes[direction] -= bursts->directions[direction].bytes;
 	rail->capacity_per_s =
 		fmaxf(rail->capacity_per_s, (float)(port_capacity_gbps(port) * 1e9 / 8));
-	for (int way = 0; way < 2; way++)
-		burst_sums_add(&rail->round[way], &bursts->ways[way]);
+	for (int direction = 0; direction < 2; direction++)
+		burst_sums_add(&rail->round[direction], &bursts->directions[direction]);
 	if (rail->slow_rounds || isnan(per_s))
 		return 0;
 	if (per_s >= rules[RULE_SLOW_RAIL].ratio * rail->usual_per_s)
@@ -255,9 +255,10 @@ static void take_verdict(const struct rail_speeds *speeds, const struct part *pa
 		return;
 	blend(&rail->per_s, part->per_s, weight);
 	blend(&rail->share, part->share, weight);
-	for (int way = 0; way < 2; way++)
-		blend(&rail->roughness[way],
-		      rail->round[way].swing_bytes / MAX(rail->round[way].bytes, 1), weight);
+	for (int direction = 0; direction < 2; direction++)
+		blend(&rail->roughness[direction],
+		      rail->round[direction].swing_bytes / MAX(rail->round[direction].bytes, 1),
+		      weight);
 	if (slowness && !rail->since_ns)
 		rail->since_ns = speeds->round_start_ns;
 	if (!slowness && rail->slow_rounds)

@@ -43,7 +43,7 @@ static bool take_port(struct ranks *ranks, const struct sample *sample,
 	size_t failed_before = ranks->failed_qps;
 
 	if (!qp_snapshot)
-		return !port->like_rail;
+		return !port->is_rail_by_model;
 	vec_each (process, &qp_snapshot->processes) {
 		const char *job = process->owner->text[OWNER_JOB];
 

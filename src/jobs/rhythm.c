@@ -259,8 +259,8 @@ static struct cycle find_step(const struct rhythm *rhythm)
 		gaps_s[i] = rhythm->onsets.items[i].gap_s;
 		bytes[i] = bytes_of(rhythm, &rhythm->onsets.items[i]);
 	}
-	median_of(gaps_s, count);
-	median_of(bytes, count);
+	sort_upward(gaps_s, count);
+	sort_upward(bytes, count);
 	array_each (cut, cuts) {
 		struct marks marks = mark(rhythm, cut->gap * gaps_s[count - 1 - LEAST_CYCLES],
 					  cut->bytes * bytes[count - 1 - LEAST_CYCLES]);

@@ -90,10 +90,10 @@ int amounts_since(port_amounts_list *to, const port_amounts_list *before,
 		for (int i = 0; i < AMOUNT_COUNT; i++)
 			now->amounts[i] -=
 				!then || now->gaps[i] != then->gaps[i] ? UNKNOWN : then->amounts[i];
-		for (int way = 0; then && way < 2; way++) {
-			now->shortest_ns[way] =
-				MIN(now->asked_ns, now->read_ns[way]) - then->read_ns[way];
-			now->longest_ns[way] = now->read_ns[way] - then->asked_ns;
+		for (int direction = 0; then && direction < 2; direction++) {
+			now->shortest_ns[direction] = MIN(now->asked_ns, now->read_ns[direction]) -
+						      then->read_ns[direction];
+			now->longest_ns[direction] = now->read_ns[direction] - then->asked_ns;
 		}
 	}
 	/* One that has gone took what it moved with it. */
@@ -142,8 +142,8 @@ struct port_amounts amounts_total(const port_amounts_list *list)
 		total.is_in_total = true;
 		for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
 			total.amounts[flow] += port->amounts[flow];
-		for (int way = 0; way < 2; way++)
-			total.margins[way] += port->margins[way];
+		for (int direction = 0; direction < 2; direction++)
+			total.margins[direction] += port->margins[direction];
 	}
 	for (enum flow flow = 0; !total.is_in_total && flow < FLOW_COUNT; flow++)
 		total.amounts[flow] = UNKNOWN;
@@ -153,22 +153,23 @@ struct port_amounts amounts_total(const port_amounts_list *list)
 	return total;
 }
 
-double amounts_port_gbps(const struct port_amounts *port, int way, int64_t duration_ns)
+double amounts_port_gbps(const struct port_amounts *port, int direction, int64_t duration_ns)
 {
-	return mean_gbps(port->amounts[way], port->strays[way], duration_ns, port->limit_gbps);
+	return mean_gbps(port->amounts[direction], port->strays[direction], duration_ns,
+			 port->limit_gbps);
 }
 
-double amounts_total_gbps(const port_amounts_list *list, int way, int64_t duration_ns)
+double amounts_total_gbps(const port_amounts_list *list, int direction, int64_t duration_ns)
 {
 	double doubtful = 0, limit_gbps = 0;
 
 	vec_each (port, list) {
 		if (!port->is_in_total)
 			continue;
-		doubtful +=
-			fmax(port->strays[way],
-			     bytes_over_limit(port->amounts[way], duration_ns, port->limit_gbps));
+		doubtful += fmax(
+			port->strays[direction],
+			bytes_over_limit(port->amounts[direction], duration_ns, port->limit_gbps));
 		limit_gbps += port->limit_gbps;
 	}
-	return mean_gbps(amounts_total(list).amounts[way], doubtful, duration_ns, limit_gbps);
+	return mean_gbps(amounts_total(list).amounts[direction], doubtful, duration_ns, limit_gbps);
 }

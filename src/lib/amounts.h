@@ -52,8 +52,8 @@ void amounts_forget_errors(port_amounts_list *list);
 struct port_amounts amounts_total(const port_amounts_list *list);
 
 /* One port's mean rate, and that of the sum over the ports; or UNKNOWN. */
-double amounts_port_gbps(const struct port_amounts *port, int way, int64_t duration_ns);
-double amounts_total_gbps(const port_amounts_list *list, int way, int64_t duration_ns);
+double amounts_port_gbps(const struct port_amounts *port, int direction, int64_t duration_ns);
+double amounts_total_gbps(const port_amounts_list *list, int direction, int64_t duration_ns);
 
 void amounts_clear(port_amounts_list *list);
 void amounts_free(port_amounts_list *list);

@@ -21,11 +21,12 @@ static struct cell get_amount(const void *port, int index)
 	return cell_number(round(((const struct port_amounts *)port)->amounts[index]));
 }
 
-static struct cell get_margin(const void *data, int way)
+static struct cell get_margin(const void *data, int direction)
 {
 	const struct port_amounts *port = data;
 
-	return cell_number(isnan(port->amounts[way]) ? UNKNOWN : ceil(port->margins[way]));
+	return cell_number(isnan(port->amounts[direction]) ? UNKNOWN
+							   : ceil(port->margins[direction]));
 }
 
 enum { AMOUNT_TX_MARGIN = AMOUNT_COUNT, AMOUNT_RX_MARGIN };

@@ -132,10 +132,11 @@ void span_totals_leave(struct span_totals *span_totals, struct span_row *row, st
 	row->cpu_ns += cpu_ns;
 	row->shortest_ns = MIN(row->shortest_ns, slice.duration_ns);
 	row->longest_ns = MAX(row->longest_ns, slice.duration_ns);
-	for (int way = 0; way < 2; way++) {
-		slice.bytes[way] = change ? amounts_total(change).amounts[way] : UNKNOWN;
-		slice.gbps[way] =
-			change ? amounts_total_gbps(change, way, slice.duration_ns) : UNKNOWN;
+	for (int direction = 0; direction < 2; direction++) {
+		slice.bytes[direction] =
+			change ? amounts_total(change).amounts[direction] : UNKNOWN;
+		slice.gbps[direction] =
+			change ? amounts_total_gbps(change, direction, slice.duration_ns) : UNKNOWN;
 	}
 	if (change)
 		add_change(row, change, slice.duration_ns);

@@ -67,8 +67,9 @@ static int put_readable_slice(struct rdmatop *monitor, struct writer *writer,
 				      slice->start_ns + slice->duration_ns, &ports);
 		pthread_mutex_unlock(&monitor->lock);
 		total = amounts_total(&ports);
-		for (int way = 0; way < 2; way++)
-			rates_gbps[way] = amounts_total_gbps(&ports, way, slice->duration_ns);
+		for (int direction = 0; direction < 2; direction++)
+			rates_gbps[direction] =
+				amounts_total_gbps(&ports, direction, slice->duration_ns);
 		amounts_free(&ports);
 	}
 	span_put_parameters(&writer->out, slice->row);

@@ -169,9 +169,9 @@ static void take_attr(struct entity_state *state, const struct reading *reading)
 
 static void check_stated_speed(struct entity_state *state)
 {
-	for (int way = 0; way < 2; way++) {
-		const struct flow_value *flow = &state->now.flows[byte_flows[way]];
-		int64_t since_ns = state->speed_check[way].read_ns;
+	for (int direction = 0; direction < 2; direction++) {
+		const struct flow_value *flow = &state->now.flows[byte_flows[direction]];
+		int64_t since_ns = state->speed_check[direction].read_ns;
 
 		/* A first read, a reset and a read that cannot be timed each begin a new stretch.
 		 */
@@ -180,11 +180,11 @@ static void check_stated_speed(struct entity_state *state)
 		if (since_ns && flow->read_ns - since_ns < SPEED_CHECK_NS)
 			continue;
 		state->now.outran_speed |=
-			since_ns && gbps((double)(flow->rise - state->speed_check[way].rise) /
+			since_ns && gbps((double)(flow->rise - state->speed_check[direction].rise) /
 					 seconds(flow->read_ns - since_ns)) >
 					    OUTRUN_FACTOR * port_link_gbps(&state->now);
-		state->speed_check[way].rise = flow->rise;
-		state->speed_check[way].read_ns = flow->read_ns;
+		state->speed_check[direction].rise = flow->rise;
+		state->speed_check[direction].read_ns = flow->read_ns;
 	}
 }
 

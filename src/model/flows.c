@@ -129,10 +129,11 @@ void flows_update_traffic(struct entity_state *state, const struct frame *frame)
 	if (state->now.bytes_source != BYTES_NETDEV)
 		return;
 	/* Soft-RoCE traffic to the host's own address bypasses the netdev. */
-	for (int way = 0; way < 2; way++) {
-		if (steps[byte_flows[way]] / SMALLEST_FRAME_BYTES < steps[packet_flows[way]]) {
-			flows[byte_flows[way]].per_s = UNKNOWN;
-			flows[byte_flows[way]].gaps++;
+	for (int direction = 0; direction < 2; direction++) {
+		if (steps[byte_flows[direction]] / SMALLEST_FRAME_BYTES <
+		    steps[packet_flows[direction]]) {
+			flows[byte_flows[direction]].per_s = UNKNOWN;
+			flows[byte_flows[direction]].gaps++;
 		}
 	}
 }

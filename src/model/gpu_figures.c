@@ -18,18 +18,18 @@ static void take_link_counter(const struct entity_state *state, size_t index, do
 			      struct gpu_link *link, struct link_sums *sums)
 {
 	const struct counter *counter = &state->now.entity->counters.items[index];
-	int way = counter->def->figure - LINK_TX_BYTES;
+	int direction = counter->def->figure - LINK_TX_BYTES;
 
 	if (!sums->is_listed) {
 		*link = unknown_link(counter->link);
 		*sums = (struct link_sums){ { UNKNOWN, UNKNOWN }, true };
 	}
 	link->of[counter->def->figure] = level;
-	if ((way != 0 && way != 1) || isnan(level))
+	if ((direction != 0 && direction != 1) || isnan(level))
 		return;
-	link->per_s[way] = state->values[index].per_s;
+	link->per_s[direction] = state->values[index].per_s;
 	if (!state->counters[index].lost)
-		sums->rise[way] = (double)state->values[index].rise;
+		sums->rise[direction] = (double)state->values[index].rise;
 }
 
 /* A sum is unknown without one of its terms, unless that link is known to carry nothing. */
@@ -41,7 +41,7 @@ static double sum_with(double sum, double term, const struct gpu_link *link, boo
 }
 
 static void sum_links(struct gpu_figures *figures, const struct gpu_link *links,
-		      const struct link_sums *sums, int way)
+		      const struct link_sums *sums, int direction)
 {
 	double per_s = UNKNOWN, rise = UNKNOWN;
 	bool has_rates = true, has_rises = true;
@@ -49,11 +49,11 @@ static void sum_links(struct gpu_figures *figures, const struct gpu_link *links,
 	for (size_t i = 0; i < GPU_MOST_LINKS; i++) {
 		if (!sums[i].is_listed)
 			continue;
-		per_s = sum_with(per_s, links[i].per_s[way], &links[i], &has_rates);
-		rise = sum_with(rise, sums[i].rise[way], &links[i], &has_rises);
+		per_s = sum_with(per_s, links[i].per_s[direction], &links[i], &has_rates);
+		rise = sum_with(rise, sums[i].rise[direction], &links[i], &has_rises);
 	}
-	figures->link_per_s[way] = has_rates ? per_s : UNKNOWN;
-	figures->link_rise[way] = has_rises ? rise : UNKNOWN;
+	figures->link_per_s[direction] = has_rates ? per_s : UNKNOWN;
+	figures->link_rise[direction] = has_rises ? rise : UNKNOWN;
 }
 
 int gpu_figures_add(struct sample *sample, const struct entity_state *state)
@@ -80,8 +80,8 @@ int gpu_figures_add(struct sample *sample, const struct entity_state *state)
 			take_link_counter(state, i, level, &links[counter->link],
 					  &sums[counter->link]);
 	}
-	for (int way = 0; way < 2; way++)
-		sum_links(&figures, links, sums, way);
+	for (int direction = 0; direction < 2; direction++)
+		sum_links(&figures, links, sums, direction);
 	gpu_list_throttles(figures.throttled, sizeof(figures.throttled), figures.of[GPU_SLOWDOWNS]);
 	gpu_list_throttles(figures.throttled, sizeof(figures.throttled), figures.of[GPU_LIMITS]);
 	for (size_t i = 0; i < GPU_MOST_LINKS; i++) {

@@ -21,13 +21,13 @@ static void meter_frame(struct entity_state *state)
 {
 	struct byte_totals totals = { .gaps = 0 };
 
-	for (int way = 0; way < 2; way++) {
-		const struct flow_value *flow = &state->now.flows[byte_flows[way]];
+	for (int direction = 0; direction < 2; direction++) {
+		const struct flow_value *flow = &state->now.flows[byte_flows[direction]];
 
-		if (!flow->known || flow->read_ns == state->bursts->meter.last.time_ns[way])
+		if (!flow->known || flow->read_ns == state->bursts->meter.last.time_ns[direction])
 			return;
-		totals.bytes[way] = flow->rise;
-		totals.time_ns[way] = flow->read_ns;
+		totals.bytes[direction] = flow->rise;
+		totals.time_ns[direction] = flow->read_ns;
 		totals.gaps += flow->gaps;
 	}
 	burst_meter_add(&state->bursts->meter, &totals);
@@ -36,13 +36,13 @@ static void meter_frame(struct entity_state *state)
 static struct burst_figures figures_of(const struct entity_sample *port,
 				       const struct bursts *bursts)
 {
-	const struct burst_sums *sums = burst_sums_leading(bursts->ways);
+	const struct burst_sums *sums = burst_sums_leading(bursts->directions);
 	bool idle = gbps(sums->peak_per_s) < IDLE_SHARE_OF_LINK * port_capacity_gbps(port);
 
 	return (struct burst_figures){
 		idle ? 0 : (float)fmin(burst_sums_time(sums) / bursts->covered_s, 1),
 		idle ? NAN : (float)burst_sums_rate(sums),
-		{ bursts->ways[0].peak_per_s, bursts->ways[1].peak_per_s },
+		{ bursts->directions[0].peak_per_s, bursts->directions[1].peak_per_s },
 	};
 }
 

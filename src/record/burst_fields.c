@@ -9,15 +9,15 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 /* clang-format off */
 #define IN_US(member) { offsetof(struct bursts, member), 1e6 }
 #define WHOLE(member) { offsetof(struct bursts, member), 1 }
-#define WAY(n) WHOLE(ways[n].bytes), IN_US(ways[n].busy_s), IN_US(ways[n].full_s), \
-	WHOLE(ways[n].full_bytes), WHOLE(ways[n].swing_bytes), WHOLE(ways[n].peak_per_s)
+#define DIRECTION(n) WHOLE(directions[n].bytes), IN_US(directions[n].busy_s), IN_US(directions[n].full_s), \
+	WHOLE(directions[n].full_bytes), WHOLE(directions[n].swing_bytes), WHOLE(directions[n].peak_per_s)
 /* clang-format on */
 
 /* The floats that follow the shape. */
 static const struct {
 	size_t offset;
 	double scale;
-} numbers[] = { IN_US(covered_s), IN_US(period_s), WHOLE(bytes), WAY(0), WAY(1) };
+} numbers[] = { IN_US(covered_s), IN_US(period_s), WHOLE(bytes), DIRECTION(0), DIRECTION(1) };
 
 void burst_fields_put(struct buffer *out, const struct bursts *bursts)
 {

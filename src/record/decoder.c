@@ -118,10 +118,10 @@ uint64_t decoder_offset(const struct decoder *decoder)
 	return decoder->offset + decoder->taken;
 }
 
-struct memory *decoder_memory(struct decoder *copy, uint32_t host)
+struct saved_state *decoder_saved_state(struct decoder *copy, uint32_t host)
 {
-	copy->hosts.items[host].has_memory = true;
-	return &copy->hosts.items[host].memory;
+	copy->hosts.items[host].has_saved_state = true;
+	return &copy->hosts.items[host].saved;
 }
 
 bool decoder_begin_input(struct decoder *decoder)
@@ -437,13 +437,13 @@ static int take_qp_snapshot(struct decoder *decoder, struct host_decoder *host, 
 	return err ? err : GOT_NOTHING;
 }
 
-static int take_memory(struct decoder *decoder, struct host_decoder *host, const json_t *line,
-		       struct frame *frame, struct error *why)
+static int take_saved_state(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+			    struct frame *frame, struct error *why)
 {
-	int err = memory_line_read(&host->memory, line);
+	int err = state_line_read(&host->saved, line);
 
-	host->has_memory = !err;
-	return err ? error_set(why, err, "a memory is malformed") : GOT_NOTHING;
+	host->has_saved_state = !err;
+	return err ? error_set(why, err, "a line of saved state is malformed") : GOT_NOTHING;
 }
 
 static int take_command(struct decoder *decoder, struct host_decoder *host, const json_t *line,
@@ -460,9 +460,9 @@ static const struct line_type {
 	const char *name;
 	int (*take)(struct decoder *decoder, struct host_decoder *host, const json_t *line,
 		    struct frame *frame, struct error *why);
-} line_types[] = { { "frame", take_frame },   { "port", take_port },
-		   { "gpu", take_port },      { "census", take_qp_snapshot },
-		   { "memory", take_memory }, { "command", take_command } };
+} line_types[] = { { "frame", take_frame },	   { "port", take_port },
+		   { "gpu", take_port },	   { "census", take_qp_snapshot },
+		   { "memory", take_saved_state }, { "command", take_command } };
 
 static int take_part(struct decoder *decoder, const struct line_type *type,
 		     struct host_decoder *host, const json_t *line, struct frame *frame,

@@ -22,7 +22,7 @@ void decoder_free(struct decoder *decoder);
  */
 struct decoder *decoder_copy(const struct decoder *decoder);
 uint64_t decoder_offset(const struct decoder *decoder);
-struct memory *decoder_memory(struct decoder *copy, uint32_t host);
+struct saved_state *decoder_saved_state(struct decoder *copy, uint32_t host);
 
 /*
  * Forget the rest of the input and its damage: what comes next is another segment. Returns true if

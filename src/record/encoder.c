@@ -601,8 +601,8 @@ void encoder_add(struct encoder *encoder, const struct frame *frame, struct buff
 		out->failed = true;
 		return;
 	}
-	if (frame->memory) {
-		memory_line_put(begin_line(encoder, "memory", &frame->host), frame->memory);
+	if (frame->saved) {
+		state_line_put(begin_line(encoder, "memory", &frame->host), frame->saved);
 		end_line(encoder);
 	}
 	if (frame->command) {

@@ -29,7 +29,7 @@ void encoder_begin(struct encoder *encoder, struct buffer *out);
 /* What follows is a recording by itself: it has a header, and says all of each host again. */
 void encoder_cut(struct encoder *encoder, struct segment_mark mark);
 
-/* True if the host has had no frame since the cut. Its next one should bring its memory. */
+/* True if the host has had no frame since the cut. Its next one should bring its saved state. */
 bool encoder_awaits(const struct encoder *encoder, uint32_t host);
 
 /* True if the host's name has changed. A recording takes the new name only after a cut. */

@@ -64,7 +64,7 @@ void host_decoder_reset(struct host_decoder *decoder)
 	drop_unused(decoder);
 	vec_free(&decoder->ports);
 	vec_free(&decoder->qp_snapshots);
-	memory_free(&decoder->memory);
+	saved_state_free(&decoder->saved);
 	recorded_command_free(&decoder->command);
 	*decoder = (struct host_decoder){ .host = decoder->host, .joins = decoder->joins };
 }
@@ -80,7 +80,7 @@ int host_decoder_copy(struct host_decoder *to, const struct host_decoder *from)
 				     .joins = from->joins,
 				     .expect = from->expect,
 				     .resumes = true,
-				     .has_memory = from->resumes && from->has_memory };
+				     .has_saved_state = from->resumes && from->has_saved_state };
 	vec_each (port, &from->ports) {
 		size_t count = ATTR_COUNT + port->entity->counters.count;
 		struct decoded_port own = { port->id, entity_ref(port->entity),
@@ -100,7 +100,7 @@ int host_decoder_copy(struct host_decoder *to, const struct host_decoder *from)
 			return -ENOMEM;
 		entry->qp_snapshot->references++;
 	}
-	return to->has_memory ? memory_copy(&to->memory, &from->memory) : 0;
+	return to->has_saved_state ? saved_state_copy(&to->saved, &from->saved) : 0;
 }
 
 void host_decoder_doubt_values(struct host_decoder *decoder)
@@ -520,10 +520,10 @@ int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, st
 	decoder->frames++;
 	frame->lost = decoder->lost + (uint64_t)MAX(number_at(line, "lost"), 0);
 	decoder->lost = 0;
-	if (!decoder->has_memory)
-		memory_free(&decoder->memory);
-	frame->memory = decoder->has_memory ? &decoder->memory : NULL;
+	if (!decoder->has_saved_state)
+		saved_state_free(&decoder->saved);
+	frame->saved = decoder->has_saved_state ? &decoder->saved : NULL;
 	frame->command = decoder->has_command ? &decoder->command.command : NULL;
-	decoder->has_memory = decoder->has_command = decoder->resumes = false;
+	decoder->has_saved_state = decoder->has_command = decoder->resumes = false;
 	return 0;
 }

@@ -40,9 +40,9 @@ struct host_decoder {
 	bool resumes; /* it is a copy, whose reader has had no frame */
 
 	/* These go with its next frame, and last until the one after. */
-	struct memory memory;
+	struct saved_state saved;
 	struct recorded_command command;
-	bool has_memory, has_command;
+	bool has_saved_state, has_command;
 };
 
 /*

@@ -9,7 +9,7 @@
 /* Every value is written in full this often, so that a reader recovers after damage. */
 #define RECORDING_RESTATE_NS (60 * NS_PER_S)
 
-/* With a memory, the rules have settled after this much of what comes before a period. */
+/* With their saved state, the rules have settled after this much of what comes before a period. */
 #define RECORDING_LEAD_IN_NS (60 * NS_PER_S)
 
 #define RECORDING_MOST_LINE_BYTES (32 << 20)

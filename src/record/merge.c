@@ -303,7 +303,8 @@ int merge_read(struct merge *merge, struct frame **frame, int *fd, struct error 
 		host = &merge->hosts.items[lane->hosts.items[(*frame)->host.index]];
 		if (is_covered(merge, host, lane))
 			continue;
-		/* A sample belongs to the period that it begins in: periods that meet share none. */
+		/* A sample belongs to the period that it begins in: periods that meet share none.
+		 */
 		start_ns = follows_on(host, lane, *frame) ? host->period_ns : lane->track.period_ns;
 		(*frame)->is_lead_in |= start_ns < lane->track.period.from_ns;
 		err = is_repeated(merge, host, lane, *frame);
@@ -380,7 +381,7 @@ void merge_checkpoint(struct merge *merge, struct cluster *cluster)
 		uint32_t index = lane->hosts.items[own];
 
 		if (index != NO_INDEX && merge->hosts.items[index].lane == lane &&
-		    cluster_recall(cluster, index, decoder_memory(copy, own))) {
+		    cluster_save_state(cluster, index, decoder_saved_state(copy, own))) {
 			decoder_free(copy);
 			return;
 		}

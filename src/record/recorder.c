@@ -130,7 +130,7 @@ static void encode(struct recorder *recorder, struct frame *frame)
 	const struct recorder_config *config = &recorder->config;
 	int64_t wall_ns = frame->host.remote && !config->replays ? clock_wall_ns() : frame->wall_ns;
 	struct buffer *out = &recorder->waiting.text;
-	struct memory memory = { .failed = false };
+	struct saved_state saved = { .failed = false };
 	size_t before;
 
 	recorder->is_under_way |= !frame->is_lead_in;
@@ -142,17 +142,17 @@ static void encode(struct recorder *recorder, struct frame *frame)
 					segment_is_over(recorder, frame, wall_ns)
 			      : config->folder || config->replays)
 		cut(recorder, frame, wall_ns);
-	frame->memory = NULL;
+	frame->saved = NULL;
 	if (recorder->has_cut && encoder_awaits(recorder->encoder, frame->host.index) &&
 	    !frame->problem) {
-		out->failed |= cluster_recall(config->cluster, frame->host.index, &memory) != 0;
-		frame->memory = &memory;
+		out->failed |= cluster_save_state(config->cluster, frame->host.index, &saved) != 0;
+		frame->saved = &saved;
 	}
 	before = out->bytes.count;
 	encoder_add(recorder->encoder, frame, out);
 	recorder->segment_bytes += out->bytes.count - before;
-	frame->memory = NULL;
-	memory_free(&memory);
+	frame->saved = NULL;
+	saved_state_free(&saved);
 }
 
 static bool write_batch(struct recorder *recorder);

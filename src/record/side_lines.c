@@ -5,47 +5,48 @@
 
 #define LONGEST_FACT 1024
 
-void memory_line_put(struct buffer *out, const struct memory *memory)
+void state_line_put(struct buffer *out, const struct saved_state *saved)
 {
 	json_open(out, "records", '[');
-	vec_each (fact, &memory->facts) {
-		if (!strcmp(fact->key, MEMORY_TOPIC_KEY))
-			buffer_text(out, fact == memory->facts.items ? "{" : "},{");
-		if (fact->text) {
-			json_put_text(out, fact->key, fact->text);
+	vec_each (item, &saved->values) {
+		if (!strcmp(item->key, SAVED_TOPIC_KEY))
+			buffer_text(out, item == saved->values.items ? "{" : "},{");
+		if (item->text) {
+			json_put_text(out, item->key, item->text);
 		} else {
-			json_key(out, fact->key);
+			json_key(out, item->key);
 			buffer_printf(out,
-				      fact->number == (float)fact->number &&
-						      fact->number != floor(fact->number)
+				      item->number == (float)item->number &&
+						      item->number != floor(item->number)
 					      ? "%.9g"
 					      : "%.17g",
-				      fact->number);
+				      item->number);
 		}
 	}
-	buffer_text(out, memory->facts.count ? "}]" : "]");
+	buffer_text(out, saved->values.count ? "}]" : "]");
 }
 
-int memory_line_read(struct memory *memory, const json_t *line)
+int state_line_read(struct saved_state *saved, const json_t *line)
 {
 	json_t *record, *value;
 	const char *key;
 	size_t at;
 
-	memory_free(memory);
+	saved_state_free(saved);
 	json_array_foreach (json_object_get(line, "records"), at, record) {
-		const char *topic = json_string_value(json_object_get(record, MEMORY_TOPIC_KEY));
+		const char *topic = json_string_value(json_object_get(record, SAVED_TOPIC_KEY));
 
 		if (!topic)
 			return -EBADMSG;
-		memory_add(memory, MEMORY_TOPIC_KEY, topic, 0);
+		saved_state_add(saved, SAVED_TOPIC_KEY, topic, 0);
 		json_object_foreach(record, key,
-				    value) if (strcmp(key, MEMORY_TOPIC_KEY) != 0 &&
+				    value) if (strcmp(key, SAVED_TOPIC_KEY) != 0 &&
 					       json_string_length(value) <= LONGEST_FACT)
-			memory_add(memory, key, json_string_value(value), json_number_value(value));
+			saved_state_add(saved, key, json_string_value(value),
+					json_number_value(value));
 	}
-	if (memory->failed)
-		return memory->facts.count == MEMORY_MOST_FACTS ? -EBADMSG : -ENOMEM;
+	if (saved->failed)
+		return saved->values.count == SAVED_MOST_VALUES ? -EBADMSG : -ENOMEM;
 	return 0;
 }
 

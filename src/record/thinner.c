@@ -75,7 +75,7 @@ static int copy_outline(struct frame *to, const struct frame *from)
 	memcpy(&to->bursts, &parts.bursts, sizeof(to->bursts));
 	to->readings = parts.readings;
 	to->qp_snapshots = parts.qp_snapshots;
-	to->memory = NULL;
+	to->saved = NULL;
 	return qp_snapshots_copy(&to->qp_snapshots, &from->qp_snapshots);
 }
 

@@ -69,7 +69,7 @@ struct member {
 	int refusals;
 };
 
-struct leaver {
+struct ending_ssh {
 	struct child child;
 	int64_t deadline_ns;
 };
@@ -82,7 +82,7 @@ struct remote_hosts {
 	struct frame frame;
 	VEC(struct member *) waiting; /* with their last frames; it has room for all */
 	int64_t waiting_since_ns;
-	VEC(struct leaver) leavers;
+	VEC(struct ending_ssh) ending;
 	size_t heard;
 	uint64_t copied_bytes;
 	int damage; /* the first that a host which was read to its end had */
@@ -122,24 +122,26 @@ static int hang_up(struct remote_hosts *hosts, struct member *member)
 	member->decoder = NULL;
 	if (!hosts->config.route->is_template || !member->ssh.pid ||
 	    child_has_exited(&member->ssh) ||
-	    vec_push(&hosts->leavers, (struct leaver){ member->ssh, clock_now_ns() + CLEAN_UP_NS }))
+	    vec_push(&hosts->ending,
+		     (struct ending_ssh){ member->ssh, clock_now_ns() + CLEAN_UP_NS }))
 		return child_stop(&member->ssh);
 	child_ask_to_end(&member->ssh);
 	member->ssh = (struct child){ 0, -1, -1, -1 };
 	return -1;
 }
 
-static void collect_leavers(struct remote_hosts *hosts)
+static void reap_ending(struct remote_hosts *hosts)
 {
 	size_t kept = 0;
 
-	vec_each (leaver, &hosts->leavers) {
-		if (clock_now_ns() >= leaver->deadline_ns || child_has_exited(&leaver->child))
-			child_stop(&leaver->child);
+	vec_each (ending_ssh, &hosts->ending) {
+		if (clock_now_ns() >= ending_ssh->deadline_ns ||
+		    child_has_exited(&ending_ssh->child))
+			child_stop(&ending_ssh->child);
 		else
-			hosts->leavers.items[kept++] = *leaver;
+			hosts->ending.items[kept++] = *ending_ssh;
 	}
-	hosts->leavers.count = kept;
+	hosts->ending.count = kept;
 }
 
 static void push(struct remote_hosts *hosts, struct member *member, struct frame *frame)
@@ -245,11 +247,11 @@ static void connect_to(struct remote_hosts *hosts, struct member *member)
 }
 
 /* Some routes do not exit while their stdin is open. */
-static void await_exit(struct remote_hosts *hosts, struct member *member, int64_t patience_ns)
+static void await_exit(struct remote_hosts *hosts, struct member *member, int64_t timeout_ns)
 {
 	unwatch(hosts, &member->ssh.out);
 	child_close_input(&member->ssh);
-	enter(member, PHASE_ENDING, patience_ns);
+	enter(member, PHASE_ENDING, timeout_ns);
 	hosts->tick_ns = MIN(hosts->tick_ns, member->since_ns + 5 * NS_PER_MS);
 }
 
@@ -435,7 +437,7 @@ static bool tick(struct remote_hosts *hosts)
 	bool running = false;
 
 	hosts->tick_ns = now_ns + TICK_NS;
-	collect_leavers(hosts);
+	reap_ending(hosts);
 	if (hosts->heard >= MIN(hosts->config.names->count, HOSTS_TO_COMPARE) ||
 	    now_ns - COMPARISON_WAIT_NS >= hosts->waiting_since_ns)
 		release(hosts, 1);
@@ -493,9 +495,9 @@ static void *run(void *argument)
 		hang_up(hosts, &hosts->members[i]);
 	release(hosts, 0);
 	hosts->config.sink->end(hosts->config.sink, hosts->damage, &hosts->error);
-	while (hosts->leavers.count) {
+	while (hosts->ending.count) {
 		clock_sleep_until(clock_now_ns() + TICK_NS / 10);
-		collect_leavers(hosts);
+		reap_ending(hosts);
 	}
 	return NULL;
 }
@@ -508,7 +510,7 @@ static void free_remote_hosts(struct remote_hosts *hosts)
 		close(hosts->stop);
 	frame_free(&hosts->frame);
 	vec_free(&hosts->waiting);
-	vec_free(&hosts->leavers);
+	vec_free(&hosts->ending);
 	free(hosts->members);
 	free(hosts);
 }

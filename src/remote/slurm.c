@@ -52,9 +52,9 @@ static void hear(int *fd, struct buffer *text)
 }
 
 /* An answer that was cut short is dropped, since a part of a job's hosts would pass for all. */
-static int ask(const char *const *argv, int64_t patience_ns, struct answer *answer)
+static int ask(const char *const *argv, int64_t timeout_ns, struct answer *answer)
 {
-	int64_t until_ns = clock_now_ns() + patience_ns;
+	int64_t until_ns = clock_now_ns() + timeout_ns;
 	struct buffer errors = { 0 };
 	struct child child;
 	int err = child_start(&child, argv, 0);

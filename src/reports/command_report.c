@@ -53,10 +53,10 @@ static void add_port(struct report *report, struct report_port *own, const struc
 	for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
 		if (!own->first_read_ns[flow])
 			own->first_read_ns[flow] = port->flows[flow].read_ns;
-	for (int way = 0; !is_sliver && way < 2; way++)
-		own->peak_gbps[way] =
-			fmax(own->peak_gbps[way], mean_gbps(port->flows[byte_flows[way]].per_s, 0,
-							    NS_PER_S, port_limit_gbps(port)));
+	for (int direction = 0; !is_sliver && direction < 2; direction++)
+		own->peak_gbps[direction] = fmax(own->peak_gbps[direction],
+						 mean_gbps(port->flows[byte_flows[direction]].per_s,
+							   0, NS_PER_S, port_limit_gbps(port)));
 	keep_worst(&own->worst, &port->findings);
 }
 
@@ -69,9 +69,9 @@ static void add_gpu(struct report_gpu *own, const struct sample *sample,
 	keep_worst(&own->worst, &gpu->findings);
 	own->peak_memory = fmax(own->peak_memory, gpu->gpu->of[GPU_MEMORY_USED]);
 	/* Bytes that were once unknown stay so. */
-	for (int way = 0; way < 2; way++)
-		if (!isnan(own->link_bytes[way]))
-			own->link_bytes[way] = gpu->gpu->link_rise[way];
+	for (int direction = 0; direction < 2; direction++)
+		if (!isnan(own->link_bytes[direction]))
+			own->link_bytes[direction] = gpu->gpu->link_rise[direction];
 	if (isnan(busy))
 		return;
 	own->busy_s += busy * sample_interval_s(sample);

@@ -56,9 +56,10 @@ static void add_port(struct job_rail *rail, const struct workload *workload,
 	struct rail_totals now = rail_totals_of(port),
 			   then = speed ? speed->before : (struct rail_totals){ .errors = 0 };
 
-	for (int way = 0; way < 2; way++)
-		rail->bytes[way] =
-			add_known(rail->bytes[way], now.bytes[way] - fmax(then.bytes[way], 0));
+	for (int direction = 0; direction < 2; direction++)
+		rail->bytes[direction] =
+			add_known(rail->bytes[direction],
+				  now.bytes[direction] - fmax(then.bytes[direction], 0));
 	rail->errors = add_known(rail->errors, now.errors - fmax(then.errors, 0));
 	if (speed && workload->rails.is_resolved)
 		burst_sums_add(&rail->sums, &speed->ever);

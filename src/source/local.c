@@ -60,8 +60,8 @@ static int64_t fastest_ns(const struct inventory *inventory)
 	int64_t fastest = NEVER;
 
 	vec_each (item, &inventory->devices)
-		if (!(*item)->is_netdev && (*item)->ports.count && !job_is_busy(&(*item)->job))
-			fastest = MIN(fastest, job_usual_ns(&(*item)->job));
+		if (!(*item)->is_netdev && (*item)->ports.count && !task_is_busy(&(*item)->task))
+			fastest = MIN(fastest, task_usual_ns(&(*item)->task));
 	return fastest;
 }
 
@@ -75,7 +75,7 @@ static int start_pass(struct inventory *inventory, const struct pass *pass, bool
 		int64_t usual_ns;
 
 		device->answered = false;
-		if (!device->ports.count || job_is_busy(&device->job))
+		if (!device->ports.count || task_is_busy(&device->task))
 			continue;
 		err = collect(device) ? -ENOMEM : err;
 		device->answered = device->ports.items[0].late.count > 0;
@@ -86,8 +86,8 @@ static int start_pass(struct inventory *inventory, const struct pass *pass, bool
 			continue;
 		device->pass = *pass;
 		device->describe_only = describe_only;
-		usual_ns = job_usual_ns(&device->job);
-		pool_add(inventory->pool, &device->job,
+		usual_ns = task_usual_ns(&device->task);
+		pool_add(inventory->pool, &device->task,
 			 pass->everything || usual_ns <= MAX(pass->interval_ns / 2, LEAST_LAG_NS) ||
 				 usual_ns / SLOW_DEVICE_FACTOR <= fastest);
 	}
@@ -117,7 +117,7 @@ static int run_rtnl(struct inventory *inventory, const struct pass *pass)
 	vec_each (item, &inventory->devices) {
 		struct device *device = *item;
 
-		device->idle = !job_is_busy(&device->job);
+		device->idle = !task_is_busy(&device->task);
 		if (device->idle &&
 		    (collect(device) || rtnl_offer(inventory->rtnl_pool, device, pass)))
 			err = -ENOMEM;
@@ -224,7 +224,7 @@ static bool local_is_busy(struct source *source, struct error *with)
 	if (!name)
 		name = burst_loops_stuck_device(&local->burst_loops);
 	vec_each (device, &local->inventory.devices) {
-		if (job_is_busy(&(*device)->job) || rtnl_waiting(*device) == RTNL_IN_DRIVER)
+		if (task_is_busy(&(*device)->task) || rtnl_waiting(*device) == RTNL_IN_DRIVER)
 			name = (*device)->listing.name;
 		at_lock |= rtnl_waiting(*device) == RTNL_AT_LOCK;
 	}

@@ -20,7 +20,7 @@ static bool is_stale(const struct ui *ui)
 	vec_each (port, &sample->ports)
 		stale += port->stale;
 	if (ui->view != VIEW_HOSTS &&
-	    ui->state.position_ns - sample->position_ns > ui_patience_ns(ui))
+	    ui->state.position_ns - sample->position_ns > ui_stale_after_ns(ui))
 		return true;
 	return ui->failure || (ui->view != VIEW_HOSTS && stale && stale == sample->ports.count) ||
 	       clock_now_ns() >= ui_stale_ns(ui);

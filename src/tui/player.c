@@ -113,7 +113,7 @@ static void tell_of_gap(struct ui *ui, int64_t next_ns)
 
 	if (playback->goal == SEEK_TIME && playback->names_time && !ui->failure &&
 	    ui_interval_ns(ui) && playback->target_ns - playback->shown_ns > NS_PER_S &&
-	    next_ns - playback->shown_ns > ui_patience_ns(ui))
+	    next_ns - playback->shown_ns > ui_stale_after_ns(ui))
 		ui_notify(ui, "Nothing is recorded from %s to %s", units_local_time(wall_ns).text,
 			  units_local_time(wall_ns + (next_ns - playback->shown_ns)).text);
 }
@@ -140,7 +140,7 @@ static void arrive(struct ui *ui, int64_t next_ns)
 	playback->shown_ns = MAX(playback->shown_ns, ui->state.position_ns);
 	tell_of_gap(ui, next_ns);
 	if (playback->goal != SEEK_TIME || ui->failure || steps ||
-	    playback->target_ns - playback->shown_ns > ui_patience_ns(ui) ||
+	    playback->target_ns - playback->shown_ns > ui_stale_after_ns(ui) ||
 	    playback->target_ns < playback->shown_ns)
 		playback->target_ns = playback->shown_ns;
 	playback->entered_ns = playback->hidden_until_ns = playback->queued_steps = 0;
@@ -157,7 +157,7 @@ static void arrive(struct ui *ui, int64_t next_ns)
 static void meet(struct ui *ui, int64_t next_ns)
 {
 	struct playback *playback = &ui->playback;
-	bool is_gap = next_ns - playback->shown_ns > ui_patience_ns(ui);
+	bool is_gap = next_ns - playback->shown_ns > ui_stale_after_ns(ui);
 
 	if (!playback->first_ns) {
 		playback->first_ns = next_ns;
@@ -241,7 +241,7 @@ static bool read_on(struct ui *ui)
 	if (err && err != -EAGAIN)
 		return false;
 	ui->failure = 0;
-	playback->grows_until_ns = clock_now_ns() + ui_patience_ns(ui);
+	playback->grows_until_ns = clock_now_ns() + ui_stale_after_ns(ui);
 	playback->stopped &= !playback->wants_end;
 	/* Without a frame, all that it knew of had been removed. */
 	if (playback->goal == SEEK_NONE &&

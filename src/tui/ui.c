@@ -179,7 +179,8 @@ int64_t ui_wall_ns(const struct ui *ui)
 	const struct sample *newest = &ui_host(ui)->sample;
 
 	/* The chosen host's part of a recording may have ended, or not have begun. */
-	if (ui_host(ui)->seen && ui->state.position_ns - newest->position_ns <= ui_patience_ns(ui))
+	if (ui_host(ui)->seen &&
+	    ui->state.position_ns - newest->position_ns <= ui_stale_after_ns(ui))
 		return newest->end_wall_ns;
 	vec_each (host, &ui->state.hosts)
 		newest = host->sample.position_ns > newest->position_ns ? &host->sample : newest;
@@ -204,14 +205,14 @@ int ui_zoom(const struct ui *ui)
 	return level;
 }
 
-int64_t ui_patience_ns(const struct ui *ui)
+int64_t ui_stale_after_ns(const struct ui *ui)
 {
 	return 2 * ui_interval_ns(ui) + 2 * NS_PER_S;
 }
 
 int64_t ui_stale_ns(const struct ui *ui)
 {
-	return ui->feed->recorded ? NEVER : ui->fed_ns + ui_patience_ns(ui);
+	return ui->feed->recorded ? NEVER : ui->fed_ns + ui_stale_after_ns(ui);
 }
 
 double ui_rate(const struct ui *ui, double bytes_per_s)

@@ -204,7 +204,7 @@ int64_t ui_interval_ns(const struct ui *ui);
 int ui_zoom(const struct ui *ui);
 
 /* How long a sample may take; and when the screen will count as stale if none comes. */
-int64_t ui_patience_ns(const struct ui *ui);
+int64_t ui_stale_after_ns(const struct ui *ui);
 int64_t ui_stale_ns(const struct ui *ui);
 
 /* A rate of bytes in the chosen unit, and that unit. */

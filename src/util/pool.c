@@ -10,7 +10,7 @@
 #define AWAY_NS (5 * NS_PER_MS)
 
 struct queue {
-	struct job *first, *last;
+	struct task *first, *last;
 	size_t count;
 };
 
@@ -21,8 +21,8 @@ struct pool {
 	struct queue queue;
 	uint64_t batch;
 	size_t awaited;		 /* of this batch, and not yet done */
-	size_t readers, running; /* threads; and those in a job */
-	int64_t began_ns;	 /* when a job was last taken */
+	size_t readers, running; /* threads; and those in a task */
+	int64_t began_ns;	 /* when a task was last taken */
 	bool interrupted, closing, closed;
 	pthread_t ending[POOL_MOST_READERS]; /* readers for pool_close to join */
 	size_t ending_count;
@@ -69,42 +69,42 @@ static void leave(struct pool *pool)
 	free(pool);
 }
 
-static struct job *dequeue(struct queue *queue)
+static struct task *dequeue(struct queue *queue)
 {
-	struct job *job = queue->first;
+	struct task *task = queue->first;
 
-	if (job) {
-		queue->first = job->next;
+	if (task) {
+		queue->first = task->next;
 		queue->count--;
 	}
-	return job;
+	return task;
 }
 
 /* Called and returning with the lock held. */
-static void run_job(struct pool *pool, struct job *job, void *context)
+static void run_job(struct pool *pool, struct task *task, void *context)
 {
 	int64_t began_ns = pool->began_ns = clock_now_ns();
 	bool ends_batch, abandoned;
 
 	pool->running++;
-	if (!job->abandoned) {
+	if (!task->abandoned) {
 		pthread_mutex_unlock(&pool->lock);
-		job->run(job, context);
-		job->took_ns[1] = job->took_ns[0];
-		job->took_ns[0] = clock_now_ns() - began_ns;
+		task->run(task, context);
+		task->took_ns[1] = task->took_ns[0];
+		task->took_ns[0] = clock_now_ns() - began_ns;
 		pthread_mutex_lock(&pool->lock);
 	}
 	pool->running--;
-	ends_batch = job->batch == pool->batch && !--pool->awaited;
-	abandoned = job->abandoned;
-	atomic_store_explicit(&job->busy, false, memory_order_release);
+	ends_batch = task->batch == pool->batch && !--pool->awaited;
+	abandoned = task->abandoned;
+	atomic_store_explicit(&task->busy, false, memory_order_release);
 	if (!ends_batch && !abandoned)
 		return;
 	pthread_mutex_unlock(&pool->lock);
 	if (ends_batch)
 		pthread_cond_signal(&pool->progress);
 	if (abandoned)
-		job->free(job);
+		task->free(task);
 	pthread_mutex_lock(&pool->lock);
 }
 
@@ -157,18 +157,18 @@ static int wake_readers(struct pool *pool, size_t wanted)
 	return pool->readers ? 0 : err;
 }
 
-void pool_add(struct pool *pool, struct job *job, bool awaited)
+void pool_add(struct pool *pool, struct task *task, bool awaited)
 {
-	atomic_store_explicit(&job->busy, true, memory_order_relaxed);
-	job->next = NULL;
-	job->batch = awaited ? pool->batch + 1 : 0;
-	enqueue(awaited ? &pool->prompt : &pool->slow, &(struct queue){ job, job, 1 });
-	pool->work_ns += awaited ? job_usual_ns(job) : 0;
+	atomic_store_explicit(&task->busy, true, memory_order_relaxed);
+	task->next = NULL;
+	task->batch = awaited ? pool->batch + 1 : 0;
+	enqueue(awaited ? &pool->prompt : &pool->slow, &(struct queue){ task, task, 1 });
+	pool->work_ns += awaited ? task_usual_ns(task) : 0;
 }
 
 int pool_run(struct pool *pool, int64_t interval_ns, int64_t grace_ns)
 {
-	int64_t patience_ns = CLAMP(interval_ns / 2, 2 * NS_PER_MS, 20 * NS_PER_MS);
+	int64_t timeout_ns = CLAMP(interval_ns / 2, 2 * NS_PER_MS, 20 * NS_PER_MS);
 	int64_t target_ns = MIN(interval_ns * 2 / 5, LONGEST_PASS_NS), helped_ns = clock_now_ns();
 	size_t readers_needed = pool->slow.count;
 	bool outnumbered, was_away = false;
@@ -199,13 +199,13 @@ int pool_run(struct pool *pool, int64_t interval_ns, int64_t grace_ns)
 			break;
 		/* Jobs are waiting behind readers that are slow or stuck. */
 		if (outnumbered && pool->queue.first &&
-		    now_ns >= MAX(pool->began_ns, helped_ns) + patience_ns) {
+		    now_ns >= MAX(pool->began_ns, helped_ns) + timeout_ns) {
 			wake_readers(pool, MAX(pool->running, 1));
 			helped_ns = now_ns;
 			continue;
 		}
 		if (outnumbered && pool->queue.first)
-			until_ns = MIN(until_ns, MAX(pool->began_ns, helped_ns) + patience_ns);
+			until_ns = MIN(until_ns, MAX(pool->began_ns, helped_ns) + timeout_ns);
 		clock_wait(&pool->progress, &pool->lock, until_ns);
 	}
 	pthread_mutex_unlock(&pool->lock);
@@ -230,12 +230,12 @@ void pool_run_serially(struct pool *pool, int64_t grace_ns, int64_t deadline_ns)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-void pool_await(struct pool *pool, struct job *job, int64_t deadline_ns)
+void pool_await(struct pool *pool, struct task *task, int64_t deadline_ns)
 {
 	pthread_mutex_lock(&pool->lock);
-	job->batch = ++pool->batch;
+	task->batch = ++pool->batch;
 	pool->awaited = 1;
-	while (job_is_busy(job) && !pool->interrupted && clock_now_ns() < deadline_ns)
+	while (task_is_busy(task) && !pool->interrupted && clock_now_ns() < deadline_ns)
 		clock_wait(&pool->progress, &pool->lock, deadline_ns);
 	pthread_mutex_unlock(&pool->lock);
 }
@@ -248,15 +248,15 @@ void pool_interrupt(struct pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 }
 
-void pool_drop(struct pool *pool, struct job *job)
+void pool_drop(struct pool *pool, struct task *task)
 {
 	bool busy;
 
 	pthread_mutex_lock(&pool->lock);
-	busy = job->abandoned = job_is_busy(job);
+	busy = task->abandoned = task_is_busy(task);
 	pthread_mutex_unlock(&pool->lock);
 	if (!busy)
-		job->free(job);
+		task->free(task);
 }
 
 void pool_close(struct pool *pool)
@@ -268,9 +268,9 @@ void pool_close(struct pool *pool)
 	pthread_mutex_lock(&pool->lock);
 	pool->closing = true;
 	while (pool->queue.first) {
-		struct job *job = dequeue(&pool->queue);
+		struct task *task = dequeue(&pool->queue);
 
-		job->free(job);
+		task->free(task);
 	}
 	pthread_cond_broadcast(&pool->work);
 	while (pool->readers > pool->running && clock_now_ns() < until_ns)

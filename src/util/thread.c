@@ -17,9 +17,9 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 	return -err;
 }
 
-bool thread_ends_within(pthread_t thread, int64_t patience_ns)
+bool thread_ends_within(pthread_t thread, int64_t timeout_ns)
 {
-	int64_t until_ns = clock_wall_ns() + patience_ns;
+	int64_t until_ns = clock_wall_ns() + timeout_ns;
 
 	return !pthread_timedjoin_np(
 		thread, NULL, &(struct timespec){ until_ns / NS_PER_S, until_ns % NS_PER_S });

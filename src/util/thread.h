@@ -9,4 +9,4 @@
 int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
 
 /* Join a thread if it ends within this time. If not, it stays joinable. */
-bool thread_ends_within(pthread_t thread, int64_t patience_ns);
+bool thread_ends_within(pthread_t thread, int64_t timeout_ns);

@@ -65,10 +65,10 @@ static void replay(const struct buffer *input, struct cluster *cluster, struct w
 		given += length;
 		require(err || !cluster_add(cluster, &frame, WANT_COUNTERS, &sample));
 		if (!err && frame.memory) {
-			struct memory memory = { .failed = false };
+			struct saved_state memory = { .failed = false };
 
-			require(!cluster_recall(cluster, frame.host.index, &memory));
-			memory_free(&memory);
+			require(!cluster_save_state(cluster, frame.host.index, &memory));
+			saved_state_free(&memory);
 		}
 		for (struct writer *writer = writers; !err && writer->format; writer++) {
 			if (writer->format->sample)

@@ -60,14 +60,14 @@ static void add(transfers *list, double from_s, double span_s, double tx_bytes, 
 {
 	struct transfer transfer = { from_s, from_s + span_s, { tx_bytes, rx_bytes } };
 
-	for (int way = 0; list->count && way < 2; way++)
-		transfer.before[way] = list->items[list->count - 1].before[way] +
-				       list->items[list->count - 1].bytes[way];
+	for (int direction = 0; list->count && direction < 2; direction++)
+		transfer.before[direction] = list->items[list->count - 1].before[direction] +
+					     list->items[list->count - 1].bytes[direction];
 	if (vec_push(list, transfer))
 		abort();
 }
 
-double transfers_total(const transfers *list, size_t *place, int way, double at_s)
+double transfers_total(const transfers *list, size_t *place, int direction, double at_s)
 {
 	const struct transfer *own;
 
@@ -76,8 +76,9 @@ double transfers_total(const transfers *list, size_t *place, int way, double at_
 	while (*place + 1 < list->count && list->items[*place + 1].from_s <= at_s)
 		++*place;
 	own = &list->items[*place];
-	return own->before[way] +
-	       own->bytes[way] * CLAMP((at_s - own->from_s) / (own->to_s - own->from_s), 0, 1);
+	return own->before[direction] +
+	       own->bytes[direction] *
+		       CLAMP((at_s - own->from_s) / (own->to_s - own->from_s), 0, 1);
 }
 
 static struct habits choose_habits(struct plan *plan, struct planned_job *job, bool is_troubled)

@@ -77,4 +77,4 @@ void plan_make(struct plan *plan, uint64_t seed, enum trouble_kind trouble, enum
 void plan_free(struct plan *plan);
 
 /* What has flowed by then. *place is the caller's for this list, and starts at 0. */
-double transfers_total(const transfers *list, size_t *place, int way, double at_s);
+double transfers_total(const transfers *list, size_t *place, int direction, double at_s);

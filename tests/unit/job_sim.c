@@ -82,22 +82,23 @@ static size_t neighbour_of(const struct plan *plan)
 	return (plan->culprit + 1) % plan->jobs->hosts;
 }
 
-static double bytes_at(struct plan *plan, struct sim_host *host, size_t port, int way, double at_s)
+static double bytes_at(struct plan *plan, struct sim_host *host, size_t port, int direction,
+		       double at_s)
 {
 	const struct planned_job *job = host->job;
 	double bytes, chunk = 0.8 * plan->period_s * plan->busy_gbps * 1.25e8;
-	bool sets_pace = host->index == (way ? neighbour_of(plan) : plan->culprit);
+	bool sets_pace = host->index == (direction ? neighbour_of(plan) : plan->culprit);
 
 	if (!job)
 		return 0;
 	if (port == plan->rails)
-		return way ? at_s * 2e8
-			   : 4e9 * (CLAMP(at_s, job->saving_from_s, job->saving_to_s) -
-				    job->saving_from_s);
+		return direction ? at_s * 2e8
+				 : 4e9 * (CLAMP(at_s, job->saving_from_s, job->saving_to_s) -
+					  job->saving_from_s);
 	bytes = transfers_total(
 		&job->rails[2 * (host->index - job->first_host) >= job->hosts ? job->stages - 1 : 0]
 			   [port],
-		&host->ports[port].place, way, at_s);
+		&host->ports[port].place, direction, at_s);
 	if (plan->sign == SIGN_STEADY && job == plan->jobs && port == plan->rail &&
 	    at_s >= plan->trouble_s && !sets_pace)
 		return floor(bytes / chunk) * chunk;
@@ -111,10 +112,10 @@ static void read_bytes(struct plan *plan, struct sim_host *host, double at_s)
 		double seen_s =
 			at_s + plan->raggedness * plan->period_s * (2 * plan_random(plan) - 1);
 
-		for (int way = 0; way < 2; way++)
-			own->bytes[way] =
-				fmax(own->bytes[way],
-				     bytes_at(plan, host, port, way, seen_s) + 1e12 + at_s * 2000);
+		for (int direction = 0; direction < 2; direction++)
+			own->bytes[direction] = fmax(own->bytes[direction],
+						     bytes_at(plan, host, port, direction, seen_s) +
+							     1e12 + at_s * 2000);
 		if (!plan->raw)
 			burst_meter_add(
 				&own->meter,

@@ -55,10 +55,11 @@ static void the_edges_of_bursts_do_not_lower_their_rate(void **state)
 
 		read_between(&meter, &c->traffic, 0, 1000);
 		check(burst_meter_close(&meter, 10, &bursts), "%s", c->label);
-		check_near(c->label, burst_sums_rate(burst_sums_leading(bursts.ways)), c->per_s,
-			   0.001);
+		check_near(c->label, burst_sums_rate(burst_sums_leading(bursts.directions)),
+			   c->per_s, 0.001);
 		check_near(c->label,
-			   burst_sums_time(burst_sums_leading(bursts.ways)) / bursts.covered_s,
+			   burst_sums_time(burst_sums_leading(bursts.directions)) /
+				   bursts.covered_s,
 			   c->share, 0.02);
 		burst_meter_free(&meter);
 	}
@@ -73,7 +74,7 @@ static void a_late_read_counts_in_the_shape_and_not_in_the_rate(void **state)
 	read_between(&meter, &traffic, 0, 20);
 	read_between(&meter, &traffic, 45, 100);
 	assert_true(burst_meter_close(&meter, 1, &bursts));
-	check_near("rate", burst_sums_rate(bursts.ways), BUSY_PER_S, 0.001);
+	check_near("rate", burst_sums_rate(bursts.directions), BUSY_PER_S, 0.001);
 	check_near("bytes", bursts.bytes, 0.6 * BUSY_PER_S, 0.001);
 	check_near("covered", bursts.covered_s, 0.75, 0.001);
 	read_between(&meter, &traffic, 101, 130);
@@ -90,7 +91,7 @@ static void a_reset_is_no_burst(void **state)
 	read_between(&meter, &traffic, 0, 99);
 	burst_meter_add(&meter, &(struct byte_totals){ { 5, 5 }, { ns_of(2.01), ns_of(2.01) }, 1 });
 	assert_true(burst_meter_close(&meter, 1, &bursts));
-	check_near("peak", bursts.ways->peak_per_s, BUSY_PER_S, 0.001);
+	check_near("peak", bursts.directions->peak_per_s, BUSY_PER_S, 0.001);
 	burst_meter_free(&meter);
 }
 

@@ -1,4 +1,4 @@
-/* Reader threads, with jobs that stick as a driver call can. */
+/* Reader threads, with tasks that stick as a driver call can. */
 #include "check.h"
 #include "util/clock.h"
 #include "util/pool.h"
@@ -15,7 +15,7 @@
 #define SHORT_GRACE_NS (100 * NS_PER_MS)
 
 struct task {
-	struct job job;
+	struct task task;
 	struct crew *crew;
 	bool sticks;
 	atomic_int runs, frees;
@@ -30,9 +30,9 @@ struct crew {
 	sem_t stuck, released, freed;
 };
 
-static void run_task(struct job *job, void *context)
+static void run_task(struct task *task, void *context)
 {
-	struct task *task = container_of(job, struct task, job);
+	struct task *task = container_of(task, struct task, task);
 
 	task->runs++;
 	if (task->sticks) {
@@ -41,9 +41,9 @@ static void run_task(struct job *job, void *context)
 	}
 }
 
-static void free_task(struct job *job)
+static void free_task(struct task *task)
 {
-	struct task *task = container_of(job, struct task, job);
+	struct task *task = container_of(task, struct task, task);
 
 	task->frees++;
 	sem_post(&task->crew->freed);
@@ -58,7 +58,7 @@ static void open_crew(struct crew *crew, size_t count, size_t sticking)
 	sem_init(&crew->released, 0, 0);
 	sem_init(&crew->freed, 0, 0);
 	for (size_t i = 0; i < count; i++)
-		crew->tasks[i] = (struct task){ .job = { .run = run_task, .free = free_task },
+		crew->tasks[i] = (struct task){ .task = { .run = run_task, .free = free_task },
 						.crew = crew,
 						.sticks = i < sticking };
 }
@@ -66,8 +66,8 @@ static void open_crew(struct crew *crew, size_t count, size_t sticking)
 static void run_idle_tasks(struct crew *crew, int64_t grace_ns)
 {
 	for (size_t i = 0; i < crew->count; i++)
-		if (!job_is_busy(&crew->tasks[i].job))
-			pool_add(crew->pool, &crew->tasks[i].job, true);
+		if (!task_is_busy(&crew->tasks[i].task))
+			pool_add(crew->pool, &crew->tasks[i].task, true);
 	assert_int_equal(pool_run(crew->pool, INTERVAL_NS, grace_ns), 0);
 }
 
@@ -80,7 +80,7 @@ static void await_stuck(struct crew *crew, int count)
 static void close_crew(struct crew *crew)
 {
 	for (size_t i = 0; i < crew->count; i++)
-		pool_drop(crew->pool, &crew->tasks[i].job);
+		pool_drop(crew->pool, &crew->tasks[i].task);
 	pool_close(crew->pool);
 }
 
@@ -146,7 +146,7 @@ static void a_busy_job_that_is_dropped_is_freed_by_its_reader(void **state)
 	static struct crew crew;
 
 	open_crew(&crew, 1, 1);
-	pool_add(crew.pool, &crew.tasks[0].job, false);
+	pool_add(crew.pool, &crew.tasks[0].task, false);
 	assert_int_equal(pool_run(crew.pool, INTERVAL_NS, LONG_GRACE_NS), 0);
 	await_stuck(&crew, 1);
 	close_crew(&crew);
@@ -172,7 +172,7 @@ static void an_interrupt_ends_the_wait_for_a_stuck_job(void **state)
 	assert_int_equal(pthread_create(&thread, NULL, interrupt_when_stuck, &crew), 0);
 	run_idle_tasks(&crew, LONG_GRACE_NS);
 	pthread_join(thread, NULL);
-	assert_true(job_is_busy(&crew.tasks[0].job));
+	assert_true(task_is_busy(&crew.tasks[0].task));
 	close_crew(&crew);
 	release_crew(&crew);
 }
@@ -188,7 +188,7 @@ static void stand_still(int number)
 	resumed_ns = clock_now_ns();
 }
 
-static void run_through_a_pause(struct job *job, void *context)
+static void run_through_a_pause(struct task *task, void *context)
 {
 	pthread_kill(submitter, SIGUSR1);
 	while (!resumed_ns)
@@ -199,16 +199,16 @@ static void run_through_a_pause(struct job *job, void *context)
 static void a_pause_of_the_whole_process_uses_up_no_grace(void **state)
 {
 	static struct crew crew;
-	struct job *job = &crew.tasks[0].job;
+	struct task *task = &crew.tasks[0].task;
 	int64_t began_ns = clock_now_ns(), paused_until_ns;
 
 	submitter = pthread_self();
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = stand_still }, NULL);
 	open_crew(&crew, 1, 0);
-	job->run = run_through_a_pause;
+	task->run = run_through_a_pause;
 	run_idle_tasks(&crew, SHORT_GRACE_NS);
 	paused_until_ns = resumed_ns;
-	assert_true(!job_is_busy(job) ||
+	assert_true(!task_is_busy(task) ||
 		    clock_now_ns() - MAX(paused_until_ns, began_ns) >= SHORT_GRACE_NS);
 	close_crew(&crew);
 	release_crew(&crew);
@@ -224,7 +224,7 @@ static void *keep_data(void)
 	return NULL;
 }
 
-/* Run one job, and close the pool of a reader whose last act is ending(). */
+/* Run one task, and close the pool of a reader whose last act is ending(). */
 static void close_reader(struct crew *crew, void (*ending)(void *))
 {
 	static const struct pool_context context = { .enter = keep_data };

@@ -96,9 +96,9 @@ static struct cell get_throttled(const void *data, int unused)
 	return cell_text(isnan(gpu->of[GPU_SLOWDOWNS]) ? NULL : gpu->throttled);
 }
 
-static struct cell get_link_rate(const void *gpu, int way)
+static struct cell get_link_rate(const void *gpu, int direction)
 {
-	return cell_number(gbps(((row)gpu)->gpu->link_per_s[way]));
+	return cell_number(gbps(((row)gpu)->gpu->link_per_s[direction]));
 }
 
 static struct cell get_is_estimate(const void *data, int unused)
@@ -109,9 +109,9 @@ static struct cell get_is_estimate(const void *data, int unused)
 			 !isnan(add_known(gpu->gpu->of[GPU_PCIE_TX], gpu->gpu->of[GPU_PCIE_RX])));
 }
 
-static struct cell get_pcie_rate(const void *gpu, int way)
+static struct cell get_pcie_rate(const void *gpu, int direction)
 {
-	struct cell cell = cell_number(gbps(((row)gpu)->gpu->of[GPU_PCIE_TX + way]));
+	struct cell cell = cell_number(gbps(((row)gpu)->gpu->of[GPU_PCIE_TX + direction]));
 
 	cell.footnote = ((row)gpu)->entity->flags & GPU_PCIE_IS_ESTIMATE ? FOOTNOTE_ESTIMATE : 0;
 	return cell;

@@ -101,9 +101,9 @@ static struct cell get_busy_rate(const void *port, int unused)
 	return cell_number(gbps(((row)port)->bursts.busy_per_s));
 }
 
-static struct cell get_peak(const void *port, int way)
+static struct cell get_peak(const void *port, int direction)
 {
-	return cell_number(gbps(((row)port)->bursts.peak_per_s[way]));
+	return cell_number(gbps(((row)port)->bursts.peak_per_s[direction]));
 }
 
 static struct cell get_xmit_wait(const void *port, int unused)

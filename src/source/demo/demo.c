@@ -272,8 +272,9 @@ static void read_gpu(const struct demo *demo, struct demo_gpu *gpu, int64_t from
 	double *bytes = &gpu->rail.totals[DEMO_TX_BYTES], per_s[] = { bytes[0], bytes[1] };
 
 	advance(demo, &gpu->rail, from_ns, now_ns);
-	for (int way = 0; way < 2; way++)
-		per_s[way] = (bytes[way] - per_s[way]) / seconds(MAX(now_ns - from_ns, 1));
+	for (int direction = 0; direction < 2; direction++)
+		per_s[direction] =
+			(bytes[direction] - per_s[direction]) / seconds(MAX(now_ns - from_ns, 1));
 	demo_gpu_read(&gpu->values, gpu->rail.index,
 		      moment_of(demo, &gpu->rail, seconds(now_ns - demo->start_ns)).gpu, bytes,
 		      from_ns < now_ns ? per_s : NULL, now_ns);

@@ -71,16 +71,17 @@ void demo_gpu_read(struct gpu_values *values, unsigned int index, enum demo_gpu_
 	values->of[GPU_CELSIUS] = (uint64_t)levels[state].celsius + index * 5 % 4;
 	values->of[GPU_MEMORY_USED] = (UINT64_C(71200) + UINT64_C(34) * index) << 20;
 	values->of[GPU_MEMORY_TOTAL] = UINT64_C(81559) << 20;
-	for (int way = 0; rail_per_s && way < 2; way++)
-		values->of[GPU_PCIE_TX + way] = (uint64_t)(rail_per_s[way] * PCIE_OVER_RAIL);
+	for (int direction = 0; rail_per_s && direction < 2; direction++)
+		values->of[GPU_PCIE_TX + direction] =
+			(uint64_t)(rail_per_s[direction] * PCIE_OVER_RAIL);
 	for (int link = 0; link < LINKS; link++) {
 		uint64_t *figures = values->of_link[link];
 
 		memset(figures, 0, sizeof(values->of_link[link]));
 		figures[LINK_STATE] = LINK_UP;
 		figures[LINK_MBPS] = LINK_SPEED_MBPS;
-		for (int way = 0; way < 2; way++)
-			figures[LINK_TX_BYTES + way] =
-				(uint64_t)(rail_bytes[way] * LINK_OVER_RAIL / LINKS);
+		for (int direction = 0; direction < 2; direction++)
+			figures[LINK_TX_BYTES + direction] =
+				(uint64_t)(rail_bytes[direction] * LINK_OVER_RAIL / LINKS);
 	}
 }

@@ -28,12 +28,14 @@ struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint3
 	bool is_rail = port < DEMO_RAILS;
 	int64_t moved[2];
 
-	for (int way = 0; way < 2; way++) {
+	for (int direction = 0; direction < 2; direction++) {
 		/* In a ring, half of the QPs send to the next rank and half receive from the last.
 		 */
-		moved[way] = span_ns ? (int64_t)(packets[way] * DATA_SHARE * 2 / QPS_A_RANK) : 0;
-		motions[way].idle_ns = moved[way] ? 0 : motions[way].idle_ns + span_ns;
-		motions[way].seen_moving |= moved[way] > 0;
+		moved[direction] =
+			span_ns ? (int64_t)(packets[direction] * DATA_SHARE * 2 / QPS_A_RANK) : 0;
+		motions[direction].idle_ns =
+			moved[direction] ? 0 : motions[direction].idle_ns + span_ns;
+		motions[direction].seen_moving |= moved[direction] > 0;
 	}
 	qp_snapshot_add_owner(qp_snapshot, is_rail ? &trainer : &storage);
 	for (unsigned int i = 0; i < QPS_A_RANK; i++) {

@@ -31,7 +31,7 @@
 #define FIRST_STAGES 4
 
 struct gpu_reader {
-	struct job job;
+	struct task task;
 	struct placed_gpu place;
 	bool is_brief;
 	struct nvidia_gpu nvidia;
@@ -40,9 +40,9 @@ struct gpu_reader {
 	char root[];
 };
 
-static void run_reader(struct job *job, void *unused)
+static void run_reader(struct task *task, void *unused)
 {
-	struct gpu_reader *reader = container_of(job, struct gpu_reader, job);
+	struct gpu_reader *reader = container_of(task, struct gpu_reader, task);
 	const char *address = reader->place.pci.address;
 
 	if (reader->place.vendor == VENDOR_AMD)
@@ -52,9 +52,9 @@ static void run_reader(struct job *job, void *unused)
 			    &reader->values);
 }
 
-static void free_reader(struct job *job)
+static void free_reader(struct task *task)
 {
-	free(container_of(job, struct gpu_reader, job));
+	free(container_of(task, struct gpu_reader, task));
 }
 
 static bool is_nvidia(const struct gpu *gpu)
@@ -88,8 +88,8 @@ static int add_readers(struct gpus *gpus)
 			free(reader);
 			return -ENOMEM;
 		}
-		reader->job.run = run_reader;
-		reader->job.free = free_reader;
+		reader->task.run = run_reader;
+		reader->task.free = free_reader;
 		reader->place = gpus->topology.gpus.items[gpus->all.count - 1];
 		memcpy(reader->root, gpus->root, strlen(gpus->root) + 1);
 		await_first_read(&gpus->all.items[gpus->all.count - 1]);
@@ -109,7 +109,7 @@ static int add_unlisted(struct gpus *gpus, const char *address)
 static void drop_readers(struct gpus *gpus)
 {
 	vec_each (gpu, &gpus->all) {
-		pool_drop(gpus->pool, &gpu->reader->job);
+		pool_drop(gpus->pool, &gpu->reader->task);
 		shown_gpu_free(&gpu->shown);
 	}
 	gpus->all.count = gpus->topology.gpus.count = 0;
@@ -135,7 +135,7 @@ static int scan(struct gpus *gpus)
 static void collect_reads(struct gpus *gpus)
 {
 	vec_each (gpu, &gpus->all) {
-		if (!gpu->began_ns || job_is_busy(&gpu->reader->job))
+		if (!gpu->began_ns || task_is_busy(&gpu->reader->task))
 			continue;
 		/* Only a shutdown lets go of a lost GPU, which cannot be reset before that. */
 		gpus->must_reopen |= is_nvidia(gpu) &&
@@ -150,7 +150,7 @@ static void collect_session(struct gpus *gpus)
 {
 	struct nvml_session *session = gpus->nvml;
 
-	if (!gpus->nvml_began_ns || job_is_busy(&session->job))
+	if (!gpus->nvml_began_ns || task_is_busy(&session->task))
 		return;
 	gpus->nvml_began_ns = gpus->round_ns = gpus->round_due_ns = 0;
 	gpus->nvml_is_open = session->is_open;
@@ -213,7 +213,7 @@ static void tend_session(struct gpus *gpus)
 	gpus->nvml->lists = gpus->may_be_unlisted;
 	gpus->nvml_is_open = gpus->must_reopen = false;
 	gpus->nvml_began_ns = clock_now_ns();
-	pool_add(gpus->pool, &gpus->nvml->job, false);
+	pool_add(gpus->pool, &gpus->nvml->task, false);
 	pool_run(gpus->pool, NS_PER_S, 0);
 }
 
@@ -245,17 +245,17 @@ static void start_round(struct gpus *gpus, bool is_brief, int64_t due_ns)
 			continue;
 		gpu->reader->is_brief = is_brief;
 		gpu->began_ns = gpus->round_ns;
-		pool_add(gpus->pool, &gpu->reader->job, false);
+		pool_add(gpus->pool, &gpu->reader->task, false);
 	}
 	pool_run(gpus->pool, NS_PER_S, 0);
 }
 
 /* A read that began long ago is not waited for again. */
-static void await_round(struct gpus *gpus, int64_t patience_ns)
+static void await_round(struct gpus *gpus, int64_t timeout_ns)
 {
 	vec_each (gpu, &gpus->all)
 		if (gpu->began_ns)
-			pool_await(gpus->pool, &gpu->reader->job, gpu->began_ns + patience_ns);
+			pool_await(gpus->pool, &gpu->reader->task, gpu->began_ns + timeout_ns);
 	collect_reads(gpus);
 }
 
@@ -269,11 +269,12 @@ static int64_t first_stale_ns(const struct gpus *gpus)
 }
 
 /* Returns false if it is still running. */
-static bool await_job(struct gpus *gpus, struct job *job, int64_t until_ns, bool (*must_stop)(void))
+static bool await_task(struct gpus *gpus, struct task *task, int64_t until_ns,
+		       bool (*must_stop)(void))
 {
-	while (job_is_busy(job) && clock_now_ns() < until_ns && !(must_stop && must_stop()))
-		pool_await(gpus->pool, job, MIN(until_ns, clock_now_ns() + WATCH_NS));
-	return !job_is_busy(job);
+	while (task_is_busy(task) && clock_now_ns() < until_ns && !(must_stop && must_stop()))
+		pool_await(gpus->pool, task, MIN(until_ns, clock_now_ns() + WATCH_NS));
+	return !task_is_busy(task);
 }
 
 int gpus_prepare(struct gpus *gpus, int64_t most_ns, bool (*must_stop)(void))
@@ -291,9 +292,9 @@ int gpus_prepare(struct gpus *gpus, int64_t most_ns, bool (*must_stop)(void))
 			start_round(gpus, true, 0);
 		until_ns = MIN(end_ns, clock_now_ns() + first_stale_ns(gpus));
 		if (gpus->nvml_began_ns)
-			is_timely = await_job(gpus, &gpus->nvml->job, until_ns, must_stop);
+			is_timely = await_task(gpus, &gpus->nvml->task, until_ns, must_stop);
 		vec_each (gpu, &gpus->all)
-			is_timely &= await_job(gpus, &gpu->reader->job, until_ns, must_stop);
+			is_timely &= await_task(gpus, &gpu->reader->task, until_ns, must_stop);
 		err = tend(gpus, true);
 	}
 	if (!gpus->round_ns)
@@ -307,7 +308,7 @@ static int64_t usual_read_ns(const struct gpus *gpus)
 
 	vec_each (gpu, &gpus->all)
 		if (!gpu->began_ns)
-			longest_ns = MAX(longest_ns, job_usual_ns(&gpu->reader->job));
+			longest_ns = MAX(longest_ns, task_usual_ns(&gpu->reader->task));
 	return MIN(longest_ns, STALE_NS / 4);
 }
 
@@ -473,7 +474,7 @@ void gpus_close(struct gpus *gpus)
 	gpus_release(gpus);
 	drop_readers(gpus);
 	if (gpus->nvml)
-		pool_drop(gpus->pool, &gpus->nvml->job);
+		pool_drop(gpus->pool, &gpus->nvml->task);
 	pool_close(gpus->pool);
 	vec_free(&gpus->all);
 	topology_free(&gpus->topology);

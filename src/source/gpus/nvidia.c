@@ -154,10 +154,10 @@ static bool read_gpm(struct nvidia_gpu *gpu)
 	gpu->sampled_ns = clock_now_ns();
 	if (is_first || nvml.gpm_metrics(&get))
 		return is_first;
-	for (int way = 0; way < 2; way++)
-		if (!get.metrics[way].status && get.metrics[way].value >= 0 &&
-		    get.metrics[way].value < 1e9)
-			gpu->pcie[way] = (uint64_t)(get.metrics[way].value * (1 << 20));
+	for (int direction = 0; direction < 2; direction++)
+		if (!get.metrics[direction].status && get.metrics[direction].value >= 0 &&
+		    get.metrics[direction].value < 1e9)
+			gpu->pcie[direction] = (uint64_t)(get.metrics[direction].value * (1 << 20));
 	return gpu->pcie[0] != GPU_NO_VALUE || gpu->pcie[1] != GPU_NO_VALUE;
 }
 
@@ -167,10 +167,11 @@ static void read_pcie(struct nvidia_gpu *gpu, bool is_brief, struct gpu_values *
 	bool is_estimate = !read_gpm(gpu);
 	uint32_t kib_per_s;
 
-	for (int way = 0; is_estimate && !is_brief && way < 2; way++)
-		gpu->pcie[way] = ASK(gpu, pcie_estimate, way ? NV_PCIE_RX : NV_PCIE_TX, &kib_per_s)
-					 ? (uint64_t)kib_per_s * 1024
-					 : GPU_NO_VALUE;
+	for (int direction = 0; is_estimate && !is_brief && direction < 2; direction++)
+		gpu->pcie[direction] =
+			ASK(gpu, pcie_estimate, direction ? NV_PCIE_RX : NV_PCIE_TX, &kib_per_s)
+				? (uint64_t)kib_per_s * 1024
+				: GPU_NO_VALUE;
 	values->of[GPU_PCIE_TX] = gpu->pcie[0];
 	values->of[GPU_PCIE_RX] = gpu->pcie[1];
 	values->flags =

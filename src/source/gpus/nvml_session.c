@@ -2,9 +2,9 @@
 #include "source/gpus/nvidia.h"
 #include "source/gpus/nvml.h"
 
-static void run(struct job *job, void *unused)
+static void run(struct task *task, void *unused)
 {
-	struct nvml_session *session = container_of(job, struct nvml_session, job);
+	struct nvml_session *session = container_of(task, struct nvml_session, task);
 	int err;
 
 	vec_each (sample, &session->samples)
@@ -19,9 +19,9 @@ static void run(struct job *job, void *unused)
 		nvidia_list(&session->addresses);
 }
 
-static void free_session(struct job *job)
+static void free_session(struct task *task)
 {
-	struct nvml_session *session = container_of(job, struct nvml_session, job);
+	struct nvml_session *session = container_of(task, struct nvml_session, task);
 
 	vec_free(&session->samples);
 	strings_free(&session->addresses);
@@ -33,8 +33,8 @@ struct nvml_session *nvml_session_new(void)
 	struct nvml_session *session = calloc(1, sizeof(*session));
 
 	if (session) {
-		session->job.run = run;
-		session->job.free = free_session;
+		session->task.run = run;
+		session->task.free = free_session;
 	}
 	return session;
 }

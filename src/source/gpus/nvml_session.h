@@ -1,11 +1,11 @@
-/* Opening and closing NVML, as a job: either can take seconds, or never return. */
+/* Opening and closing NVML, as a task: either can take seconds, or never return. */
 #pragma once
 
 #include "util/pool.h"
 #include "util/vec.h"
 
 struct nvml_session {
-	struct job job;
+	struct task task;
 
 	/* What the next run does, in this order. */
 	VEC(void *) samples; /* to free */

@@ -10,5 +10,5 @@ struct reader {
 	struct ethtool ethtool;
 };
 
-/* Gives each job of a pool a struct reader. */
+/* Gives each task of a pool a struct reader. */
 extern const struct pool_context reader_context;

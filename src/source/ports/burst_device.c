@@ -52,7 +52,7 @@ void burst_device_free(struct burst_device *own)
 	for (size_t i = 0; own->twin && own->ports && i < own->twin->ports.count; i++)
 		burst_meter_free(&own->ports[i].meter);
 	if (own->twin)
-		own->twin->job.free(&own->twin->job);
+		own->twin->task.free(&own->twin->task);
 	free(own->ports);
 	free(own);
 }
@@ -60,7 +60,7 @@ void burst_device_free(struct burst_device *own)
 void burst_device_read(struct burst_device *own, struct reader *reader, const struct pass *pass)
 {
 	own->twin->pass = *pass;
-	own->twin->job.run(&own->twin->job, reader);
+	own->twin->task.run(&own->twin->task, reader);
 }
 
 static void take_port(struct burst_port *own, const struct device_port *port)
@@ -71,16 +71,17 @@ static void take_port(struct burst_port *own, const struct device_port *port)
 	    !flow_total_read(port->entity, FLOW_TX_BYTES, &port->readings, totals) ||
 	    !flow_total_read(port->entity, FLOW_RX_BYTES, &port->readings, totals + 1))
 		return;
-	for (int way = 0; way < 2; way++) {
-		double span_s = seconds(totals[way].time_ns - own->totals.time_ns[way]);
+	for (int direction = 0; direction < 2; direction++) {
+		double span_s = seconds(totals[direction].time_ns - own->totals.time_ns[direction]);
 
 		/* A wrap looks the same, and costs one read. */
-		own->totals.gaps += totals[way].set != own->sets[way] ||
-				    (double)(totals[way].value - own->totals.bytes[way]) >
-					    MOST_BYTES_PER_S * span_s;
-		own->sets[way] = totals[way].set;
-		own->totals.bytes[way] = totals[way].value;
-		own->totals.time_ns[way] = totals[way].time_ns;
+		own->totals.gaps +=
+			totals[direction].set != own->sets[direction] ||
+			(double)(totals[direction].value - own->totals.bytes[direction]) >
+				MOST_BYTES_PER_S * span_s;
+		own->sets[direction] = totals[direction].set;
+		own->totals.bytes[direction] = totals[direction].value;
+		own->totals.time_ns[direction] = totals[direction].time_ns;
 	}
 	burst_meter_add(&own->meter, &own->totals);
 }

@@ -14,7 +14,7 @@
 #define CLOSE_WAIT_NS (20 * NS_PER_MS)
 
 struct burst_loop {
-	struct job job;
+	struct task task;
 	int64_t period_ns;
 	pthread_mutex_t lock; /* over the rest, and held except in a driver call or asleep */
 	pthread_cond_t changed;
@@ -68,9 +68,9 @@ static int64_t read_devices(struct burst_loop *loop, void *reader, int64_t perio
 	return (int64_t)MAX(allowed_ns, all_ns / MOST_LOOP_SHARE);
 }
 
-static void run(struct job *job, void *reader)
+static void run(struct task *task, void *reader)
 {
-	struct burst_loop *loop = container_of(job, struct burst_loop, job);
+	struct burst_loop *loop = container_of(task, struct burst_loop, task);
 	int64_t due_ns = clock_now_ns(), period_ns = loop->period_ns;
 
 	pthread_mutex_lock(&loop->lock);
@@ -83,9 +83,9 @@ static void run(struct job *job, void *reader)
 	pthread_mutex_unlock(&loop->lock);
 }
 
-static void free_loop(struct job *job)
+static void free_loop(struct task *task)
 {
-	struct burst_loop *loop = container_of(job, struct burst_loop, job);
+	struct burst_loop *loop = container_of(task, struct burst_loop, task);
 
 	vec_each (device, &loop->devices)
 		burst_device_free(*device);
@@ -102,16 +102,16 @@ static struct burst_loop *add_loop(struct burst_loops *loops, size_t room)
 
 	if (!loop)
 		return NULL;
-	loop->job = (struct job){ run, free_loop };
+	loop->task = (struct task){ run, free_loop };
 	loop->period_ns = loops->period_ns;
 	pthread_mutex_init(&loop->lock, NULL);
 	clock_cond_init(&loop->changed);
 	if (vec_reserve(&loop->devices, room) || vec_push(&loops->all, loop)) {
-		free_loop(&loop->job);
+		free_loop(&loop->task);
 		return NULL;
 	}
 	pthread_mutex_lock(&loop->lock);
-	pool_add(loops->pool, &loop->job, false);
+	pool_add(loops->pool, &loop->task, false);
 	return loop;
 }
 
@@ -215,8 +215,8 @@ static void end_loops(struct burst_loops *loops, int64_t wait_ns)
 		pthread_mutex_unlock(&(*item)->lock);
 	}
 	vec_each (item, &loops->all) {
-		pool_await(loops->pool, &(*item)->job, until_ns);
-		pool_drop(loops->pool, &(*item)->job);
+		pool_await(loops->pool, &(*item)->task, until_ns);
+		pool_drop(loops->pool, &(*item)->task);
 	}
 	loops->all.count = 0;
 }

@@ -1,4 +1,4 @@
-/* A device as the readers see it, and what the parts of its job share. */
+/* A device as the readers see it, and what the parts of its task share. */
 #pragma once
 
 #include "source/linux/netdev.h"
@@ -53,7 +53,7 @@ struct device_port {
 	uint32_t number;
 	double phase; /* staggers its slow reads against other ports' */
 
-	/* The reader's while the job is busy. */
+	/* The reader's while the task is busy. */
 	struct entity *entity;	  /* NULL until it has been described */
 	struct channel *channels; /* one for each counter */
 	struct schedule requests[REQUEST_COUNT];
@@ -79,7 +79,7 @@ struct device_port {
 };
 
 struct device {
-	struct job job;
+	struct task task;
 
 	/* Fixed when it is made. */
 	struct listing listing;
@@ -100,14 +100,14 @@ struct device {
 	int64_t next_ns; /* nothing is due before this */
 	bool ailing;	 /* its last calls were slow, or failed */
 
-	bool listed;	       /* the inventory's */
-	bool answered;	       /* the capture thread's: it has a finished run to collect */
-	bool idle;	       /* likewise: it was when the pass ended */
-	bool has_burst_twin;   /* likewise */
-	struct rtnl_job *rtnl; /* likewise; or NULL */
+	bool listed;		/* the inventory's */
+	bool answered;		/* the capture thread's: it has a finished run to collect */
+	bool idle;		/* likewise: it was when the pass ended */
+	bool has_burst_twin;	/* likewise */
+	struct rtnl_task *rtnl; /* likewise; or NULL */
 };
 
-/* One run of the job. */
+/* One run of the task. */
 struct read_context {
 	struct device *device;
 	struct reader *reader;

@@ -162,7 +162,7 @@ static void drop(struct inventory *inventory, struct device *device)
 {
 	inventory->spare_fds += device->fd_allowance;
 	rtnl_drop(inventory->rtnl_pool, device);
-	pool_drop(inventory->pool, &device->job);
+	pool_drop(inventory->pool, &device->task);
 }
 
 /* Add a device that is new, or that replaces old, whose baselines it then keeps through its id. */

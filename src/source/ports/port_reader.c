@@ -34,9 +34,9 @@ static void read_port(struct read_context *read_context, struct device_port *por
 					: 0;
 }
 
-static void run(struct job *job, void *reader)
+static void run(struct task *task, void *reader)
 {
-	struct device *device = container_of(job, struct device, job);
+	struct device *device = container_of(task, struct device, task);
 	struct read_context read_context = { device, reader, &device->pass, -1, false };
 	bool again = device->pass.now_ns >= device->describe_again_ns;
 
@@ -62,9 +62,9 @@ static void run(struct job *job, void *reader)
 		close(read_context.folder);
 }
 
-static void free_device(struct job *job)
+static void free_device(struct task *task)
 {
-	struct device *device = container_of(job, struct device, job);
+	struct device *device = container_of(task, struct device, task);
 
 	vec_each (port, &device->ports) {
 		device_port_release(device, port);
@@ -87,8 +87,8 @@ struct device *device_new(const struct listing *listing, uint32_t id, const char
 		free(device);
 		return NULL;
 	}
-	device->job.run = run;
-	device->job.free = free_device;
+	device->task.run = run;
+	device->task.free = free_device;
 	device->listing = *listing;
 	device->id = id;
 	device->describe_again_ns = NEVER;
@@ -132,7 +132,7 @@ struct device *device_twin(const struct device *device,
 					      device->ports.items[i].phase);
 	if (!err)
 		return twin;
-	free_device(&twin->job);
+	free_device(&twin->task);
 	return NULL;
 }
 

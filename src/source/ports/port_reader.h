@@ -1,12 +1,13 @@
-/* The job that describes a device and reads its ports. */
+/* The task that describes a device and reads its ports. */
 #pragma once
 
 #include "source/ports/device.h"
 
-/* A device without ports, or NULL without memory. Freed through its job. */
+/* A device without ports, or NULL without memory. Freed through its task. */
 struct device *device_new(const struct listing *listing, uint32_t id, const char *class_path);
 
-/* Another job on the same device, with all its ports or those admitted, and no open files; or NULL.
+/* Another task on the same device, with all its ports or those admitted, and no open files; or
+ * NULL.
  */
 struct device *device_twin(const struct device *device,
 			   bool (*admits)(const struct device_port *port));

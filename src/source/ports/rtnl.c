@@ -62,15 +62,15 @@ static int take_statistics(struct rtnl_port *own, const struct bond *bond)
 	return 0;
 }
 
-/* While the job is idle: move what it has read to the capture thread's side. */
+/* While the task is idle: move what it has read to the capture thread's side. */
 static int take_results(struct device *device)
 {
-	struct rtnl_job *job = device->rtnl;
+	struct rtnl_task *task = device->rtnl;
 	int err = 0;
 
 	for (size_t i = 0; !err && i < device->ports.count; i++) {
-		struct device_port *twin = &job->twin->ports.items[i];
-		struct rtnl_port *own = &job->ports[i];
+		struct device_port *twin = &task->twin->ports.items[i];
+		struct rtnl_port *own = &task->ports[i];
 		enum attr answer =
 			twin->entity && device_query_takes_rtnl(device, twin->entity->traits)
 				? ATTR_STATE
@@ -135,34 +135,34 @@ static void follow(const struct device *device, const struct device_port *port,
 
 int rtnl_offer(struct pool *pool, struct device *device, const struct pass *pass)
 {
-	struct rtnl_job *job = device->rtnl;
+	struct rtnl_task *task = device->rtnl;
 	bool due = false;
 	int err;
 
 	vec_each (port, &device->ports) {
-		if (job || !takes_rtnl(device, port))
+		if (task || !takes_rtnl(device, port))
 			continue;
-		job = device->rtnl = rtnl_job_new(device);
-		if (!job)
+		task = device->rtnl = rtnl_task_new(device);
+		if (!task)
 			return -ENOMEM;
 	}
-	if (!job)
+	if (!task)
 		return 0;
 	for (size_t i = 0; i < device->ports.count; i++)
-		follow(device, &device->ports.items[i], &job->ports[i]);
-	job->withheld = device->no_ethtool || device->ailing;
-	if (job_is_busy(&job->job))
+		follow(device, &device->ports.items[i], &task->ports[i]);
+	task->withheld = device->no_ethtool || device->ailing;
+	if (task_is_busy(&task->task))
 		return 0;
 	err = take_results(device);
 	for (size_t i = 0; i < device->ports.count; i++)
-		due |= trade(&device->ports.items[i], &job->twin->ports.items[i], &job->ports[i],
+		due |= trade(&device->ports.items[i], &task->twin->ports.items[i], &task->ports[i],
 			     pass);
-	if (!due || pass->only_traffic || job->withheld || clock_now_ns() < job->rest_until_ns)
+	if (!due || pass->only_traffic || task->withheld || clock_now_ns() < task->rest_until_ns)
 		return err;
-	job->twin->pass = *pass;
-	job->offered_ns = clock_now_ns();
-	job->permitted_until_ns = job->offered_ns + PERMIT_NS;
-	pool_add(pool, &job->job, true);
+	task->twin->pass = *pass;
+	task->offered_ns = clock_now_ns();
+	task->permitted_until_ns = task->offered_ns + PERMIT_NS;
+	pool_add(pool, &task->task, true);
 	return err;
 }
 
@@ -269,18 +269,18 @@ static unsigned int flags_of(const struct device *device, const struct entity *e
 
 int rtnl_collect(struct device *device, const struct pass *pass)
 {
-	struct rtnl_job *job = device->rtnl;
-	bool busy = job && job_is_busy(&job->job), held_up;
+	struct rtnl_task *task = device->rtnl;
+	bool busy = task && task_is_busy(&task->task), held_up;
 	int err;
 
-	if (!job)
+	if (!task)
 		return 0;
 	err = busy ? 0 : take_results(device);
-	held_up = job->withheld || clock_now_ns() < job->rest_until_ns ||
-		  (busy && (pass->everything || clock_now_ns() - job->offered_ns >= RTNL_SLOW_NS));
+	held_up = task->withheld || clock_now_ns() < task->rest_until_ns ||
+		  (busy && (pass->everything || clock_now_ns() - task->offered_ns >= RTNL_SLOW_NS));
 	for (size_t i = 0; !err && i < device->ports.count; i++) {
 		struct device_port *port = &device->ports.items[i];
-		struct rtnl_port *own = &job->ports[i];
+		struct rtnl_port *own = &task->ports[i];
 
 		if (!port->described)
 			continue;
@@ -296,7 +296,7 @@ int rtnl_collect(struct device *device, const struct pass *pass)
 
 enum rtnl_wait rtnl_waiting(const struct device *device)
 {
-	if (!device->rtnl || !job_is_busy(&device->rtnl->job))
+	if (!device->rtnl || !task_is_busy(&device->rtnl->task))
 		return RTNL_IDLE;
 	return device->rtnl->in_driver ? RTNL_IN_DRIVER : RTNL_AT_LOCK;
 }
@@ -304,6 +304,6 @@ enum rtnl_wait rtnl_waiting(const struct device *device)
 void rtnl_drop(struct pool *pool, struct device *device)
 {
 	if (device->rtnl)
-		pool_drop(pool, &device->rtnl->job);
+		pool_drop(pool, &device->rtnl->task);
 	device->rtnl = NULL;
 }

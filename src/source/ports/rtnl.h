@@ -8,7 +8,7 @@
 
 #include "source/ports/device.h"
 
-/* While the device's own job is idle: trade news with it, and add the calls that are due. */
+/* While the device's own task is idle: trade news with it, and add the calls that are due. */
 int rtnl_offer(struct pool *pool, struct device *device, const struct pass *pass);
 
 /* Start what was added, and give it a small part of the interval unless the reader is held up. */

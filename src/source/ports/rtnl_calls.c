@@ -10,31 +10,31 @@
 #define LEAST_REST_NS (60 * NS_PER_S)
 
 struct caller {
-	struct rtnl_job *job;
+	struct rtnl_task *task;
 	struct read_context read_context;
 	struct device_port *port;
 	struct rtnl_port *own;
 	const struct netdev *netdev; /* whose statistics are being read */
 };
 
-static bool is_permitted(const struct rtnl_job *job)
+static bool is_permitted(const struct rtnl_task *task)
 {
 	int64_t now_ns = clock_now_ns();
 
-	return now_ns < job->permitted_until_ns && now_ns >= job->rest_until_ns;
+	return now_ns < task->permitted_until_ns && now_ns >= task->rest_until_ns;
 }
 
 /* Waiting for the lock first keeps another holder's delay from being blamed on this device. */
 static bool begin_call(struct caller *caller)
 {
-	struct rtnl_job *job = caller->job;
+	struct rtnl_task *task = caller->task;
 
-	if (!is_permitted(job))
+	if (!is_permitted(task))
 		return false;
 	netdev_await_rtnl(&caller->read_context.reader->route);
-	job->call_began_ns = clock_now_ns();
-	job->in_driver = is_permitted(job);
-	return job->in_driver;
+	task->call_began_ns = clock_now_ns();
+	task->in_driver = is_permitted(task);
+	return task->in_driver;
 }
 
 /* These errors say nothing of the device's health. */
@@ -46,12 +46,12 @@ static bool is_harmless(int err)
 
 static int end_call(struct caller *caller, int err)
 {
-	struct rtnl_job *job = caller->job;
-	int64_t now_ns = clock_now_ns(), took_ns = now_ns - job->call_began_ns;
+	struct rtnl_task *task = caller->task;
+	int64_t now_ns = clock_now_ns(), took_ns = now_ns - task->call_began_ns;
 
-	job->in_driver = false;
+	task->in_driver = false;
 	if (took_ns >= RTNL_SLOW_NS || !is_harmless(err))
-		job->rest_until_ns = now_ns + MAX(REST_OVER_CALL * took_ns, LEAST_REST_NS);
+		task->rest_until_ns = now_ns + MAX(REST_OVER_CALL * took_ns, LEAST_REST_NS);
 	return err;
 }
 
@@ -155,15 +155,15 @@ static void call_statistics(struct caller *caller)
 		note(caller, REQUEST_ETHTOOL, PERIOD_ETHTOOL, !err);
 }
 
-static void run(struct job *pool_job, void *reader)
+static void run(struct task *pool_task, void *reader)
 {
-	struct rtnl_job *job = container_of(pool_job, struct rtnl_job, job);
-	struct device *twin = job->twin;
-	struct caller caller = { job, { twin, reader, &twin->pass, .folder = -1 } };
+	struct rtnl_task *task = container_of(pool_task, struct rtnl_task, task);
+	struct device *twin = task->twin;
+	struct caller caller = { task, { twin, reader, &twin->pass, .folder = -1 } };
 
 	for (size_t i = 0; i < twin->ports.count; i++) {
 		caller.port = &twin->ports.items[i];
-		caller.own = &job->ports[i];
+		caller.own = &task->ports[i];
 		caller.port->slow_due_ns = NEVER;
 		if (!caller.port->entity)
 			continue;
@@ -171,19 +171,19 @@ static void run(struct job *pool_job, void *reader)
 		call_state(&caller);
 		call_statistics(&caller);
 		/* What was left undone is still due. */
-		if (!is_permitted(job))
+		if (!is_permitted(task))
 			caller.port->slow_due_ns = 0;
 	}
 	if (caller.read_context.folder >= 0)
 		close(caller.read_context.folder);
 }
 
-static void free_job(struct job *pool_job)
+static void free_task(struct task *pool_task)
 {
-	struct rtnl_job *job = container_of(pool_job, struct rtnl_job, job);
+	struct rtnl_task *task = container_of(pool_task, struct rtnl_task, task);
 
-	for (size_t i = 0; i < job->twin->ports.count; i++) {
-		struct rtnl_port *own = &job->ports[i];
+	for (size_t i = 0; i < task->twin->ports.count; i++) {
+		struct rtnl_port *own = &task->ports[i];
 
 		array_each (table, own->statistics)
 			vec_free(&table->known);
@@ -192,28 +192,28 @@ static void free_job(struct job *pool_job)
 		vec_free(&own->values);
 		entity_unref(own->base);
 	}
-	job->twin->job.free(&job->twin->job);
-	free(job);
+	task->twin->task.free(&task->twin->task);
+	free(task);
 }
 
-struct rtnl_job *rtnl_job_new(const struct device *device)
+struct rtnl_task *rtnl_task_new(const struct device *device)
 {
-	struct rtnl_job *job =
-		calloc(1, sizeof(*job) + device->ports.count * sizeof(job->ports[0]));
+	struct rtnl_task *task =
+		calloc(1, sizeof(*task) + device->ports.count * sizeof(task->ports[0]));
 
-	if (job)
-		job->twin = device_twin(device, NULL);
-	if (!job || !job->twin) {
-		free(job);
+	if (task)
+		task->twin = device_twin(device, NULL);
+	if (!task || !task->twin) {
+		free(task);
 		return NULL;
 	}
-	job->job.run = run;
-	job->job.free = free_job;
+	task->task.run = run;
+	task->task.free = free_task;
 	for (size_t i = 0; i < device->ports.count; i++) {
-		struct rtnl_port *own = &job->ports[i];
+		struct rtnl_port *own = &task->ports[i];
 
 		own->state = own->asked_state = own->answered_state = ATTR_UNKNOWN;
 		own->statistics_ns = NEVER;
 	}
-	return job;
+	return task;
 }

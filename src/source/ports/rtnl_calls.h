@@ -1,4 +1,4 @@
-/* The job that makes one device's calls under the rtnl lock. rtnl.c decides when it runs. */
+/* The task that makes one device's calls under the rtnl lock. rtnl.c decides when it runs. */
 #pragma once
 
 #include "source/ports/device.h"
@@ -7,13 +7,13 @@
 #define RTNL_SLOW_NS (200 * NS_PER_MS)
 
 struct rtnl_port {
-	/* The job's while it is busy. Its other readings are in the twin's port. */
+	/* The task's while it is busy. Its other readings are in the twin's port. */
 	struct ethtool_table
 		statistics[BOND_MOST_MEMBERS + 1]; /* its netdev's, then each other member's */
 	bool read_statistics;			   /* in this run */
 	bool lacks_statistics, lacks_speed;
 
-	/* The capture thread's. A state is the one that the device's own job can see. */
+	/* The capture thread's. A state is the one that the device's own task can see. */
 	int64_t state, asked_state, answered_state;
 	bool takes_rtnl;
 	int netdev_index; /* whose statistics these are */
@@ -24,8 +24,8 @@ struct rtnl_port {
 	struct entity *base;   /* what port->shown was made from */
 };
 
-struct rtnl_job {
-	struct job job;
+struct rtnl_task {
+	struct task task;
 	struct device *twin;
 	int64_t permitted_until_ns;    /* set for each run */
 	_Atomic int64_t rest_until_ns; /* after a call that was slow or failed */
@@ -39,5 +39,5 @@ struct rtnl_job {
 	struct rtnl_port ports[]; /* in step with the twin's */
 };
 
-/* NULL without memory. Freed through its job. */
-struct rtnl_job *rtnl_job_new(const struct device *device);
+/* NULL without memory. Freed through its task. */
+struct rtnl_task *rtnl_task_new(const struct device *device);

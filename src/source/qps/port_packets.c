@@ -20,7 +20,7 @@ void port_packets_close(struct port_packets *counter)
 	     i++)
 		entity_unref(counter->ports[i].entity);
 	if (counter->device)
-		counter->device->job.free(&counter->device->job);
+		counter->device->task.free(&counter->device->task);
 	free(counter->ports);
 }
 
@@ -30,17 +30,18 @@ bool port_packets_count(struct counted_port *port, struct entity *entity, const 
 	bool whole = port->entity == entity;
 	size_t sets[2];
 
-	for (int way = 0; way < 2; way++) {
+	for (int direction = 0; direction < 2; direction++) {
 		struct flow_total total;
 
-		port->count.known = flow_total_read(entity, packet_flows[way], taken, &total);
+		port->count.known = flow_total_read(entity, packet_flows[direction], taken, &total);
 		if (!port->count.known)
 			return true;
-		sets[way] = total.set;
-		totals[way] = total.value;
+		sets[direction] = total.set;
+		totals[direction] = total.value;
 		/* A wrap is too rare to be worth telling from a reset. */
-		whole &= sets[way] == port->sets[way] && totals[way] >= port->totals[way];
-		rise += totals[way] - port->totals[way];
+		whole &= sets[direction] == port->sets[direction] &&
+			 totals[direction] >= port->totals[direction];
+		rise += totals[direction] - port->totals[direction];
 	}
 	port->count.packets += whole ? rise : 0;
 	port->count.gaps += !whole;
@@ -60,7 +61,7 @@ bool port_packets_read(struct port_packets *counter, struct reader *reader)
 	device->pass = (struct pass){ .now_ns = clock_now_ns(),
 				      .interval_ns = NS_PER_S,
 				      .everything = true };
-	device->job.run(&device->job, reader);
+	device->task.run(&device->task, reader);
 	now_ns = clock_now_ns();
 	for (size_t i = 0; i < device->ports.count; i++) {
 		struct device_port *port = &device->ports.items[i];

@@ -11,9 +11,9 @@
 
 /* Of one process; or, with a start time of 0, of one user. */
 struct lookup {
-	struct job job;
+	struct task task;
 	int64_t thread;
-	struct proc_info found; /* the job's while it is busy */
+	struct proc_info found; /* the task's while it is busy */
 
 	int64_t id; /* a pid or a uid */
 	uint64_t started;
@@ -56,16 +56,16 @@ void process_cache_unref(struct process_cache *cache)
 	if (!cache || --cache->references)
 		return;
 	vec_each (lookup, &cache->lookups)
-		pool_drop(cache->pool, &(*lookup)->job);
+		pool_drop(cache->pool, &(*lookup)->task);
 	vec_free(&cache->lookups);
 	pool_close(cache->pool);
 	pthread_mutex_destroy(&cache->lock);
 	free(cache);
 }
 
-static void run(struct job *job, void *context)
+static void run(struct task *task, void *context)
 {
-	struct lookup *lookup = container_of(job, struct lookup, job);
+	struct lookup *lookup = container_of(task, struct lookup, task);
 
 	if (lookup->started)
 		proc_read_memory(lookup->thread, &lookup->found);
@@ -73,9 +73,9 @@ static void run(struct job *job, void *context)
 		proc_read_user(&lookup->found);
 }
 
-static void free_lookup(struct job *job)
+static void free_lookup(struct task *task)
 {
-	free(container_of(job, struct lookup, job));
+	free(container_of(task, struct lookup, task));
 }
 
 /* NULL without memory. Those that have gone unused are dropped on the way. */
@@ -91,7 +91,7 @@ static struct lookup *find(struct process_cache *cache, int64_t id, uint64_t sta
 		if (lookup->id == id && lookup->started == started)
 			found = lookup;
 		if (lookup != found && now_ns - lookup->used_ns > REREAD_NS &&
-		    !job_is_busy(&lookup->job))
+		    !task_is_busy(&lookup->task))
 			free(lookup);
 		else
 			cache->lookups.items[kept++] = lookup;
@@ -105,14 +105,14 @@ static struct lookup *find(struct process_cache *cache, int64_t id, uint64_t sta
 		return NULL;
 	}
 	*found = (struct lookup){
-		.job = { run, free_lookup }, .id = id, .started = started, .known.rank = -1
+		.task = { run, free_lookup }, .id = id, .started = started, .known.rank = -1
 	};
 	return found;
 }
 
 static void collect(struct lookup *lookup)
 {
-	if (lookup->awaited && !job_is_busy(&lookup->job)) {
+	if (lookup->awaited && !task_is_busy(&lookup->task)) {
 		lookup->known = lookup->found;
 		lookup->awaited = false;
 	}
@@ -134,7 +134,7 @@ static const struct proc_info *look_up(struct process_cache *cache, int64_t id, 
 		lookup->found = (struct proc_info){ .uid = id, .rank = -1 };
 		lookup->due_ns = now_ns + (started ? REREAD_NS : REREAD_USER_NS);
 		lookup->awaited = true;
-		pool_add(cache->pool, &lookup->job, true);
+		pool_add(cache->pool, &lookup->task, true);
 		pool_run(cache->pool, NS_PER_S, WAIT_NS);
 		collect(lookup);
 	}

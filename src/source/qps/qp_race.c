@@ -10,9 +10,9 @@
 /* Every kernel that lists QPs has functions of this family. Without one, the list is not whole. */
 #define FAMILY_SYMBOL " rdma_restrack_"
 
-static void run(struct job *job, void *reader)
+static void run(struct task *task, void *reader)
 {
-	struct qp_race_check *check = container_of(job, struct qp_race_check, job);
+	struct qp_race_check *check = container_of(task, struct qp_race_check, task);
 	FILE *symbols = fopen("/proc/kallsyms", "re");
 	char line[1024];
 
@@ -26,9 +26,9 @@ static void run(struct job *job, void *reader)
 	fclose(symbols);
 }
 
-static void free_check(struct job *job)
+static void free_check(struct task *task)
 {
-	free(container_of(job, struct qp_race_check, job));
+	free(container_of(task, struct qp_race_check, task));
 }
 
 struct qp_race_check *qp_race_check_new(void)
@@ -36,8 +36,8 @@ struct qp_race_check *qp_race_check_new(void)
 	struct qp_race_check *check = calloc(1, sizeof(*check));
 
 	if (check) {
-		check->job.run = run;
-		check->job.free = free_check;
+		check->task.run = run;
+		check->task.free = free_check;
 	}
 	return check;
 }

@@ -9,10 +9,10 @@
 
 /* Finding out reads all the kernel's symbols, which is too slow for the capture thread. */
 struct qp_race_check {
-	struct job job;
-	enum qp_risk result; /* these two are valid while the job is not busy */
+	struct task task;
+	enum qp_risk result; /* these two are valid while the task is not busy */
 	bool has_run;
 };
 
-/* NULL without memory. Freed through its job. */
+/* NULL without memory. Freed through its task. */
 struct qp_race_check *qp_race_check_new(void);

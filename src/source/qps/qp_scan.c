@@ -259,9 +259,9 @@ static void start_afresh(struct qp_scan *qp_scan)
 	qp_scan->table.qps.count = qp_scan->table.sorted = qp_scan->published.count = 0;
 }
 
-static void run(struct job *job, void *context)
+static void run(struct task *task, void *context)
 {
-	struct qp_scan *qp_scan = container_of(job, struct qp_scan, job);
+	struct qp_scan *qp_scan = container_of(task, struct qp_scan, task);
 	struct reader *reader = context;
 	int64_t now_ns = clock_now_ns();
 	size_t known;
@@ -298,9 +298,9 @@ static void run(struct job *job, void *context)
 	qp_scan->next_ns = qp_scan->qp_total ? now_ns + round_period_ns(qp_scan) : NEVER;
 }
 
-static void free_qp_scan(struct job *job)
+static void free_qp_scan(struct task *task)
 {
-	struct qp_scan *qp_scan = container_of(job, struct qp_scan, job);
+	struct qp_scan *qp_scan = container_of(task, struct qp_scan, task);
 
 	qp_snapshot_unref(qp_scan->result);
 	qp_snapshot_unref(qp_scan->shown);
@@ -320,13 +320,13 @@ struct qp_scan *qp_scan_new(const struct device *device, unsigned int qps_per_s,
 
 	if (!qp_scan)
 		return NULL;
-	qp_scan->job.run = run;
-	qp_scan->job.free = free_qp_scan;
+	qp_scan->task.run = run;
+	qp_scan->task.free = free_qp_scan;
 	qp_scan->dump.link.protocol = NETLINK_RDMA;
 	qp_scan->qps_per_s = qps_per_s;
 	qp_scan->owners.processes = process_cache_ref(processes);
 	if (!port_packets_open(&qp_scan->port_packets, device))
 		return qp_scan;
-	free_qp_scan(&qp_scan->job);
+	free_qp_scan(&qp_scan->task);
 	return NULL;
 }

@@ -1,5 +1,5 @@
 /*
- * The job that finds out who uses a device. It dumps the QPs now and then, reads the busy ones
+ * The task that finds out who uses a device. It dumps the QPs now and then, reads the busy ones
  * singly in between, and keeps within a budget, since each QP read is a firmware command.
  */
 #pragma once
@@ -10,7 +10,7 @@
 #define QP_SCAN_DEFAULT_QPS_PER_S 2000
 
 struct qp_scan {
-	struct job job;
+	struct task task;
 
 	/* Set for each run. */
 	bool publish, thorough;
@@ -26,7 +26,7 @@ struct qp_scan {
 	int64_t publish_due_ns, started_ns;
 	bool rested;
 
-	/* The job's own. */
+	/* The task's own. */
 	struct port_packets port_packets;
 	struct qp_table table;
 	struct owners owners;
@@ -45,6 +45,6 @@ struct qp_scan {
 	size_t next_single;
 };
 
-/* NULL without memory. Freed through its job. */
+/* NULL without memory. Freed through its task. */
 struct qp_scan *qp_scan_new(const struct device *device, unsigned int qps_per_s,
 			    struct process_cache *processes);

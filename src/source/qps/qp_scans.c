@@ -34,7 +34,7 @@ static int match_devices(struct qp_scans *qp_scans, const struct inventory *inve
 			qp_scan = qp_scan_new(device, qp_scans->qps_per_s, qp_scans->processes);
 			err = qp_scan ? vec_push(&qp_scans->all, qp_scan) : -ENOMEM;
 			if (err && qp_scan)
-				qp_scan->job.free(&qp_scan->job);
+				qp_scan->task.free(&qp_scan->task);
 			if (err)
 				break;
 		}
@@ -43,7 +43,7 @@ static int match_devices(struct qp_scans *qp_scans, const struct inventory *inve
 		qp_scans->all.items[kept++] = qp_scan;
 	}
 	while (qp_scans->all.count > kept)
-		pool_drop(qp_scans->pool, &qp_scans->all.items[--qp_scans->all.count]->job);
+		pool_drop(qp_scans->pool, &qp_scans->all.items[--qp_scans->all.count]->task);
 	return err;
 }
 
@@ -54,13 +54,13 @@ int qp_scans_check_kernel(struct qp_scans *qp_scans, bool wait)
 	qp_scans->check = qp_race_check_new();
 	if (!qp_scans->check)
 		return -ENOMEM;
-	pool_add(qp_scans->pool, &qp_scans->check->job, wait);
+	pool_add(qp_scans->pool, &qp_scans->check->task, wait);
 	return pool_run(qp_scans->pool, NS_PER_S, LONGEST_CHECK_NS);
 }
 
 static bool is_kernel_checked(const struct qp_scans *qp_scans)
 {
-	return qp_scans->check && !job_is_busy(&qp_scans->check->job) && qp_scans->check->has_run;
+	return qp_scans->check && !task_is_busy(&qp_scans->check->task) && qp_scans->check->has_run;
 }
 
 static enum scan_depth depth_for(const struct qp_scans *qp_scans, unsigned int wants)
@@ -76,7 +76,7 @@ static enum scan_depth depth_for(const struct qp_scans *qp_scans, unsigned int w
 
 static void collect(struct qp_scan *qp_scan)
 {
-	if (job_is_busy(&qp_scan->job) || !qp_scan->result)
+	if (task_is_busy(&qp_scan->task) || !qp_scan->result)
 		return;
 	qp_snapshot_unref(qp_scan->shown);
 	qp_scan->shown = qp_scan->rested ? NULL : qp_scan->result;
@@ -128,7 +128,7 @@ static void start(struct qp_scans *qp_scans, struct qp_scan *qp_scan, const stru
 	qp_scan->started_ns = pass->now_ns;
 	if (publish)
 		qp_scan->publish_due_ns = pass->now_ns + PUBLISH_NS;
-	pool_add(qp_scans->pool, &qp_scan->job, awaited);
+	pool_add(qp_scans->pool, &qp_scan->task, awaited);
 }
 
 /* A round that began between passes is let finish, so that the one that publishes can follow. */
@@ -136,7 +136,7 @@ static void let_rounds_end(struct qp_scans *qp_scans, const struct pass *pass)
 {
 	vec_each (item, &qp_scans->all)
 		if (pass->everything && pass->now_ns - (*item)->started_ns < FULL_GRACE_NS)
-			pool_await(qp_scans->pool, &(*item)->job, pass->now_ns + FULL_GRACE_NS);
+			pool_await(qp_scans->pool, &(*item)->task, pass->now_ns + FULL_GRACE_NS);
 }
 
 int qp_scans_read(struct qp_scans *qp_scans, const struct inventory *inventory,
@@ -153,11 +153,11 @@ int qp_scans_read(struct qp_scans *qp_scans, const struct inventory *inventory,
 		struct qp_scan *qp_scan = *item;
 
 		collect(qp_scan);
-		if (!job_is_busy(&qp_scan->job) &&
+		if (!task_is_busy(&qp_scan->task) &&
 		    (pass->everything ||
 		     pass->now_ns + pass->interval_ns / 2 >= qp_scan->publish_due_ns))
 			start(qp_scans, qp_scan, pass, true,
-			      pass->everything || job_usual_ns(&qp_scan->job) < grace_ns);
+			      pass->everything || task_usual_ns(&qp_scan->task) < grace_ns);
 	}
 	pool_run(qp_scans->pool, NS_PER_S, grace_ns);
 	vec_each (item, &qp_scans->all) {
@@ -165,7 +165,7 @@ int qp_scans_read(struct qp_scans *qp_scans, const struct inventory *inventory,
 
 		collect(qp_scan);
 		if (!err && qp_scan->shown &&
-		    !(job_is_busy(&qp_scan->job) &&
+		    !(task_is_busy(&qp_scan->task) &&
 		      pass->now_ns - qp_scan->started_ns > OVERDUE_NS))
 			err = qp_snapshots_add(&frame->qp_snapshots, qp_scan->shown);
 	}
@@ -183,7 +183,7 @@ int64_t qp_scans_poll(struct qp_scans *qp_scans, const struct inventory *invento
 		return NEVER;
 	vec_each (item, &qp_scans->all) {
 		struct qp_scan *qp_scan = *item;
-		bool busy = job_is_busy(&qp_scan->job);
+		bool busy = task_is_busy(&qp_scan->task);
 
 		/* The coming pass makes a round of its own. */
 		if (!busy && (pass->now_ns >= qp_scan->next_ns || !qp_scan->publish_due_ns) &&
@@ -204,7 +204,7 @@ int64_t qp_scans_poll(struct qp_scans *qp_scans, const struct inventory *invento
 const char *qp_scans_busy_device(const struct qp_scans *qp_scans)
 {
 	vec_each (qp_scan, &qp_scans->all)
-		if (job_is_busy(&(*qp_scan)->job))
+		if (task_is_busy(&(*qp_scan)->task))
 			return (*qp_scan)->port_packets.device->listing.name;
 	return NULL;
 }
@@ -212,10 +212,10 @@ const char *qp_scans_busy_device(const struct qp_scans *qp_scans)
 void qp_scans_close(struct qp_scans *qp_scans)
 {
 	vec_each (qp_scan, &qp_scans->all)
-		pool_drop(qp_scans->pool, &(*qp_scan)->job);
+		pool_drop(qp_scans->pool, &(*qp_scan)->task);
 	process_cache_unref(qp_scans->processes);
 	vec_free(&qp_scans->all);
 	if (qp_scans->check)
-		pool_drop(qp_scans->pool, &qp_scans->check->job);
+		pool_drop(qp_scans->pool, &qp_scans->check->task);
 	pool_close(qp_scans->pool);
 }

@@ -154,11 +154,12 @@ static enum style style_state(const void *link, int unused)
 	return ((const struct gpu_link *)link)->of[LINK_STATE] == LINK_UP ? STYLE_GOOD : STYLE_DIM;
 }
 
-static void draw_bar(const struct ui *ui, struct pen *pen, const void *data, int way)
+static void draw_bar(const struct ui *ui, struct pen *pen, const void *data, int direction)
 {
 	const struct gpu_link *link = data;
 
-	pen_bar(pen, theme_way_style(way), gbps(link->per_s[way]) * 1e3 / link->of[LINK_MBPS]);
+	pen_bar(pen, theme_direction_style(direction),
+		gbps(link->per_s[direction]) * 1e3 / link->of[LINK_MBPS]);
 }
 
 /* clang-format off */

@@ -65,7 +65,7 @@ void host_row_fill(struct host_row *row, const struct ui *ui, uint32_t index)
 	int64_t allowed_ns =
 		ui->feed->recorded
 			? COVERAGE_LEAST_GAP_NS + 2 * (host->sample.end_ns - host->sample.start_ns)
-			: ui_patience_ns(ui);
+			: ui_stale_after_ns(ui);
 
 	host_line_fill(&row->line, &host->sample, ui_host_name(ui, index));
 	row->host = host;

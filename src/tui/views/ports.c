@@ -76,7 +76,7 @@ static enum style style_class(const void *data, int class)
 
 static void draw_bar(const struct ui *ui, struct pen *pen, const void *port, int flow)
 {
-	pen_bar(pen, theme_way_style(flow == FLOW_RX_BYTES),
+	pen_bar(pen, theme_direction_style(flow == FLOW_RX_BYTES),
 		gbps(((row)port)->line.port.flows[flow].per_s) / port_capacity_gbps(port));
 }
 

@@ -17,7 +17,7 @@ static enum style style_command(const void *data, int unused)
 
 static enum style style_rate(const void *data, int direction)
 {
-	return theme_way_style(direction);
+	return theme_direction_style(direction);
 }
 
 static bool has_gpu_processes(const struct ui *ui)

@@ -13,7 +13,7 @@ static enum style style_state(const void *qp, int unused)
 
 static enum style style_rate(const void *qp, int column)
 {
-	return theme_way_style(column == QP_RQ_PPS);
+	return theme_direction_style(column == QP_RQ_PPS);
 }
 
 static struct cell get_peer_host(const void *data, int unused)

@@ -83,7 +83,7 @@ static void draw_title(const struct ui *ui, struct area area, const struct graph
 	pen_glyph(&pen, STYLE_DIM, GLYPH_RULE, 1);
 	pen_printf(&pen, STYLE_TITLE, " %s ", graph->title);
 	for (int i = 0; i < 2; i++)
-		pen_whole(&pen, theme_way_style(i), " %s %s",
+		pen_whole(&pen, theme_direction_style(i), " %s %s",
 			  theme_glyph(&ui->theme, i ? GLYPH_RX : GLYPH_TX),
 			  spell(ui, graph->now_per_s[i], graph->in_packets).text);
 	pen_whole(&pen, STYLE_DIM, " %s ", graph->in_packets ? "pps" : ui_unit(ui));
@@ -141,7 +141,7 @@ void graph_draw_sparkline(const struct ui *ui, struct pen *pen, const struct his
 
 		pen->x = end - 1 - age;
 		if (bucket && value > 0)
-			pen_text(pen, theme_way_style(bucket_is_received(bucket)),
+			pen_text(pen, theme_direction_style(bucket_is_received(bucket)),
 				 theme_level(pen->theme, value / full_per_s));
 		else if (bucket)
 			pen_text(pen, STYLE_DIM,

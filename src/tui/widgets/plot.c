@@ -67,11 +67,11 @@ static void spell_braille(char *text, const int dots[2], bool downwards)
 	text[2] = (char)(0x80 | (bits & 0x3f));
 }
 
-static void draw_cell(const struct plot *plot, struct pen *pen, int age, enum plot_way way, int row,
-		      int rows)
+static void draw_cell(const struct plot *plot, struct pen *pen, int age,
+		      enum plot_direction direction, int row, int rows)
 {
 	static const enum style peak_styles[] = { STYLE_TX_PEAK, STYLE_RX_PEAK };
-	bool is_gap = false, hangs = way == PLOT_RECEIVED, received = hangs, only_peak;
+	bool is_gap = false, hangs = direction == PLOT_RECEIVED, received = hangs, only_peak;
 	int means[2] = { 0, 0 }, peaks[2] = { 0, 0 };
 	char text[4] = "";
 
@@ -82,11 +82,11 @@ static void draw_cell(const struct plot *plot, struct pen *pen, int age, enum pl
 
 		if (!bucket)
 			continue;
-		mean = way == PLOT_BUSIER ? fmaxf(bucket->mean[0], bucket->mean[1])
-					  : bucket->mean[way];
-		peak = way == PLOT_BUSIER ? fmaxf(bucket->peak[0], bucket->peak[1])
-					  : bucket->peak[way];
-		received |= way == PLOT_BUSIER && bucket_is_received(bucket);
+		mean = direction == PLOT_BUSIER ? fmaxf(bucket->mean[0], bucket->mean[1])
+						: bucket->mean[direction];
+		peak = direction == PLOT_BUSIER ? fmaxf(bucket->peak[0], bucket->peak[1])
+						: bucket->peak[direction];
+		received |= direction == PLOT_BUSIER && bucket_is_received(bucket);
 		is_gap |= isnan(mean);
 		means[side] = dots_in_row(mean / plot->full, row, rows);
 		peaks[side] = dots_in_row(peak / plot->full, row, rows);
@@ -103,20 +103,22 @@ static void draw_cell(const struct plot *plot, struct pen *pen, int age, enum pl
 		text[0] = ':';
 	else
 		text[0] = (char)(means[0] > DOTS_A_ROW / 2 ? '#' : hangs ? '"' : '.');
-	pen_text(pen, only_peak ? peak_styles[received] : theme_way_style(received), text);
+	pen_text(pen, only_peak ? peak_styles[received] : theme_direction_style(received), text);
 }
 
-void plot_draw(const struct plot *plot, struct area rows, enum plot_way way)
+void plot_draw(const struct plot *plot, struct area rows, enum plot_direction direction)
 {
 	for (int cell = 0; cell < plot->width; cell++) {
 		if (!history_at(plot->history, plot->level, cell * plot->buckets_a_cell))
 			return;
 		for (int row = 0; row < rows.height; row++) {
-			struct pen pen = pen_at(&plot->ui->theme, rows,
-						way == PLOT_RECEIVED ? row : rows.height - 1 - row);
+			struct pen pen =
+				pen_at(&plot->ui->theme, rows,
+				       direction == PLOT_RECEIVED ? row : rows.height - 1 - row);
 
 			pen.x = plot->x + plot->width - 1 - cell;
-			draw_cell(plot, &pen, cell * plot->buckets_a_cell, way, row, rows.height);
+			draw_cell(plot, &pen, cell * plot->buckets_a_cell, direction, row,
+				  rows.height);
 		}
 	}
 }

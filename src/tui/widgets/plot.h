@@ -12,7 +12,7 @@ struct plot {
 	double full; /* the rate at the far edge, in the history's unit */
 };
 
-enum plot_way { PLOT_SENT, PLOT_RECEIVED, PLOT_BUSIER };
+enum plot_direction { PLOT_SENT, PLOT_RECEIVED, PLOT_BUSIER };
 
 /* Over the area's columns, at the screen's zoom. full is yet to be set. */
 struct plot plot_of(const struct ui *ui, const struct history *history, struct area area);
@@ -24,7 +24,7 @@ double plot_peak(const struct plot *plot);
 double plot_round_up(double value);
 
 /* Fill those rows. What is received hangs from their top, and the others stand on their bottom. */
-void plot_draw(const struct plot *plot, struct area rows, enum plot_way way);
+void plot_draw(const struct plot *plot, struct area rows, enum plot_direction direction);
 
 /* Put the marks of the entity's events, or with NULL of all its host's, on the pen's row. */
 void plot_draw_events(const struct plot *plot, struct pen pen, const struct entity *entity);

@@ -54,7 +54,7 @@ const char *theme_glyph(const struct theme *theme, enum glyph glyph);
 /* A block as high as a share, which stays clear of the row above. */
 const char *theme_level(const struct theme *theme, double share);
 
-static inline enum style theme_way_style(bool received)
+static inline enum style theme_direction_style(bool received)
 {
 	return received ? STYLE_RX : STYLE_TX;
 }

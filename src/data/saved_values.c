@@ -1,51 +1,52 @@
-#include "data/memory.h"
+#include "data/saved_values.h"
 #include "util/text.h"
 
 #define LONGEST_AGE_NS 1e17
 #define NOT_KEPT (-1)
 
-void memory_add(struct memory *memory, const char *key, const char *text, double number)
+void saved_state_add(struct saved_state *saved, const char *key, const char *text, double number)
 {
-	struct fact fact = { .text = text ? text_dup(text) : NULL, .number = number };
+	struct saved_value value = { .text = text ? text_dup(text) : NULL, .number = number };
 
-	text_copy(fact.key, sizeof(fact.key), key);
-	if ((!text || fact.text) && memory->facts.count < MEMORY_MOST_FACTS &&
-	    !vec_push(&memory->facts, fact))
+	text_copy(value.key, sizeof(value.key), key);
+	if ((!text || value.text) && saved->values.count < SAVED_MOST_VALUES &&
+	    !vec_push(&saved->values, value))
 		return;
-	free(fact.text);
-	memory->failed = true;
+	free(value.text);
+	saved->failed = true;
 }
 
-int memory_copy(struct memory *to, const struct memory *from)
+int saved_state_copy(struct saved_state *to, const struct saved_state *from)
 {
-	vec_each (fact, &from->facts)
-		memory_add(to, fact->key, fact->text, fact->number);
+	vec_each (value, &from->values)
+		saved_state_add(to, value->key, value->text, value->number);
 	return to->failed ? -ENOMEM : 0;
 }
 
-void memory_free(struct memory *memory)
+void saved_state_free(struct saved_state *saved)
 {
-	vec_each (fact, &memory->facts)
-		free(fact->text);
-	vec_free(&memory->facts);
-	memory->failed = false;
+	vec_each (value, &saved->values)
+		free(value->text);
+	vec_free(&saved->values);
+	saved->failed = false;
 }
 
-static bool is_topic(const struct fact *fact)
+static bool is_topic(const struct saved_value *value)
 {
-	return fact->text && !strcmp(fact->key, MEMORY_TOPIC_KEY);
+	return value->text && !strcmp(value->key, SAVED_TOPIC_KEY);
 }
 
 void state_put_text(struct state_writer *out, const char *key, const char *text)
 {
 	if (text && *text)
-		memory_add(out->to, key, text, 0);
+		saved_state_add(out->to, key, text, 0);
 }
 
 void state_put_number(struct state_writer *out, const char *key, double number, double most)
 {
 	if (number != 0)
-		memory_add(out->to, key, NULL, number > 0 && number <= most ? number : NOT_KEPT);
+		saved_state_add(out->to, key, NULL,
+				number > 0 && number <= most ? number : NOT_KEPT);
 }
 
 static double load(enum saved_type type, const void *at)
@@ -100,56 +101,56 @@ void state_put_fields(struct state_writer *out, const struct saved_field *fields
 		if (!time_ns)
 			state_put_number(out, field->key, load(field->type, at), field->most);
 		else if (*time_ns && *time_ns != NEVER)
-			memory_add(out->to, field->key, NULL, (double)(now_ns - *time_ns));
+			saved_state_add(out->to, field->key, NULL, (double)(now_ns - *time_ns));
 	}
 }
 
 const char *state_next_record(struct state_reader *in)
 {
-	while (in->at < in->from->facts.count)
-		if (is_topic(&in->from->facts.items[in->at++]))
-			return in->from->facts.items[in->at - 1].text;
+	while (in->at < in->from->values.count)
+		if (is_topic(&in->from->values.items[in->at++]))
+			return in->from->values.items[in->at - 1].text;
 	return NULL;
 }
 
-static const struct fact *find(const struct state_reader *in, const char *key)
+static const struct saved_value *find(const struct state_reader *in, const char *key)
 {
-	const struct fact *facts = in->from->facts.items;
+	const struct saved_value *values = in->from->values.items;
 
-	for (size_t i = in->at; i < in->from->facts.count && !is_topic(&facts[i]); i++)
-		if (!strcmp(facts[i].key, key))
-			return &facts[i];
+	for (size_t i = in->at; i < in->from->values.count && !is_topic(&values[i]); i++)
+		if (!strcmp(values[i].key, key))
+			return &values[i];
 	return NULL;
 }
 
 const char *state_get_text(const struct state_reader *in, const char *key, const char *otherwise)
 {
-	const struct fact *fact = find(in, key);
+	const struct saved_value *value = find(in, key);
 
-	return fact && fact->text ? fact->text : otherwise;
+	return value && value->text ? value->text : otherwise;
 }
 
 double state_get_number(const struct state_reader *in, const char *key, double otherwise,
 			double most)
 {
-	const struct fact *fact = find(in, key);
+	const struct saved_value *value = find(in, key);
 
-	if (!fact)
+	if (!value)
 		return 0;
-	return fact->number >= 0 && fact->number <= most ? fact->number : otherwise;
+	return value->number >= 0 && value->number <= most ? value->number : otherwise;
 }
 
 void state_get_fields(const struct state_reader *in, const struct saved_field *fields, void *object)
 {
 	for (const struct saved_field *field = fields; field->key; field++) {
 		void *at = (char *)object + field->offset;
-		const struct fact *fact = find(in, field->key);
+		const struct saved_value *value = find(in, field->key);
 		int64_t now_ns = field->type == SAVED_OWN_TIME ? in->now_ns : in->position_ns;
-		double number = fact ? fact->number : 0;
+		double number = value ? value->number : 0;
 
 		if (field->type < SAVED_OWN_TIME && number >= 0 && number <= field->most)
 			store(field->type, at, number);
-		else if (field->type >= SAVED_OWN_TIME && fact && fabs(number) <= LONGEST_AGE_NS)
+		else if (field->type >= SAVED_OWN_TIME && value && fabs(number) <= LONGEST_AGE_NS)
 			*(int64_t *)at = now_ns - (int64_t)number;
 	}
 }

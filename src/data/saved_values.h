@@ -1,30 +1,30 @@
 /*
- * What the rules remember of a host, as named numbers and texts. A recording carries it, so that
+ * The saved state of a host's rules, as named numbers and texts. A recording carries it, so that
  * findings do not depend on where a reader enters. It is a list of records, each about one topic.
  */
 #pragma once
 
 #include "util/vec.h"
 
-#define MEMORY_TOPIC_KEY "of"
-#define MEMORY_MOST_FACTS 1000000
+#define SAVED_TOPIC_KEY "of"
+#define SAVED_MOST_VALUES 1000000
 
-struct fact {
+struct saved_value {
 	char key[24]; /* MEMORY_TOPIC_KEY begins a record */
 	char *text;   /* clean; or NULL for a number */
 	double number;
 };
 
-struct memory {
-	VEC(struct fact) facts;
+struct saved_state {
+	VEC(struct saved_value) values;
 	bool failed; /* for lack of room */
 };
 
-void memory_add(struct memory *memory, const char *key, const char *text, double number);
+void saved_state_add(struct saved_state *saved, const char *key, const char *text, double number);
 
 /* Append. Returns 0 or -ENOMEM. */
-int memory_copy(struct memory *to, const struct memory *from);
-void memory_free(struct memory *memory);
+int saved_state_copy(struct saved_state *to, const struct saved_state *from);
+void saved_state_free(struct saved_state *saved);
 
 /* One field of a struct, and the key that it is saved under. A table of these ends with { 0 }. */
 struct saved_field {
@@ -56,7 +56,7 @@ struct saved_field {
 /* clang-format on */
 
 struct state_writer {
-	struct memory *to;
+	struct saved_state *to;
 	int64_t now_ns, position_ns;
 };
 
@@ -69,7 +69,7 @@ void state_put_fields(struct state_writer *out, const struct saved_field *fields
 /* The state may come from a stranger or from another release, so an absurd value changes nothing.
  */
 struct state_reader {
-	const struct memory *from;
+	const struct saved_state *from;
 	int64_t now_ns, position_ns;
 	size_t at; /* 1 + the start of the record at hand; or 0 */
 };
