@@ -5,6 +5,7 @@
 #include "cli/signals.h"
 #include "cli/topology.h"
 #include "tui/app.h"
+#include "tui/terminal.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -167,12 +168,20 @@ static int check(struct options *options, struct error *error)
 	return err ? err : options_choose(options, isatty(STDOUT_FILENO), error);
 }
 
+static void exit_without_memory(void)
+{
+	terminal_restore();
+	fputs("rdmatop: cannot allocate memory\n", stderr);
+	_exit(STATUS_FAILED);
+}
+
 int main(int argc, char **argv)
 {
 	struct options options;
 	struct error error;
 	int status;
 
+	on_no_memory = exit_without_memory;
 	reserve_standard_fds();
 	status = options_parse(&options, argc, argv, &error);
 	if (!status && !options_have(&options, OPTION_HELP) &&

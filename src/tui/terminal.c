@@ -22,6 +22,12 @@ static void restore_and_die(int number)
 	raise(number);
 }
 
+void terminal_restore(void)
+{
+	if (stdscr && !isendwin())
+		endwin();
+}
+
 static void handle_fatal_signals(void (*handler)(int))
 {
 	struct sigaction action = { .sa_handler = handler, .sa_flags = (int)SA_RESETHAND };

@@ -31,3 +31,6 @@ bool terminal_await_foreground(int stop_fd);
 
 /* Give the terminal back until fg. Returns false, without it, if stop_fd was set meanwhile. */
 bool terminal_suspend(struct terminal *terminal, int stop_fd);
+
+/* For a process that is about to end at once: leave the screen, if one is open. */
+void terminal_restore(void);

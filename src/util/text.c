@@ -1,4 +1,5 @@
 #include "util/text.h"
+#include "util/vec.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,7 +71,7 @@ void text_copy(char *to, size_t size, const char *from)
 
 char *text_dup(const char *text)
 {
-	char *copy = strdup(text);
+	char *copy = allocated(strdup(text));
 
 	if (copy)
 		text_clean(copy);

@@ -12,8 +12,20 @@
 		size_t count, capacity;                                                            \
 	}
 
-/* The function behind the macros; items_address is the address of the items pointer. */
+/*
+ * The program sets this to a function that ends the process, so code that only the program runs
+ * (record/, remote/, tui/ and cli/) checks no vector, buffer or allocated() pointer for failure.
+ * The library leaves it NULL, and its code returns -ENOMEM.
+ */
+extern void (*on_no_memory)(void);
+
+/* Returns the result of an allocation, after calling on_no_memory if it is NULL. */
+void *allocated(void *pointer);
+
+/* The functions behind the macros; items_address is the address of the items pointer. */
 int vec_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_size);
+void *vec_extend(void *items_address, size_t *count, size_t *capacity, size_t index,
+		 size_t item_size);
 
 #define vec_item_size(vec) sizeof(__typeof__(*(vec)->items))
 
@@ -35,6 +47,11 @@ int vec_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_s
 		 ? -ENOMEM                                                                         \
 		 : (memcpy((vec)->items + (vec)->count, from, (n)*vec_item_size(vec)),             \
 		    (vec)->count += (n), 0))
+
+/* The address of an item, after adding zeroed items up to it; or NULL without memory. */
+#define vec_at(vec, index)                                                                         \
+	((__typeof__((vec)->items))vec_extend(&(vec)->items, &(vec)->count, &(vec)->capacity,      \
+					      index, vec_item_size(vec)))
 
 #define vec_assign(vec, other) ((vec)->count = 0, vec_append(vec, (other)->items, (other)->count))
 
