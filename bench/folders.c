@@ -3,7 +3,7 @@
  * folders seek PATH: prints the seconds of the slowest of the screen's seeks and steps back.
  */
 #include "rails.h"
-#include "record/recorder.h"
+#include "record/write/recorder.h"
 #include "tui/player.h"
 #include "util/clock.h"
 
@@ -22,7 +22,9 @@ static int write_folder(const char *path, long last_second)
 	struct frame frame = { 0 };
 	struct source *source;
 	int err = rails_open(&source) ||
-		  folder_open(&config.folder, path, config.keep, NS_PER_S, NULL) ||
+		  folder_open(&config.folder,
+			      &(struct folder_config){ .path = path, .interval_ns = NS_PER_S },
+			      NULL) ||
 		  recorder_open(&recorder, &config);
 
 	for (int second = 0; !err && second <= last_second; second++)

@@ -6,7 +6,7 @@
 #include "output/format.h"
 #include "rails.h"
 #include "rdmatop.h"
-#include "record/encoder.h"
+#include "record/format/encoder.h"
 #include "util/clock.h"
 
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 #include "cli/progress.h"
 #include "cli/signals.h"
 #include "health/rules.h"
-#include "record/replay.h"
+#include "record/read/replay.h"
 #include "remote/wants.h"
 #include "util/text.h"
 

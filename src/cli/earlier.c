@@ -1,5 +1,5 @@
 #include "cli/earlier.h"
-#include "record/replay.h"
+#include "record/read/replay.h"
 
 #include <poll.h>
 

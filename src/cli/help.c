@@ -1,7 +1,7 @@
 /* --help and --version. */
 #include "cli/exporter.h"
 #include "cli/options.h"
-#include "record/line.h"
+#include "record/format/line.h"
 
 #ifdef RDMATOP_STATIC
 #define LINKING "static, with descriptions of common terminals and without NVML"

@@ -3,7 +3,7 @@
 
 #include "data/filter.h"
 #include "output/format.h"
-#include "record/folder.h"
+#include "record/write/folder.h"
 #include "remote/hostlist.h"
 #include "remote/ssh.h"
 #include "tui/settings_file.h"

@@ -2,7 +2,7 @@
 #include "cli/fetch.h"
 #include "cli/file_name.h"
 #include "cli/signals.h"
-#include "record/setbacks.h"
+#include "record/read/setbacks.h"
 #include "util/clock.h"
 
 #include <search.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "record/catalog.h"
+#include "record/read/catalog.h"
 
 struct recording_input {
 	struct catalog catalog;

@@ -3,7 +3,7 @@
 
 #include "cli/destination.h"
 #include "cli/options.h"
-#include "record/recorder.h"
+#include "record/write/recorder.h"
 
 /* Zero it to start. */
 struct recording_output {

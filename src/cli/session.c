@@ -3,7 +3,7 @@
 #include "cli/remote_command.h"
 #include "cli/signals.h"
 #include "output/diagnosis/diagnosis.h"
-#include "record/replay.h"
+#include "record/read/replay.h"
 #include "source/demo/demo.h"
 #include "source/local.h"
 #include "util/text.h"

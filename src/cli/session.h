@@ -7,7 +7,7 @@
 #include "cli/recorded_runs.h"
 #include "cli/recording_input.h"
 #include "cli/recording_output.h"
-#include "record/survey.h"
+#include "record/read/survey.h"
 #include "remote/hosts.h"
 #include "reports/check.h"
 #include "reports/command_report.h"

@@ -1,5 +1,5 @@
 #include "remote/hosts.h"
-#include "record/decoder.h"
+#include "record/format/decoder.h"
 #include "remote/ssh_errors.h"
 #include "remote/wants.h"
 #include "util/clock.h"

@@ -1,7 +1,7 @@
 /* The screen. */
 #pragma once
 
-#include "record/survey.h"
+#include "record/read/survey.h"
 #include "tui/settings_file.h"
 
 struct tui_config {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/columns/process.h"
-#include "record/survey.h"
+#include "record/read/survey.h"
 #include "tui/widgets/field.h"
 
 #define UI_LEAST_WIDTH 40

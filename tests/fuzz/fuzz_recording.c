@@ -2,8 +2,8 @@
 #include "cluster/cluster.h"
 #include "fuzz.h"
 #include "output/format.h"
-#include "record/decoder.h"
-#include "record/line.h"
+#include "record/format/decoder.h"
+#include "record/format/line.h"
 
 #include <jansson.h>
 

@@ -1,5 +1,5 @@
 #include "site.h"
-#include "record/replay.h"
+#include "record/read/replay.h"
 
 #include <stdio.h>
 #include <unistd.h>

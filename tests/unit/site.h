@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/feed.h"
-#include "record/encoder.h"
+#include "record/format/encoder.h"
 #include "reports/check.h"
 #include "rig.h"
 

@@ -3,7 +3,7 @@
 #include "output/columns/gpu.h"
 #include "output/columns/port.h"
 #include "output/format.h"
-#include "record/replay.h"
+#include "record/read/replay.h"
 #include "site.h"
 
 #include <jansson.h>

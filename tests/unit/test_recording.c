@@ -1,6 +1,6 @@
 /* Frames through the encoder and the decoder, with damage and with a later release's lines. */
-#include "record/decoder.h"
-#include "record/replay.h"
+#include "record/format/decoder.h"
+#include "record/read/replay.h"
 #include "site.h"
 
 #include <stdio.h>

@@ -3,8 +3,8 @@
  * verdict and event log live, through each host's stream, and from the recordings of both.
  */
 #include "capture/pipeline.h"
-#include "record/decoder.h"
-#include "record/replay.h"
+#include "record/format/decoder.h"
+#include "record/read/replay.h"
 #include "site.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* The views and the player over a recording, drawn into curses' memory. */
-#include "record/replay.h"
+#include "record/read/replay.h"
 #include "site.h"
 #include "tui/chrome.h"
 #include "tui/keys.h"

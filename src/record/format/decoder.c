@@ -1,0 +1,720 @@
+#include "record/format/decoder.h"
+#include "record/format/host_decoder.h"
+#include "record/format/wrong_format.h"
+#include "util/text.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define READ_BYTES 65536
+#define IDLE_BYTES 3072 /* enough for a usual frame */
+#define MOST_BANNER_BYTES (1 << 20)
+
+/* A torn line, and a farewell from ssh, may end a recording. */
+#define MOST_TRAILING_LINES 2
+
+/* Where the header does not count the hosts: how long after one the next may still begin. */
+#define LATE_HOST_NS (15 * NS_PER_S)
+
+#define MALLOC_OVERHEAD_BYTES 8
+
+#define GOT_NOTHING 1
+
+struct decoder {
+	struct decoder_config config;
+	struct filter filter;
+	struct buffer input;
+	size_t taken, searched; /* the input that has been used; and that has no line's end */
+	uint64_t offset;	/* of the input's first byte */
+	bool input_ended, checked_start, has_header;
+
+	uint64_t line, number; /* in the file; and the "n" of the last sound line */
+	size_t banner_bytes;
+	uint32_t file; /* the headers so far, but for those that follow on */
+	struct segment_mark mark;
+	bool follows_on; /* the segment at hand does */
+	struct expectations expect;
+	size_t listed_hosts;
+	uint64_t junk_line,
+		junk_count; /* lines without a seal, which only a recording's end excuses */
+	uint64_t damage_count;
+	char damage[224]; /* the first */
+	bool lost_descriptions;
+
+	VEC(struct host_decoder) hosts; /* by name, across joined recordings */
+	VEC(uint32_t) by_number;	/* 1 + the host of each "h" in this recording */
+	char recorded_name[HOST_NAME_SIZE], shown_name[HOST_NAME_SIZE]; /* see decoder_rename */
+	size_t counters;
+	char *problem;		    /* the last frame's */
+	int64_t position_ns, at_ns; /* at_ns is -1 at a recording's start */
+	int64_t newest_host_ns;
+	bool remote, past_start;
+	bool filter_is_met;
+	strings devices; /* until then */
+	size_t admitted;
+};
+
+struct decoder *decoder_new(const struct decoder_config *config)
+{
+	struct decoder *decoder = calloc(1, sizeof(*decoder));
+
+	if (!decoder)
+		return NULL;
+	decoder->config = *config;
+	if (!config->filter || !filter_copy(&decoder->filter, config->filter))
+		return decoder;
+	decoder_free(decoder);
+	return NULL;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	vec_each (host, &decoder->hosts)
+		host_decoder_reset(host);
+	vec_free(&decoder->hosts);
+	vec_free(&decoder->by_number);
+	strings_free(&decoder->devices);
+	filter_free(&decoder->filter);
+	buffer_free(&decoder->input);
+	free(decoder->problem);
+	free(decoder);
+}
+
+struct decoder *decoder_copy(const struct decoder *from)
+{
+	struct decoder *to = malloc(sizeof(*to));
+	int err;
+
+	if (!to)
+		return NULL;
+	*to = *from;
+	to->offset = decoder_offset(from);
+	to->taken = to->searched = 0;
+	to->input_ended = false;
+	to->filter_is_met = true;
+	to->problem = NULL;
+	to->filter = (struct filter){ .items.count = 0 };
+	to->input = (struct buffer){ .failed = false };
+	to->devices = (strings){ 0 };
+	memset(&to->hosts, 0, sizeof(to->hosts));
+	memset(&to->by_number, 0, sizeof(to->by_number));
+	err = filter_copy(&to->filter, &from->filter) ||
+	      vec_assign(&to->by_number, &from->by_number) ||
+	      vec_reserve(&to->hosts, from->hosts.count);
+	vec_each (host, &from->hosts)
+		err = err || host_decoder_copy(&to->hosts.items[to->hosts.count++], host);
+	if (!err)
+		return to;
+	decoder_free(to);
+	return NULL;
+}
+
+uint64_t decoder_offset(const struct decoder *decoder)
+{
+	return decoder->offset + decoder->taken;
+}
+
+struct saved_state *decoder_saved_state(struct decoder *copy, uint32_t host)
+{
+	copy->hosts.items[host].has_saved_state = true;
+	return &copy->hosts.items[host].saved;
+}
+
+bool decoder_begin_input(struct decoder *decoder)
+{
+	bool held_something = decoder->has_header || decoder->line > 1;
+
+	buffer_clear(&decoder->input);
+	decoder->taken = decoder->searched = decoder->banner_bytes = 0;
+	decoder->offset = decoder->line = decoder->junk_count = decoder->damage_count = 0;
+	decoder->input_ended = decoder->checked_start = decoder->has_header = false;
+	*decoder->recorded_name = '\0';
+	return held_something;
+}
+
+void decoder_rename(struct decoder *decoder, const char *recorded, const char *shown)
+{
+	text_copy(decoder->recorded_name, sizeof(decoder->recorded_name), recorded);
+	text_copy(decoder->shown_name, sizeof(decoder->shown_name), shown);
+}
+
+uint32_t decoder_file(const struct decoder *decoder)
+{
+	return decoder->file;
+}
+
+struct segment_mark decoder_mark(const struct decoder *decoder)
+{
+	return decoder->mark;
+}
+
+int decoder_add(struct decoder *decoder, const char *bytes, size_t length)
+{
+	decoder->offset += decoder->taken;
+	buffer_consume(&decoder->input, decoder->taken);
+	decoder->taken = 0;
+	buffer_add(&decoder->input, bytes, length);
+	decoder->input_ended |= !length;
+	return decoder->input.failed ? -ENOMEM : 0;
+}
+
+bool decoder_saw_nothing(const struct decoder *decoder)
+{
+	return decoder->input_ended && !decoder->has_header;
+}
+
+int decoder_fill(struct decoder *decoder, int fd)
+{
+	char bytes[READ_BYTES];
+	ssize_t length = read(fd, bytes, sizeof(bytes));
+
+	if (length < 0)
+		return errno == EINTR || errno == EAGAIN ? 0 : -errno;
+	return decoder_add(decoder, bytes, length);
+}
+
+bool decoder_knows_all_hosts(const struct decoder *decoder)
+{
+	if (decoder->config.joined)
+		return false;
+	if (decoder->listed_hosts && decoder->hosts.count >= decoder->listed_hosts)
+		return true;
+	if (!decoder->remote)
+		return decoder->past_start;
+	return decoder->position_ns - decoder->newest_host_ns >= LATE_HOST_NS;
+}
+
+static void doubt_values(struct decoder *decoder)
+{
+	vec_each (host, &decoder->hosts)
+		host_decoder_doubt_values(host);
+}
+
+static void note_damage(struct decoder *decoder, uint64_t line, const char *reason)
+{
+	if (!decoder->damage_count++)
+		snprintf(decoder->damage, sizeof(decoder->damage), "line %llu is damaged: %.180s",
+			 (unsigned long long)line, reason);
+	doubt_values(decoder);
+}
+
+int decoder_damage(const struct decoder *decoder, struct error *error)
+{
+	if (!decoder->damage_count)
+		return 0;
+	return error_set(error, -EBADMSG, "%s. %s%s", decoder->damage,
+			 decoder->damage_count > 1 ? "Later lines are too; the sound ones were read"
+						   : "The rest was read",
+			 decoder->lost_descriptions
+				 ? ", but a port or a host is left out from where "
+				   "its description is lost to where it is repeated, if it is"
+				 : "");
+}
+
+static void begin_recording(struct decoder *decoder, struct segment_mark mark)
+{
+	decoder->follows_on =
+		mark.run && mark.run == decoder->mark.run && mark.part == decoder->mark.part + 1;
+	decoder->mark = mark;
+	decoder->has_header = true;
+	decoder->expect = (struct expectations){ 0 };
+	decoder->listed_hosts = decoder->by_number.count = 0;
+	decoder->number = decoder->junk_count = 0;
+	if (decoder->follows_on)
+		return;
+	decoder->remote = false;
+	decoder->file++;
+	decoder->at_ns = -1;
+}
+
+static struct expectations read_expectations(const json_t *line, struct expectations usual)
+{
+	return (struct expectations){ (unsigned int)line_number(
+					      json_object_get(line, "expect_ports"), usual.ports),
+				      (double)line_number(json_object_get(line, "expect_mbps"),
+							  llround(usual.gbps * 1e3)) /
+					      1e3 };
+}
+
+static int take_header(struct decoder *decoder, const json_t *line, bool is_sound,
+		       struct error *why)
+{
+	int64_t version = line_number(json_object_get(line, "version"), -1);
+	struct segment_mark mark = { (uint64_t)line_number(json_object_get(line, "run"), 0),
+				     (uint64_t)line_number(json_object_get(line, "part"), 0),
+				     line_number(json_object_get(line, "began"), 0) };
+
+	if (version != RECORDING_VERSION)
+		return error_set(
+			why, -EPROTO,
+			"this recording has format version %lld, and rdmatop " RDMATOP_RELEASE
+			" reads version %d: %s",
+			(long long)version, RECORDING_VERSION,
+			version > RECORDING_VERSION ? "use a newer rdmatop"
+						    : "the header is damaged");
+	begin_recording(decoder, is_sound ? mark : (struct segment_mark){ 0 });
+	if (!is_sound)
+		return GOT_NOTHING;
+	decoder->expect = read_expectations(line, decoder->expect);
+	decoder->listed_hosts = (size_t)line_number(json_object_get(line, "hosts"), 0);
+	decoder->remote |= decoder->listed_hosts > 0;
+	return GOT_NOTHING;
+}
+
+/* The host that a line's "h" stands for, or NULL. */
+static struct host_decoder *host_of(const struct decoder *decoder, size_t number)
+{
+	if (number >= decoder->by_number.count || !decoder->by_number.items[number])
+		return NULL;
+	return &decoder->hosts.items[decoder->by_number.items[number] - 1];
+}
+
+/* The number of hosts if there is none of that name. */
+static uint32_t index_of(const struct decoder *decoder, const char *name)
+{
+	uint32_t index = 0;
+
+	while (index < decoder->hosts.count &&
+	       !text_same(decoder->hosts.items[index].host.name, name))
+		index++;
+	return index;
+}
+
+/* former is the name that the host had in the segment before, or NULL. */
+static int introduce(struct decoder *decoder, size_t number, const char *name, const char *former,
+		     struct error *why)
+{
+	struct host_decoder fresh = { .host.replayed = true };
+	uint32_t index;
+
+	if (*decoder->recorded_name && !strcmp(name, decoder->recorded_name))
+		name = decoder->shown_name;
+	text_copy(fresh.host.name, sizeof(fresh.host.name), name);
+	index = index_of(decoder, fresh.host.name);
+	if (former && index == decoder->hosts.count)
+		index = index_of(decoder, former);
+	if (index < decoder->hosts.count)
+		memcpy(decoder->hosts.items[index].host.name, fresh.host.name, HOST_NAME_SIZE);
+	if (MAX(number, index) >= decoder->config.most_hosts)
+		return error_set(why, -E2BIG, "there are more than %zu hosts",
+				 decoder->config.most_hosts);
+	if (index == decoder->hosts.count) {
+		fresh.host.index = index;
+		decoder->newest_host_ns = decoder->position_ns;
+		if (vec_push(&decoder->hosts, fresh))
+			return -ENOMEM;
+	}
+	while (decoder->by_number.count <= number)
+		if (vec_push(&decoder->by_number, 0))
+			return -ENOMEM;
+	decoder->by_number.items[number] = 1 + index;
+	return 0;
+}
+
+static int take_host(struct decoder *decoder, const json_t *line, size_t number,
+		     struct frame *frame, struct error *why)
+{
+	const char *name = json_string_value(json_object_get(line, "name"));
+	const char *problem = json_string_value(json_object_get(line, "problem"));
+	struct host_decoder *host;
+	int err;
+
+	if (!name)
+		return error_set(why, -EBADMSG, "a host has no name");
+	err = introduce(decoder, number, name, json_string_value(json_object_get(line, "was")),
+			why);
+	if (err)
+		return err;
+	host = host_of(decoder, number);
+	if (decoder->follows_on && host->live && !problem &&
+	    json_is_true(json_object_get(line, "continues"))) {
+		/* All is said again, so the damage to an earlier segment ends here. */
+		host->damaged = false;
+		host->doubtful_until_ns = 0;
+		return GOT_NOTHING;
+	}
+	decoder->counters -= host->counters;
+	host_decoder_reset(host);
+	host->joins += json_is_true(json_object_get(line, "joins"));
+	host->expect = read_expectations(line, decoder->expect);
+	host->host.epoch++;
+	host->host.demo = text_same(json_string_value(json_object_get(line, "source")), "demo");
+	host->live = !problem;
+	if (!problem)
+		return GOT_NOTHING;
+	free(decoder->problem);
+	frame->problem = decoder->problem = strndup(problem, sizeof(why->text));
+	frame->host = host->host;
+	frame->wall_ns = line_number(json_object_get(line, "wall"), 0);
+	decoder->remote = true;
+	return frame->problem ? 0 : -ENOMEM;
+}
+
+/* As with a live run, an item of -d that matches nothing at the start is an error. */
+static int check_filter(struct decoder *decoder, bool for_good, struct error *why)
+{
+	int err;
+
+	if (decoder->filter_is_met || !decoder->filter.items.count || !decoder->devices.count)
+		return 0;
+	err = filter_check(&decoder->filter, decoder->admitted, &decoder->devices, why);
+	decoder->filter_is_met = !err;
+	return for_good ? err : 0;
+}
+
+static int note_devices(struct decoder *decoder, const struct host_decoder *host)
+{
+	vec_each (port, &host->ports) {
+		const char *device = port->entity->text[PORT_DEVICE];
+
+		if (!kinds[port->entity->kind].filtered)
+			continue;
+		decoder->admitted += port->admitted;
+		if (!strings_contain(&decoder->devices, device) &&
+		    strings_add(&decoder->devices, device))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Hosts' own clocks cannot be compared, so without a shared one each goes on from where it was. */
+static void advance(struct decoder *decoder, struct host_decoder *host, int64_t at_ns,
+		    int64_t own_step_ns)
+{
+	int64_t position_ns = decoder->position_ns;
+
+	if (at_ns < 0 && host->frames > 1)
+		position_ns = host->position_ns + own_step_ns;
+	else if (decoder->at_ns >= 0 && at_ns > decoder->at_ns)
+		position_ns += at_ns - decoder->at_ns;
+	host->position_ns = MIN(position_ns, INT64_MAX / 2);
+	decoder->position_ns = MAX(decoder->position_ns, host->position_ns);
+	decoder->at_ns = at_ns;
+}
+
+static int take_frame(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+		      struct frame *frame, struct error *why)
+{
+	const json_t *at = json_object_get(line, "at");
+	int64_t before_ns = host->time_ns;
+	int err;
+
+	err = host_decoder_read_frame(host, line, frame, why);
+	if (err)
+		return err;
+	advance(decoder, host, line_number(at, -1), frame->time_ns - before_ns);
+	decoder->remote |= at != NULL;
+	decoder->past_start |= host->frames > 1;
+	decoder->lost_descriptions |= frame->partial;
+	if (!decoder->damage_count && json_is_true(json_object_get(line, "doubtful"))) {
+		snprintf(decoder->damage, sizeof(decoder->damage),
+			 "what %.100s sent was damaged before line %llu", frame->host.name,
+			 (unsigned long long)decoder->line);
+		decoder->damage_count++;
+	}
+	if (!decoder->filter_is_met && decoder->filter.items.count && note_devices(decoder, host))
+		return -ENOMEM;
+	return check_filter(decoder, decoder_knows_all_hosts(decoder), why);
+}
+
+static int take_port(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+		     struct frame *frame, struct error *why)
+{
+	int err = host_decoder_add_port(host, line, &decoder->filter, why);
+
+	return err ? err : GOT_NOTHING;
+}
+
+static int take_qp_snapshot(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+			    struct frame *frame, struct error *why)
+{
+	int err = host_decoder_add_qp_snapshot(host, line, why);
+
+	return err ? err : GOT_NOTHING;
+}
+
+static int take_saved_state(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+			    struct frame *frame, struct error *why)
+{
+	int err = state_line_read(&host->saved, line);
+
+	host->has_saved_state = !err;
+	return err ? error_set(why, err, "a line of saved state is malformed") : GOT_NOTHING;
+}
+
+static int take_command(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+			struct frame *frame, struct error *why)
+{
+	int err = command_line_read(&host->command, line);
+
+	host->has_command = !err;
+	return err ? error_set(why, err, "a command is malformed") : GOT_NOTHING;
+}
+
+/* The lines that are about a host that can be read. A later release may add any others. */
+static const struct line_type {
+	const char *name;
+	int (*take)(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+		    struct frame *frame, struct error *why);
+} line_types[] = { { "frame", take_frame },	   { "port", take_port },
+		   { "gpu", take_port },	   { "census", take_qp_snapshot },
+		   { "memory", take_saved_state }, { "command", take_command } };
+
+static int take_part(struct decoder *decoder, const struct line_type *type,
+		     struct host_decoder *host, const json_t *line, struct frame *frame,
+		     struct error *why)
+{
+	int err;
+
+	if (!host || !host->live) {
+		decoder->lost_descriptions = true;
+		return error_set(why, -EBADMSG, "its host has not been introduced");
+	}
+	decoder->counters -= host->counters;
+	err = type->take(decoder, host, line, frame, why);
+	decoder->counters += host->counters;
+	if (decoder->counters > RECORDING_MOST_COUNTERS_IN_ALL)
+		return error_set(why, -E2BIG, "there are more than %d counters in all",
+				 RECORDING_MOST_COUNTERS_IN_ALL);
+	return err;
+}
+
+static int take_object(struct decoder *decoder, const json_t *line, struct frame *frame,
+		       struct error *why)
+{
+	const char *name = json_string_value(json_object_get(line, "type"));
+	size_t number = (size_t)line_number(json_object_get(line, "h"), -1);
+	struct host_decoder *host = host_of(decoder, number);
+	bool introduces =
+		text_same(name, "host") || (text_same(name, "host_again") && !(host && host->live));
+
+	frame_clear(frame);
+	if (!name || (introduces && number == SIZE_MAX))
+		return error_set(why, -EBADMSG, "it has no type or no host");
+	if (introduces)
+		return take_host(decoder, line, number, frame, why);
+	array_each (type, line_types)
+		if (!strcmp(name, type->name))
+			return take_part(decoder, type, host, line, frame, why);
+	return GOT_NOTHING;
+}
+
+/* A joined recording may have lost its header. Its frames must not pass for the last one's. */
+static bool begins_another(const struct decoder *decoder, const json_t *line, uint64_t number)
+{
+	const struct host_decoder *first = host_of(decoder, 0);
+
+	return number == 2 && decoder->number >= 2 && first &&
+	       text_same(json_string_value(json_object_get(line, "type")), "host") &&
+	       !text_same(json_string_value(json_object_get(line, "name")), first->host.name);
+}
+
+/* Check that no line is missing before this one. Returns true if the line is to be used. */
+static bool check_order(struct decoder *decoder, const json_t *line)
+{
+	uint64_t number = (uint64_t)line_number(json_object_get(line, "n"), 0);
+	uint64_t expected = decoder->number + 1;
+
+	if (decoder->junk_count)
+		note_damage(decoder, decoder->junk_line,
+			    "it is cut short, or no part of a recording");
+	else if (number != expected && !decoder->damage_count)
+		note_damage(decoder, decoder->line,
+			    number > expected ? "lines are missing before it"
+					      : "it is repeated or out of order");
+	decoder->junk_count = 0;
+	if (begins_another(decoder, line, number)) {
+		begin_recording(decoder, (struct segment_mark){ 0 });
+		expected = number;
+	}
+	if (number < expected)
+		return false;
+	if (number > expected)
+		doubt_values(decoder);
+	if (decoder->hosts.count == 1)
+		decoder->hosts.items->lost += number - expected;
+	decoder->number = number;
+	return true;
+}
+
+/*
+ * Without memory, jansson may report a syntax error or drop part of a token. So we watch. Its
+ * objects can also take 80 times the bytes of their text, so each line has a budget.
+ */
+static _Thread_local struct {
+	int64_t bytes;
+	int failure;
+} watch;
+
+static void *watched_malloc(size_t size)
+{
+	void *memory;
+
+	if (!watch.failure && watch.bytes + (int64_t)size > RECORDING_MOST_PARSED_BYTES)
+		watch.failure = -E2BIG;
+	memory = watch.failure ? NULL : malloc(size);
+	if (memory)
+		watch.bytes += (int64_t)malloc_usable_size(memory) + MALLOC_OVERHEAD_BYTES;
+	else if (!watch.failure)
+		watch.failure = -ENOMEM;
+	return memory;
+}
+
+static void watched_free(void *memory)
+{
+	watch.bytes -= (int64_t)malloc_usable_size(memory) + MALLOC_OVERHEAD_BYTES;
+	free(memory);
+}
+
+static void watch_jansson(void)
+{
+	json_set_alloc_funcs(watched_malloc, watched_free);
+}
+
+/* Returns 0, with *line NULL after a syntax error; or -ENOMEM or -E2BIG. */
+static int parse(json_t **line, const char *text, size_t length, json_error_t *syntax,
+		 struct error *why)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, watch_jansson);
+	watch.bytes = watch.failure = 0;
+	*line = json_loadb(text, length, 0, syntax);
+	if (watch.failure == -E2BIG)
+		return error_set(why, -E2BIG, "it takes more than %d MiB of memory to parse",
+				 RECORDING_MOST_PARSED_BYTES >> 20);
+	return watch.failure;
+}
+
+static int take_json(struct decoder *decoder, const char *text, size_t length, bool is_header,
+		     struct frame *frame, struct error *error)
+{
+	enum line_seal seal = line_check(text, length);
+	json_error_t syntax;
+	json_t *line = NULL;
+	struct error why;
+	int err = is_header || seal == LINE_SOUND ? parse(&line, text, length, &syntax, &why) : 0;
+
+	/* A newer version is reported as such, whatever it does about seals. */
+	if (!err && line && is_header)
+		err = take_header(decoder, line, seal == LINE_SOUND, &why);
+	if (err >= 0 && seal != LINE_SOUND)
+		err = error_set(&why, -EBADMSG, "its checksum is wrong");
+	else if (err >= 0 && !line)
+		err = error_set(&why, -EBADMSG, "%s", syntax.text);
+	if (err >= 0 && check_order(decoder, line) && !is_header)
+		err = take_object(decoder, line, frame, &why);
+	else if (err >= 0)
+		err = GOT_NOTHING;
+	json_decref(line);
+	if (err == -EBADMSG) {
+		note_damage(decoder, decoder->line, why.text);
+		return GOT_NOTHING;
+	}
+	if (err == -E2BIG)
+		return error_set(error, err, "line %llu is past a limit: %s",
+				 (unsigned long long)decoder->line, why.text);
+	if (err == -ENOMEM)
+		return error_system(error, err, "cannot read line %llu",
+				    (unsigned long long)decoder->line);
+	return err < 0 ? error_set(error, err, "%s", why.text) : err;
+}
+
+static int take_line(struct decoder *decoder, const char *text, size_t length, struct frame *frame,
+		     struct error *error)
+{
+	const char *header;
+
+	decoder->line++;
+	decoder->banner_bytes += decoder->has_header ? 0 : length + 1;
+	while (length && strchr(" \t\r", text[length - 1]))
+		length--;
+	/* A header may follow a BOM, or the torn last line of the recording before it. */
+	header = memmem(text, length, RECORDING_MARK, strlen(RECORDING_MARK));
+	if (header && (line_check(header, text + length - header) != LINE_UNSEALED ||
+		       text[length - 1] == '}'))
+		return take_json(decoder, header, text + length - header, true, frame, error);
+	if (!length)
+		return GOT_NOTHING;
+	if (!decoder->has_header)
+		return wrong_format_line(text, length, error) ? -EPROTO : GOT_NOTHING;
+	if (line_check(text, length) != LINE_UNSEALED)
+		return take_json(decoder, text, length, false, frame, error);
+	if (!decoder->junk_count++)
+		decoder->junk_line = decoder->line;
+	return GOT_NOTHING;
+}
+
+static int finish(struct decoder *decoder, struct error *error)
+{
+	int err;
+
+	if (!decoder->has_header)
+		return error_set(error, -EPROTO,
+				 decoder->line ? "this is no recording: it has no rdmatop header. "
+						 "Make one with --record"
+					       : "it is empty");
+	if (decoder->junk_count > MOST_TRAILING_LINES)
+		note_damage(decoder, decoder->junk_line,
+			    "it and the lines after it are no part of a recording");
+	err = check_filter(decoder, true, error);
+	if (!err)
+		err = decoder_damage(decoder, error);
+	return err ? err : -ENODATA;
+}
+
+/* Thousands of hosts each have a decoder, which is idle nearly all the time. */
+static int await_input(struct decoder *decoder)
+{
+	if (decoder->taken == decoder->input.bytes.count &&
+	    decoder->input.bytes.capacity > IDLE_BYTES) {
+		buffer_free(&decoder->input);
+		decoder->offset += decoder->taken;
+		decoder->taken = 0;
+	}
+	return -EAGAIN;
+}
+
+int decoder_next(struct decoder *decoder, struct frame *frame, struct error *error)
+{
+	int status = GOT_NOTHING;
+
+	while (status == GOT_NOTHING) {
+		size_t left = decoder->input.bytes.count - decoder->taken;
+		const char *text = left ? decoder->input.bytes.items + decoder->taken : "";
+		const char *end = memchr(text + decoder->searched, '\n', left - decoder->searched);
+		size_t length = end ? (size_t)(end - text) : left;
+
+		if (!decoder->checked_start &&
+		    (left >= WRONG_FORMAT_BYTES || end || decoder->input_ended)) {
+			decoder->checked_start = true;
+			if (wrong_format_start(text, left, error))
+				return -EPROTO;
+		}
+		if (!decoder->has_header && decoder->banner_bytes + length > MOST_BANNER_BYTES)
+			return error_set(
+				error, -EPROTO,
+				"this is no recording: its first megabyte has no rdmatop header");
+		if (length > RECORDING_MOST_LINE_BYTES)
+			return error_set(error, -E2BIG,
+					 "line %llu is past a limit: it is longer than %d MiB",
+					 (unsigned long long)decoder->line + 1,
+					 RECORDING_MOST_LINE_BYTES >> 20);
+		decoder->searched = end ? 0 : left;
+		if (!end && !decoder->input_ended)
+			return await_input(decoder);
+		if (!left)
+			return finish(decoder, error);
+		decoder->searched = 0;
+		decoder->taken += length + (end != NULL);
+		status = take_line(decoder, text, length, frame, error);
+	}
+	frame->position_ns = decoder->position_ns;
+	frame->file = decoder->file + (status ? 0 : decoder->hosts.items[frame->host.index].joins);
+	frame->host.remote = decoder->remote;
+	return status;
+}

@@ -1,0 +1,529 @@
+#include "record/format/host_decoder.h"
+#include "counters/classify.h"
+#include "record/format/burst_fields.h"
+#include "util/text.h"
+
+#define MOST_LEVELS 1024
+#define LONGEST_TEXT 1024
+#define QP_FIELDS 11
+
+#define MALFORMED(what) error_set(why, -EBADMSG, what " is malformed")
+
+static int64_t number_at(const json_t *object, const char *key)
+{
+	return line_number(json_object_get(object, key), -1);
+}
+
+/* NULL unless it is a string of a sane length. */
+static const char *text_of(const json_t *value)
+{
+	return json_string_length(value) <= LONGEST_TEXT ? json_string_value(value) : NULL;
+}
+
+static void free_port(struct host_decoder *decoder, struct decoded_port *port)
+{
+	decoder->counters -= port->entity ? port->entity->counters.count : 0;
+	entity_unref(port->entity);
+	free(port->values);
+	free(port->known);
+}
+
+/* Drop what the last frame did not use; ids are never given out again. */
+static void drop_unused(struct host_decoder *decoder)
+{
+	size_t kept = 0;
+
+	vec_each (port, &decoder->ports) {
+		if (port->used)
+			decoder->ports.items[kept++] = *port;
+		else
+			free_port(decoder, port);
+	}
+	decoder->ports.count = kept;
+	kept = 0;
+	vec_each (qp_snapshot, &decoder->qp_snapshots) {
+		if (qp_snapshot->used)
+			decoder->qp_snapshots.items[kept++] = *qp_snapshot;
+		else
+			qp_snapshot_unref(qp_snapshot->qp_snapshot);
+	}
+	decoder->qp_snapshots.count = kept;
+}
+
+static void mark_unused(struct host_decoder *decoder)
+{
+	vec_each (port, &decoder->ports)
+		port->used = false;
+	vec_each (qp_snapshot, &decoder->qp_snapshots)
+		qp_snapshot->used = false;
+}
+
+void host_decoder_reset(struct host_decoder *decoder)
+{
+	mark_unused(decoder);
+	drop_unused(decoder);
+	vec_free(&decoder->ports);
+	vec_free(&decoder->qp_snapshots);
+	saved_state_free(&decoder->saved);
+	recorded_command_free(&decoder->command);
+	*decoder = (struct host_decoder){ .host = decoder->host, .joins = decoder->joins };
+}
+
+int host_decoder_copy(struct host_decoder *to, const struct host_decoder *from)
+{
+	*to = (struct host_decoder){ from->host,
+				     from->live,
+				     from->frames,
+				     .time_ns = from->time_ns,
+				     .position_ns = from->position_ns,
+				     .doubtful_until_ns = from->doubtful_until_ns,
+				     .joins = from->joins,
+				     .expect = from->expect,
+				     .resumes = true,
+				     .has_saved_state = from->resumes && from->has_saved_state };
+	vec_each (port, &from->ports) {
+		size_t count = ATTR_COUNT + port->entity->counters.count;
+		struct decoded_port own = { port->id, entity_ref(port->entity),
+					    calloc(count, sizeof(*own.values)),
+					    calloc(count, sizeof(*own.known)), port->admitted };
+
+		to->counters += port->entity->counters.count;
+		if (!own.values || !own.known || vec_push(&to->ports, own)) {
+			free_port(to, &own);
+			return -ENOMEM;
+		}
+		memcpy(own.values, port->values, count * sizeof(*own.values));
+		memcpy(own.known, port->known, count * sizeof(*own.known));
+	}
+	vec_each (entry, &from->qp_snapshots) {
+		if (vec_push(&to->qp_snapshots, *entry))
+			return -ENOMEM;
+		entry->qp_snapshot->references++;
+	}
+	return to->has_saved_state ? saved_state_copy(&to->saved, &from->saved) : 0;
+}
+
+void host_decoder_doubt_values(struct host_decoder *decoder)
+{
+	decoder->damaged = true;
+	vec_each (port, &decoder->ports)
+		memset(port->known, 0, ATTR_COUNT + port->entity->counters.count);
+}
+
+static int add_counters(struct entity *entity, const json_t *counters, struct error *why)
+{
+	for (size_t i = 0; i < json_array_size(counters); i++) {
+		const json_t *pair = json_array_get(counters, i);
+		const char *name = text_of(json_array_get(pair, 1));
+		enum origin origin = 0;
+
+		while (origin < ORIGIN_UNKNOWN &&
+		       !text_same(origin_names[origin], text_of(json_array_get(pair, 0))))
+			origin++;
+		if (!name || !text_of(json_array_get(pair, 0)))
+			return MALFORMED("a counter");
+		entity_add(entity, origin, name);
+	}
+	return 0;
+}
+
+static bool admits(struct filter *filter, struct entity *entity)
+{
+	strings netdevs = { &entity->text[PORT_NETDEV], entity->text[PORT_NETDEV] != NULL, 0 };
+
+	return !kinds[entity->kind].filtered ||
+	       filter_admits(filter, entity->text[PORT_DEVICE], entity->number, &netdevs);
+}
+
+static void set_flags(struct entity *entity, unsigned int flags)
+{
+	for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+		if (flags & kinds[kind].recorded_flag)
+			entity->kind = kind;
+	entity->flags = flags & ~kinds[entity->kind].recorded_flag;
+}
+
+/* Ports are mostly named in one order, so the search starts after the last one found. */
+static struct decoded_port *find_port(struct host_decoder *decoder, int64_t id)
+{
+	for (size_t tried = 0; tried < decoder->ports.count; tried++) {
+		struct decoded_port *port =
+			&decoder->ports.items[decoder->next++ % decoder->ports.count];
+
+		if (port->id == (uint64_t)id)
+			return port;
+	}
+	return NULL;
+}
+
+int host_decoder_add_port(struct host_decoder *decoder, const json_t *line, struct filter *filter,
+			  struct error *why)
+{
+	const json_t *counters = json_object_get(line, "counters");
+	const char *device = text_of(json_object_get(line, "device"));
+	int64_t id = number_at(line, "id"), device_id = number_at(line, "device_id"),
+		number = number_at(line, "port");
+	struct decoded_port port = { .id = (uint64_t)id };
+	int err;
+
+	if (!device || id < 0 || device_id != (uint32_t)device_id || number != (uint32_t)number ||
+	    !json_is_array(counters))
+		return MALFORMED("a port's description");
+	/* It is repeated in case of damage. */
+	if (find_port(decoder, id))
+		return 0;
+	if (json_array_size(counters) > RECORDING_MOST_COUNTERS)
+		return error_set(why, -E2BIG, "a port has more than %d counters",
+				 RECORDING_MOST_COUNTERS);
+	if (decoder->ports.count >= RECORDING_MOST_PORTS)
+		return error_set(why, -E2BIG, "a host has more than %d ports",
+				 RECORDING_MOST_PORTS);
+	port.entity = entity_new(device_id, device, number);
+	if (!port.entity)
+		return -ENOMEM;
+	set_flags(port.entity, (unsigned int)MAX(number_at(line, "flags"), 0));
+	for (enum port_text i = PORT_DEVICE + 1; i < PORT_TEXT_COUNT; i++)
+		entity_set(port.entity, i, text_of(json_object_get(line, port_text_names[i])));
+	err = add_counters(port.entity, counters, why);
+	port.entity = entity_seal(port.entity);
+	if (!port.entity)
+		return -ENOMEM;
+	if (decoder->ports.count)
+		entity_share_counters(port.entity,
+				      decoder->ports.items[decoder->ports.count - 1].entity);
+	decoder->counters += port.entity->counters.count;
+	port.values = calloc(ATTR_COUNT + port.entity->counters.count, sizeof(*port.values));
+	port.known = calloc(ATTR_COUNT + port.entity->counters.count, sizeof(*port.known));
+	port.admitted = admits(filter, port.entity);
+	if (!err && (!port.values || !port.known || vec_push(&decoder->ports, port)))
+		err = -ENOMEM;
+	if (err)
+		free_port(decoder, &port);
+	return err;
+}
+
+/* The first count elements of an array, where -1 and -2 are codes. */
+static bool read_numbers(const json_t *array, int64_t *numbers, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const json_t *item = json_array_get(array, i);
+
+		numbers[i] = line_number(item, json_is_integer(item) ? json_integer_value(item)
+								     : INT64_MIN);
+		if (numbers[i] < PACKETS_NONE || numbers[i] >= LARGEST_NUMBER)
+			return false;
+	}
+	return true;
+}
+
+static int add_qp_snapshot_parts(struct qp_snapshot *qp_snapshot, const json_t *line,
+				 struct error *why)
+{
+	const json_t *item;
+	int64_t n[QP_FIELDS];
+	size_t at;
+
+	json_array_foreach (json_object_get(line, "owners"), at, item) {
+		struct owner owner;
+
+		for (enum owner_text i = 0; i < OWNER_TEXT_COUNT; i++)
+			owner.text[i] = (char *)text_of(json_object_get(item, owner_text_names[i]));
+		for (enum owner_number i = 0; i < OWNER_NUMBER_COUNT; i++)
+			owner.number[i] = number_at(item, owner_number_names[i]);
+		qp_snapshot_add_owner(qp_snapshot, &owner);
+	}
+	json_array_foreach (json_object_get(line, "qps"), at, item) {
+		if (!read_numbers(item, n, QP_FIELDS) ||
+		    (uint64_t)n[0] >= qp_snapshot->owners.count)
+			return MALFORMED("a QP");
+		qp_snapshot_add_qp(qp_snapshot,
+				   (struct qp){ .owner = (uint32_t)n[0],
+						.port = (int32_t)n[1],
+						.qpn = (uint32_t)n[2],
+						.peer_qpn = (int32_t)n[3],
+						.type = (uint8_t)n[4],
+						.state = (uint8_t)n[5],
+						.packets = { n[6], n[7] },
+						.span_ns = n[8],
+						.idle_ns = n[9],
+						.seen_moving = n[10],
+						.peer_port = (uint16_t)json_integer_value(
+							json_array_get(item, QP_FIELDS + 1)),
+						.peer_address = (char *)text_of(
+							json_array_get(item, QP_FIELDS)) });
+	}
+	json_array_foreach (json_object_get(line, "ports"), at, item) {
+		if (!read_numbers(item, n, 3))
+			return MALFORMED("a census's port");
+		qp_snapshot_add_port(qp_snapshot,
+				     (struct qp_snapshot_port){ (uint32_t)n[0], n[1], n[2] });
+	}
+	return 0;
+}
+
+int host_decoder_add_qp_snapshot(struct host_decoder *decoder, const json_t *line,
+				 struct error *why)
+{
+	struct decoded_qp_snapshot entry = { (uint64_t)number_at(line, "id"), NULL, false };
+	int err;
+
+	/* A segment repeats it. */
+	vec_each (known, &decoder->qp_snapshots)
+		if (known->id == entry.id)
+			return 0;
+	if (decoder->qp_snapshots.count >= 2 * decoder->ports.count)
+		return error_set(why, -EBADMSG, "there are more censuses than ports");
+	entry.qp_snapshot = qp_snapshot_new((uint32_t)number_at(line, "device_id"));
+	if (!entry.qp_snapshot)
+		return -ENOMEM;
+	entry.qp_snapshot->qp_total = MAX(number_at(line, "qp_total"), 0);
+	entry.qp_snapshot->refresh_ns = MAX(number_at(line, "refresh_ns"), 0);
+	entry.qp_snapshot->error = (int)CLAMP(number_at(line, "errno"), 0, 4095);
+	entry.qp_snapshot->owners_only = json_is_true(json_object_get(line, "owners_only"));
+	err = add_qp_snapshot_parts(entry.qp_snapshot, line, why);
+	entry.qp_snapshot = qp_snapshot_seal(entry.qp_snapshot);
+	if (!entry.qp_snapshot || (!err && vec_push(&decoder->qp_snapshots, entry)))
+		err = -ENOMEM;
+	if (err)
+		qp_snapshot_unref(entry.qp_snapshot);
+	return err;
+}
+
+/* A run being read: where it has got to, by the recording's own indexes. */
+struct run {
+	struct frame *frame;
+	struct decoded_port *port;
+	bool of_levels;
+	int64_t index, time_ns;
+};
+
+/* value is NULL for one that is as it last was. */
+static int take_value(struct run *run, const uint64_t *value, enum reading_status status)
+{
+	struct decoded_port *port = run->port;
+	int64_t index = run->index++;
+
+	if (run->of_levels)
+		index += ATTR_FIRST_LEVEL;
+	else if (index >= ATTR_FIRST_LEVEL)
+		index += ATTR_COUNT - ATTR_FIRST_LEVEL;
+	/* A later release may know more levels. */
+	if (run->of_levels && index >= ATTR_COUNT)
+		return 0;
+	if (value) {
+		port->values[index] = *value;
+		port->known[index] = status != READING_FAILED;
+	} else if (!port->known[index]) {
+		run->frame->doubtful = true;
+		port->values[index] = 0;
+		status = READING_FAILED;
+	}
+	return port->admitted
+		       ? frame_add_readings(run->frame,
+					    &(struct reading){ port->values[index], run->time_ns,
+							       (uint32_t)index, status },
+					    1)
+		       : 0;
+}
+
+static int read_element(struct run *run, const json_t *item, struct error *why)
+{
+	int64_t end = run->of_levels
+			      ? MOST_LEVELS
+			      : (int64_t)(ATTR_FIRST_LEVEL + run->port->entity->counters.count);
+	int64_t number = json_integer_value(item);
+	uint64_t value = 0;
+	int err = 0;
+
+	if (run->index >= end || number < run->index - end)
+		return error_set(why, -EBADMSG, "a reading belongs to no counter");
+	for (int64_t i = 0; !err && i < -number; i++)
+		err = take_value(run, NULL, READING_OK);
+	if (number < 0)
+		return err;
+	if (json_is_null(item))
+		return take_value(run, &value, READING_FAILED);
+	if (!line_exact(json_is_array(item) ? json_array_get(item, 0) : item, &value))
+		return MALFORMED("a value");
+	return take_value(run, &value, json_is_array(item) ? READING_UNTIMED : READING_OK);
+}
+
+static int read_runs(struct run run, const json_t *runs, size_t first, struct error *why)
+{
+	const struct frame *frame = run.frame;
+	size_t before = frame->readings.count;
+	int err = 0;
+
+	for (size_t i = first; !err && i < json_array_size(runs); i++) {
+		const json_t *items = json_array_get(runs, i), *offset = json_array_get(items, 0);
+		int64_t offset_ns = json_integer_value(offset);
+
+		run.index = line_number(json_array_get(items, 1), -1);
+		if (!json_is_integer(offset) || run.index < 0 || offset_ns < -frame->time_ns ||
+		    offset_ns >= LARGEST_NUMBER - frame->time_ns)
+			return MALFORMED("a run of readings");
+		/* A late pass and a prompt one can share a frame, but no more. */
+		if (frame->readings.count - before >
+		    8 * (ATTR_COUNT + run.port->entity->counters.count))
+			return error_set(why, -EBADMSG, "a port has too many readings");
+		run.time_ns = frame->time_ns + offset_ns;
+		for (size_t at = 2; !err && at < json_array_size(items); at++)
+			err = read_element(&run, json_array_get(items, at), why);
+	}
+	return err;
+}
+
+/* Some levels are read only once, so a reader that resumes takes them as they last were. */
+static int resume_levels(struct frame *frame, const struct decoded_port *port)
+{
+	for (uint32_t attr = 0; attr < ATTR_COUNT; attr++)
+		if (port->known[attr] &&
+		    frame_add_readings(frame,
+				       &(struct reading){ port->values[attr], frame->time_ns, attr,
+							  READING_OK },
+				       1))
+			return -ENOMEM;
+	return 0;
+}
+
+/* The GPUs are counted on from the ports. NULL past the last. */
+static const json_t *entry_at(const json_t *line, size_t at)
+{
+	const json_t *ports = json_object_get(line, "ports");
+
+	return at < json_array_size(ports)
+		       ? json_array_get(ports, at)
+		       : json_array_get(json_object_get(line, kinds[KIND_GPU].plural),
+					at - json_array_size(ports));
+}
+
+static int read_port(const struct host_decoder *decoder, struct frame *frame,
+		     struct decoded_port *port, const json_t *line, size_t at, struct error *why)
+{
+	const json_t *entry = entry_at(line, at);
+	int err = port->admitted ? frame_add_port(frame, port->entity,
+						  json_integer_value(json_array_get(entry, 1)))
+				 : 0;
+
+	if (!err && port->admitted && decoder->resumes)
+		err = resume_levels(frame, port);
+	if (!err && !decoder->frames)
+		err = read_runs((struct run){ frame, port, false },
+				json_array_get(json_object_get(line, "earlier"), at), 0, why);
+	if (!err)
+		err = read_runs((struct run){ frame, port, false }, entry, 2, why);
+	if (!err)
+		err = read_runs((struct run){ frame, port, true },
+				json_array_get(json_object_get(line, "levels"), at), 0, why);
+	return err;
+}
+
+static int read_bursts(struct frame *frame, const json_t *fields, struct error *why)
+{
+	struct bursts bursts;
+
+	if (!fields || json_is_null(fields))
+		return 0;
+	if (!burst_fields_read(fields, &bursts))
+		return MALFORMED("a port's summary of bursts");
+	return frame_add_bursts(frame, &frame->ports.items[frame->ports.count - 1], &bursts);
+}
+
+static int read_ports(struct host_decoder *decoder, const json_t *line, struct frame *frame,
+		      struct error *why)
+{
+	const json_t *bursts = json_object_get(line, "bursts");
+	const json_t *item;
+
+	for (size_t at = 0; at < RECORDING_MOST_PORTS && (item = entry_at(line, at)); at++) {
+		struct decoded_port *port =
+			find_port(decoder, line_number(json_array_get(item, 0), -1));
+		int err;
+
+		/* What was described in a damaged line is left out, until it is described again. */
+		frame->partial |= !port;
+		if (!port || port->used)
+			continue;
+		port->used = true;
+		frame->is_filtered |= !port->admitted;
+		if (!port->admitted)
+			frame->expect.ports = 0;
+		err = read_port(decoder, frame, port, line, at, why);
+		if (!err && port->admitted)
+			err = read_bursts(frame, json_array_get(bursts, at), why);
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+static int read_qp_snapshots(struct host_decoder *decoder, const json_t *ids, struct frame *frame)
+{
+	const json_t *id;
+	size_t at;
+
+	json_array_foreach (ids, at, id) {
+		vec_each (known, &decoder->qp_snapshots) {
+			if (known->used || known->id != (uint64_t)line_number(id, -1))
+				continue;
+			known->used = true;
+			if (qp_snapshots_add(&frame->qp_snapshots, known->qp_snapshot))
+				return -ENOMEM;
+		}
+	}
+	return 0;
+}
+
+int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, struct frame *frame,
+			    struct error *why)
+{
+	const json_t *ports = json_object_get(line, "ports");
+	int err;
+
+	frame->host = decoder->host;
+	frame->host.qp_race =
+		json_is_true(json_object_get(line, "qp_race"))
+			? CLAMP(number_at(line, "qp_risk"), QP_RISK_UNFIXED, QP_RISK_COUNT - 1)
+			: QP_RISK_NONE;
+	frame->time_ns = number_at(line, "t");
+	frame->wall_ns = number_at(line, "wall");
+	frame->last = json_is_true(json_object_get(line, "last"));
+	frame->is_lead_in = json_is_true(json_object_get(line, "lead_in"));
+	frame->expect = decoder->expect;
+	frame->partial = json_is_true(json_object_get(line, "partial"));
+	frame->takes_wants = json_is_true(json_object_get(line, "takes_wants"));
+	if (text_of(json_object_get(line, "unbound")))
+		text_copy(frame->unbound, sizeof(frame->unbound),
+			  text_of(json_object_get(line, "unbound")));
+	if (frame->time_ns < 0 || frame->wall_ns < 0 || !json_is_array(ports))
+		return MALFORMED("a frame");
+	if (frame->time_ns < decoder->time_ns)
+		return error_set(why, -EBADMSG, "a frame is older than the one before it");
+	if (json_array_size(ports) > RECORDING_MOST_PORTS)
+		return error_set(why, -E2BIG, "a host has more than %d ports",
+				 RECORDING_MOST_PORTS);
+	mark_unused(decoder);
+	err = read_ports(decoder, line, frame, why);
+	if (!err)
+		err = read_qp_snapshots(decoder, json_object_get(line, "censuses"), frame);
+	if (err)
+		return err;
+	frame->with_bursts =
+		frame->bursts.count || json_is_true(json_object_get(line, "with_bursts"));
+	if (decoder->damaged)
+		decoder->doubtful_until_ns = frame->time_ns + RECORDING_RESTATE_NS;
+	decoder->damaged = false;
+	frame->doubtful |= frame->time_ns < decoder->doubtful_until_ns ||
+			   json_is_true(json_object_get(line, "doubtful"));
+	drop_unused(decoder);
+	decoder->time_ns = frame->time_ns;
+	decoder->frames++;
+	frame->lost = decoder->lost + (uint64_t)MAX(number_at(line, "lost"), 0);
+	decoder->lost = 0;
+	if (!decoder->has_saved_state)
+		saved_state_free(&decoder->saved);
+	frame->saved = decoder->has_saved_state ? &decoder->saved : NULL;
+	frame->command = decoder->has_command ? &decoder->command.command : NULL;
+	decoder->has_saved_state = decoder->has_command = decoder->resumes = false;
+	return 0;
+}

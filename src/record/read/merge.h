@@ -1,0 +1,51 @@
+/* The frames of all the recordings in a catalog, in the order of time. Hosts go by their names. */
+#pragma once
+
+#include "cluster/cluster.h"
+#include "data/filter.h"
+#include "record/read/catalog.h"
+#include "reports/coverage.h"
+
+struct merge;
+
+/*
+ * All of it is borrowed. What comes before the period is a lead-in. follows allows merge_read_on.
+ * Returns 0 or -errno.
+ */
+int merge_open(struct merge **merge, struct catalog *catalog, const struct filter *filter,
+	       struct period period, bool follows, struct error *error);
+void merge_close(struct merge *merge);
+
+/*
+ * Point *frame at the next one, which is the caller's to change until the next call. Returns 0;
+ * -EAGAIN, with the pipe to wait for in *fd; or what merge_end does.
+ */
+int merge_read(struct merge *merge, struct frame **frame, int *fd, struct error *error);
+
+/* Stop reading. Returns -ENODATA, or the first thing that was wrong with what was read. */
+int merge_end(struct merge *merge, struct error *error);
+
+/* After the end: take up what has been added to the catalog's folders since. */
+void merge_read_on(struct merge *merge);
+
+/* Begin again, at or before the position. Returns 0 or -errno. */
+int merge_enter(struct merge *merge, int64_t position_ns, struct error *error);
+
+/* True if that would pass over some frames, and go back over none. */
+bool merge_can_skip_to(const struct merge *merge, int64_t position_ns);
+
+int64_t merge_position_of(const struct merge *merge, int64_t wall_ns);
+
+/* After the cluster has had the last frame: leave a checkpoint in the catalog, if one is due. */
+void merge_checkpoint(struct merge *merge, struct cluster *cluster);
+
+/* True once no more hosts are to be expected. */
+bool merge_knows_all_hosts(const struct merge *merge);
+
+double merge_progress(const struct merge *merge);
+
+/* Name the hosts, and each folder that gave no frame at all. Returns 0 or -ENOMEM. */
+int merge_name_hosts(const struct merge *merge, struct coverage *coverage);
+
+/* What the user should know of the frames that were left out; or "". */
+const char *merge_warning(const struct merge *merge);

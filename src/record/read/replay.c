@@ -1,0 +1,277 @@
+#include "record/read/replay.h"
+#include "record/read/merge.h"
+#include "record/read/thinner.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+/* The reader gets a turn after this many frames that it is not shown. */
+#define MOST_UNSHOWN 256
+
+/* How far one host has come towards the limits. */
+struct progress {
+	uint64_t samples;
+	int64_t elapsed_ns, time_ns;
+	uint32_t epoch;
+	bool running, done;
+};
+
+struct replay {
+	struct feed feed;
+	struct replay_config config;
+	struct merge *merge;
+	struct thinner thinner;
+	struct thinned next; /* frames that have not been read yet */
+	bool is_admitted;    /* the first of them */
+	int end;	     /* of the merge, once it has come */
+	struct error why;
+	int ready; /* an fd that always is */
+	int64_t shown_from_ns, position_ns, wall_ns;
+	unsigned int wants;
+	VEC(struct progress) hosts;
+	size_t running;
+	bool limited; /* a host has reached a limit */
+	bool has_samples, has_processes;
+	struct error warning;
+};
+
+static struct replay *replay_of(const struct feed *feed)
+{
+	return container_of(feed, struct replay, feed);
+}
+
+/* Returns true if the frame is within its host's limits. */
+static bool admit(struct replay *replay, struct progress *host, struct frame *frame)
+{
+	const struct replay_config *config = &replay->config;
+	bool has_interval = !frame->problem && frame->host.epoch == host->epoch;
+	int64_t interval_ns = has_interval ? frame->time_ns - host->time_ns : 0;
+	bool admitted = !host->done && !(config->duration_ns &&
+					 interval_ns / 2 > config->duration_ns - host->elapsed_ns);
+
+	if (frame->is_lead_in) {
+		host->time_ns = frame->time_ns;
+		host->epoch = frame->host.epoch;
+		return !host->done;
+	}
+	host->samples += has_interval;
+	host->elapsed_ns += admitted && config->duration_ns ? interval_ns : 0;
+	host->time_ns = frame->time_ns;
+	host->epoch = frame->host.epoch;
+	host->done = !admitted || (config->count && host->samples >= config->count);
+	/* As live, the last frame of a short run tells what has been so from the start. */
+	frame->last |= host->done || (config->duration_ns && has_interval &&
+				      interval_ns / 2 > config->duration_ns - host->elapsed_ns);
+	replay->limited |= host->done;
+	replay->running -= host->running;
+	host->running = !host->done && !frame->problem && !(frame->last && frame->host.remote);
+	replay->running += host->running;
+	return admitted;
+}
+
+/* Returns 0, perhaps without a frame. */
+static int load(struct replay *replay, struct error *error)
+{
+	struct frame *frame = NULL;
+	int err = replay->end;
+
+	if (!err && replay->limited && !replay->running && merge_knows_all_hosts(replay->merge))
+		err = merge_end(replay->merge, &replay->why);
+	else if (!err)
+		err = merge_read(replay->merge, &frame, &replay->feed.fd, &replay->why);
+	if (err == -EAGAIN)
+		return err;
+	replay->end = err;
+	if (err && thinner_flush(&replay->thinner, &replay->next))
+		return error_system(error, -ENOMEM, "cannot thin the frames");
+	if (err || !frame)
+		return replay->next.count ? 0 : error_set(error, err, "%s", replay->why.text);
+	frame->is_lead_in |= frame->position_ns < replay->shown_from_ns && !frame->problem;
+	replay->wall_ns = frame->wall_ns;
+	replay->next = (struct thinned){ { frame }, 1 };
+	return replay->thinner.interval_ns
+		       ? error_system(error, thinner_add(&replay->thinner, frame, &replay->next),
+				      "cannot thin the frames")
+		       : 0;
+}
+
+static struct frame *take(struct replay *replay)
+{
+	struct frame *frame = replay->next.frames[0];
+
+	replay->next = (struct thinned){ { replay->next.frames[1] }, replay->next.count - 1 };
+	replay->is_admitted = false;
+	return frame;
+}
+
+static int use(struct replay *replay, const struct sample **sample, struct error *error)
+{
+	const struct replay_config *config = &replay->config;
+	struct frame *frame = take(replay);
+
+	/* A command's report lists the counters that rose. */
+	replay->wants |= frame->command ? WANT_COUNTERS : 0;
+	if (cluster_add(config->cluster, frame, replay->wants, sample))
+		return error_system(error, -ENOMEM, "cannot make a sample");
+	replay->has_samples |= !(*sample)->baseline;
+	replay->has_processes |= frame->qp_snapshots.count > 0;
+	if (config->leaves_checkpoints)
+		merge_checkpoint(replay->merge, config->cluster);
+	return !config->observe || config->observe(config->context, frame, *sample) ? 0 : -ENODATA;
+}
+
+/* Come one frame closer to the next that is shown. */
+static int advance(struct replay *replay, struct error *error)
+{
+	struct frame *frame = replay->next.frames[0];
+	const struct sample *sample;
+
+	if (!replay->next.count || !frame)
+		return load(replay, error);
+	while (replay->hosts.count <= frame->host.index)
+		if (vec_push(&replay->hosts, (struct progress){ .done = false }))
+			return error_system(error, -ENOMEM, "cannot keep the hosts");
+	if (!admit(replay, &replay->hosts.items[frame->host.index], frame)) {
+		take(replay);
+		return 0;
+	}
+	/* A frame that was held back for thinning comes after those of other hosts. */
+	replay->position_ns = frame->position_ns = MAX(frame->position_ns, replay->position_ns);
+	replay->is_admitted = true;
+	return frame->is_lead_in ? use(replay, &sample, error) : 0;
+}
+
+static int peek(struct feed *feed, int64_t *position_ns, struct error *error)
+{
+	struct replay *replay = replay_of(feed);
+
+	for (int turns = 0; !replay->is_admitted; turns++) {
+		int err = turns < 2 * MOST_UNSHOWN ? 0 : -EAGAIN;
+
+		feed->fd = replay->ready;
+		err = err ? err : advance(replay, error);
+		if (err)
+			return err;
+	}
+	*position_ns = replay->position_ns;
+	return 0;
+}
+
+static int read_sample(struct feed *feed, const struct sample **sample, struct error *error)
+{
+	int64_t position_ns;
+	int err = peek(feed, &position_ns, error);
+
+	return err ? err : use(replay_of(feed), sample, error);
+}
+
+static int restart_at(struct feed *feed, int64_t position_ns, struct error *error)
+{
+	struct replay *replay = replay_of(feed);
+
+	thinner_free(&replay->thinner);
+	replay->next.count = replay->hosts.count = replay->running = 0;
+	replay->is_admitted = replay->limited = false;
+	replay->position_ns = 0;
+	replay->shown_from_ns = position_ns;
+	cluster_restart(feed->cluster);
+	replay->end = merge_enter(replay->merge, position_ns, &replay->why);
+	return replay->end ? error_set(error, replay->end, "%s", replay->why.text) : 0;
+}
+
+static void read_on(struct feed *feed)
+{
+	struct replay *replay = replay_of(feed);
+
+	if (replay->limited || (replay->end != -ENODATA && replay->end != -EBADMSG))
+		return;
+	replay->end = 0;
+	merge_read_on(replay->merge);
+}
+
+static bool can_skip_to(const struct feed *feed, int64_t position_ns)
+{
+	return merge_can_skip_to(replay_of(feed)->merge, position_ns);
+}
+
+static int64_t position_of(const struct feed *feed, int64_t wall_ns)
+{
+	return merge_position_of(replay_of(feed)->merge, wall_ns);
+}
+
+int replay_open(struct feed **feed, const struct replay_config *config, struct error *error)
+{
+	struct replay *replay = calloc(1, sizeof(*replay));
+	bool follows = config->follows && catalog_may_grow(config->catalog);
+	int err;
+
+	if (!replay)
+		return error_system(error, -ENOMEM, "cannot start");
+	/* These must know whether another recording follows the first. */
+	if (config->count || config->duration_ns || (config->filter && config->filter->items.count))
+		catalog_probe(config->catalog);
+	replay->config = *config;
+	replay->wants = config->wants;
+	replay->thinner.interval_ns = config->interval_ns;
+	replay->ready = eventfd(1, EFD_CLOEXEC);
+	replay->feed =
+		(struct feed){ .read = read_sample,
+			       .peek = peek,
+			       .fd = replay->ready,
+			       .cluster = config->cluster,
+			       .recorded = true,
+			       .restart_at =
+				       catalog_has_stream(config->catalog) ? NULL : restart_at,
+			       .can_skip_to = can_skip_to,
+			       .position_of = position_of,
+			       .read_on = follows ? read_on : NULL };
+	err = replay->ready < 0 ? error_system(error, -errno, "cannot start")
+				: merge_open(&replay->merge, config->catalog, config->filter,
+					     config->period.to_ns ? config->period : ALL_TIME,
+					     follows, error);
+	if (err)
+		replay_close(&replay->feed);
+	else
+		*feed = &replay->feed;
+	return err;
+}
+
+void replay_close(struct feed *feed)
+{
+	struct replay *replay = feed ? replay_of(feed) : NULL;
+
+	if (!replay)
+		return;
+	if (replay->ready >= 0)
+		close(replay->ready);
+	merge_close(replay->merge);
+	thinner_free(&replay->thinner);
+	vec_free(&replay->hosts);
+	free(replay);
+}
+
+double replay_progress(const struct feed *feed, int64_t *wall_ns)
+{
+	*wall_ns = replay_of(feed)->wall_ns;
+	return merge_progress(replay_of(feed)->merge);
+}
+
+int replay_name_hosts(const struct feed *feed, struct coverage *coverage)
+{
+	return merge_name_hosts(replay_of(feed)->merge, coverage);
+}
+
+const char *replay_warning(const struct feed *feed)
+{
+	struct replay *replay = replay_of(feed);
+	const char *of_merge = merge_warning(replay->merge);
+
+	if (!(replay->config.wants & WANT_PROCESSES) || replay->has_processes ||
+	    !replay->has_samples)
+		return of_merge;
+	error_set(&replay->warning, 0,
+		  "%s%sthese samples have no processes: a recording has them only if it was made "
+		  "with --processes",
+		  of_merge, *of_merge ? "; and " : "");
+	return replay->warning.text;
+}
