@@ -54,26 +54,26 @@ static const struct saved_field gpu_fields[] = {
 #undef TYPE
 #define TYPE struct workload
 static const struct saved_field activity_fields[] = {
-	SAVED("period_s", period_s), SAVED("usual_per_s", usual_per_s), SAVED("usual_aside_per_s", usual_aside_per_s),
+	SAVED("period_s", period_s), SAVED("usual_per_s", baseline_per_s), SAVED("usual_aside_per_s", baseline_aside_per_s),
 	SAVED("active_s", active_s), SAVED("quiet_s", quiet_s), SAVED("saving_s", saving_s),
 	SAVED("longest_pause_s", longest_pause_s), SAVED("doubtful_pause_s", doubtful_pause_s),
 	SAVED("steps_before_pause", steps_before_pause), SAVED("pause_has_cause", pause_has_cause),
 	SAVED_POSITION("active_position_ns", active_position_ns), SAVED_POSITION("stepped_position_ns", stepped_position_ns), { 0 } };
 static const struct saved_field detector_fields[] = {
-	SAVED("bytes", rhythm.bytes), SAVED("slice_bytes", rhythm.slice_bytes), SAVED("peak_per_s", rhythm.peak_per_s),
-	SAVED("quiet_s", rhythm.quiet_s), SAVED("least_per_s", rhythm.least_per_s), SAVED("floor_per_s", rhythm.floor_per_s),
-	SAVED("step_bytes", rhythm.step_bytes), SAVED("stepped_bytes", rhythm.stepped_bytes),
-	SAVED_TIME("stepped_ns", rhythm.stepped_ns), SAVED_TIME("searched_ns", rhythm.searched_ns),
-	SAVED_TIME("short_gap_ns", rhythm.short_gap_ns), { 0 } };
+	SAVED("bytes", detector.bytes), SAVED("slice_bytes", detector.slice_bytes), SAVED("peak_per_s", detector.peak_per_s),
+	SAVED("quiet_s", detector.quiet_s), SAVED("least_per_s", detector.least_per_s), SAVED("floor_per_s", detector.floor_per_s),
+	SAVED("step_bytes", detector.step_bytes), SAVED("stepped_bytes", detector.stepped_bytes),
+	SAVED_TIME("stepped_ns", detector.stepped_ns), SAVED_TIME("searched_ns", detector.searched_ns),
+	SAVED_TIME("short_gap_ns", detector.short_gap_ns), { 0 } };
 static const struct saved_field steps_fields[] = {
-	SAVED_TIME("start_ns", rhythm.times.open.start_ns), SAVED("step_s", rhythm.times.open.step_s),
-	SAVED("span_s", rhythm.times.open.span_s), SAVED("open_steps", rhythm.times.open_steps),
-	SAVED("steps", rhythm.times.steps), SAVED("best_s", rhythm.times.best_s),
-	SAVED_TIME("near_best_ns", rhythm.times.near_best_ns), { 0 } };
+	SAVED_TIME("start_ns", detector.times.open.start_ns), SAVED("step_s", detector.times.open.step_s),
+	SAVED("span_s", detector.times.open.span_s), SAVED("open_steps", detector.times.open_steps),
+	SAVED("steps", detector.times.steps), SAVED("best_s", detector.times.best_s),
+	SAVED_TIME("near_best_ns", detector.times.near_best_ns), { 0 } };
 static const struct saved_field pace_fields[] = {
-	SAVED("step_s", rhythm.times.pace.step_s), SAVED("spread", rhythm.times.pace.spread),
-	SAVED("usual_s", rhythm.times.pace.usual_s), SAVED("is_sure", rhythm.times.pace.is_sure),
-	SAVED_TIME("since_ns", rhythm.times.pace.since_ns), { 0 } };
+	SAVED("step_s", detector.times.pace.step_s), SAVED("spread", detector.times.pace.spread),
+	SAVED("usual_s", detector.times.pace.baseline_s), SAVED("is_sure", detector.times.pace.is_sure),
+	SAVED_TIME("since_ns", detector.times.pace.since_ns), { 0 } };
 static const struct saved_field rails_fields[] = {
 	SAVED("round_s", rails.round_s), SAVED("is_resolved", rails.is_resolved),
 	SAVED_TIME("round_start_ns", rails.round_start_ns), SAVED_TIME("slow_ns", rails.slow_ns), { 0 } };
@@ -81,9 +81,9 @@ static const struct saved_field rails_fields[] = {
 #define TYPE struct rail_speed
 static const struct saved_field rail_fields[] = {
 	SAVED("share", share), SAVED("capacity_per_s", capacity_per_s), SAVED("per_s", per_s),
-	SAVED("usual_per_s", usual_per_s), SAVED("usual_share", usual_share), SAVED("usual_step_s", usual_step_s),
+	SAVED("usual_per_s", baseline_per_s), SAVED("usual_share", baseline_share), SAVED("usual_step_s", baseline_step_s),
 	SAVED("expected_per_s", expected_per_s), SAVED("roughness[0]", roughness[0]), SAVED("roughness[1]", roughness[1]),
-	SAVED("usual_rounds", usual_rounds), SAVED("slow_rounds", slow_rounds), SAVED("sound_rounds", sound_rounds),
+	SAVED("usual_rounds", baseline_rounds), SAVED("slow_rounds", slow_rounds), SAVED("sound_rounds", sound_rounds),
 	SAVED_UP_TO("slowness", slowness, SLOW_WITH_ALL), SAVED("works", works), SAVED("has_worked", has_worked),
 	SAVED_TIME("since_ns", since_ns), { 0 } };
 #undef TYPE
@@ -92,11 +92,11 @@ static const struct saved_field round_fields[] = {
 	SAVED("bytes", bytes), SAVED("busy_s", busy_s), SAVED("full_s", full_s), SAVED("full_bytes", full_bytes),
 	SAVED("swing_bytes", swing_bytes), SAVED("peak_per_s", peak_per_s), { 0 } };
 #undef TYPE
-#define TYPE struct lap
+#define TYPE struct step_sample
 static const struct saved_field step_sample_fields[] = {
 	SAVED_TIME("start_ns", start_ns), SAVED("step_s", step_s), SAVED("span_s", span_s), { 0 } };
 #undef TYPE
-#define TYPE struct onset
+#define TYPE struct burst_start
 static const struct saved_field onset_fields[] = {
 	SAVED_TIME("time_ns", time_ns), SAVED("bytes_before", bytes_before), SAVED("gap_s", gap_s), { 0 } };
 #undef TYPE
@@ -231,7 +231,7 @@ static void put_health(struct state_writer *out, const struct health *health)
 static void put_workload(struct state_writer *out, const struct workload *workload,
 			 const struct sample *sample)
 {
-	size_t onsets = workload->rhythm.onsets.count;
+	size_t onsets = workload->detector.onsets.count;
 
 	array_each (record, workload_records)
 		put_record(out, record->topic, NULL, record->fields, workload);
@@ -244,10 +244,10 @@ static void put_workload(struct state_writer *out, const struct workload *worklo
 			put_record(out, round_topics[direction], NULL, round_fields,
 				   &rail->round[direction]);
 	}
-	vec_each (lap, &workload->rhythm.times.laps)
-		put_record(out, "lap", NULL, step_sample_fields, lap);
+	vec_each (step_sample, &workload->detector.times.samples)
+		put_record(out, "lap", NULL, step_sample_fields, step_sample);
 	for (size_t i = onsets - MIN(onsets, ONSETS_KEPT); i < onsets; i++)
-		put_record(out, "onset", NULL, onset_fields, &workload->rhythm.onsets.items[i]);
+		put_record(out, "onset", NULL, onset_fields, &workload->detector.onsets.items[i]);
 	vec_each (rank, &workload->ranks.all) {
 		put_record(out, "rank", NULL, rank_fields, rank);
 		state_put_text(out, "job", workload->ranks.job);
@@ -383,20 +383,22 @@ static int get_rail(struct restoring *at)
 
 static int get_step_sample(struct restoring *at)
 {
-	struct step_times *times = &at->workload->rhythm.times;
-	struct lap lap = { 0 };
+	struct step_times *times = &at->workload->detector.times;
+	struct step_sample step_sample = { 0 };
 
-	state_get_fields(&at->in, step_sample_fields, &lap);
-	return lap.step_s > 0 && times->laps.count < MOST_LAPS ? vec_push(&times->laps, lap) : 0;
+	state_get_fields(&at->in, step_sample_fields, &step_sample);
+	return step_sample.step_s > 0 && times->samples.count < MOST_SAMPLES
+		       ? vec_push(&times->samples, step_sample)
+		       : 0;
 }
 
 static int get_onset(struct restoring *at)
 {
-	struct rhythm *rhythm = &at->workload->rhythm;
-	struct onset onset = { 0 };
+	struct step_detector *detector = &at->workload->detector;
+	struct burst_start onset = { 0 };
 
 	state_get_fields(&at->in, onset_fields, &onset);
-	return rhythm->onsets.count < ONSETS_KEPT ? vec_push(&rhythm->onsets, onset) : 0;
+	return detector->onsets.count < ONSETS_KEPT ? vec_push(&detector->onsets, onset) : 0;
 }
 
 static int get_rank(struct restoring *at)

@@ -12,8 +12,8 @@ struct suspect {
 
 /* The median of the hosts' steps. */
 struct job_pace {
-	double step_s;	/* or UNKNOWN */
-	double usual_s; /* what steps took before they grew longer; or UNKNOWN */
+	double step_s;	   /* or UNKNOWN */
+	double baseline_s; /* what steps took before they grew longer; or UNKNOWN */
 	int64_t since_wall_ns, since_position_ns; /* when they did */
 	bool is_sure;
 };

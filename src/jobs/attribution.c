@@ -73,13 +73,13 @@ struct explanation {
 	enum timing when;
 	enum scope on;
 	enum tie_break prefers;
-	bool (*test)(const struct job_case *job, const struct symptom *symptom,
+	bool (*test)(const struct reviewed_job *job, const struct symptom *symptom,
 		     const struct clue *clue);
 	/* If set, the row's matches count only if they are on one host, and this holds of them. */
-	bool (*quorum)(const struct job_case *job, const struct clue *first, size_t count);
+	bool (*quorum)(const struct reviewed_job *job, const struct clue *first, size_t count);
 };
 
-static double margin_s(const struct job_case *job)
+static double margin_s(const struct reviewed_job *job)
 {
 	return NEAR_S + 2 * fmax(job->pace.step_s, 0);
 }
@@ -100,20 +100,20 @@ static bool fits_rate(const struct clue *clue)
 	return !(gbps(clue->rail->speed->per_s) < EXPLAINS_FROM * narrowest_gbps(clue));
 }
 
-static bool explains_rate(const struct job_case *job, const struct symptom *symptom,
+static bool explains_rate(const struct reviewed_job *job, const struct symptom *symptom,
 			  const struct clue *clue)
 {
 	return fits_rate(clue) && narrowest_gbps(clue) < gbps(clue->rail->speed->expected_per_s);
 }
 
 /* The link is wide enough, but it retrained just as a rail that had been sound slowed. */
-static bool has_retrained(const struct job_case *job, const struct symptom *symptom,
+static bool has_retrained(const struct reviewed_job *job, const struct symptom *symptom,
 			  const struct clue *clue)
 {
-	return fits_rate(clue) && clue->rail->speed->usual_rounds > SLOW_AFTER_ROUNDS;
+	return fits_rate(clue) && clue->rail->speed->baseline_rounds > SLOW_AFTER_ROUNDS;
 }
 
-static bool sends_pauses(const struct job_case *job, const struct symptom *symptom,
+static bool sends_pauses(const struct reviewed_job *job, const struct symptom *symptom,
 			 const struct clue *clue)
 {
 	const struct counter *counter = finding_counter(&clue->finding);
@@ -121,33 +121,33 @@ static bool sends_pauses(const struct job_case *job, const struct symptom *sympt
 	return counter && (counter->flags & COUNTER_OWN_PAUSE);
 }
 
-static bool has_failed_qps(const struct job_case *job, const struct symptom *symptom,
+static bool has_failed_qps(const struct reviewed_job *job, const struct symptom *symptom,
 			   const struct clue *clue)
 {
 	return symptom->has_failed_qps;
 }
 
 /* At a job's end its GPUs go idle one after another. */
-static bool ranks_remain(const struct job_case *job, const struct symptom *symptom,
+static bool ranks_remain(const struct reviewed_job *job, const struct symptom *symptom,
 			 const struct clue *clue)
 {
 	return symptom->ranks_remain;
 }
 
-static bool is_working(const struct job_case *job, const struct symptom *symptom,
+static bool is_working(const struct reviewed_job *job, const struct symptom *symptom,
 		       const struct clue *clue)
 {
 	return clue->host->is_read && !clue->was_there_first &&
 	       !(job_host_find(clue->host, clue->finding.entity)->gpu->idle_s > margin_s(job));
 }
 
-static bool always(const struct job_case *job, const struct clue *first, size_t count)
+static bool always(const struct reviewed_job *job, const struct clue *first, size_t count)
 {
 	return true;
 }
 
 /* The GPU that the others wait for may be on a host whose GPUs cannot be read. */
-static bool others_spin(const struct job_case *job, const struct clue *first, size_t count)
+static bool others_spin(const struct reviewed_job *job, const struct clue *first, size_t count)
 {
 	vec_each (host, &job->hosts) {
 		bool is_seen = false;
@@ -218,7 +218,7 @@ static struct slow_rail *slow_rail_of(const struct symptom *symptom, const struc
 }
 
 /* A lost GPU lists no processes, so it is tied to the job by the rails that it feeds. */
-static bool is_on_failed_rail(const struct job_case *job, const struct clue *clue)
+static bool is_on_failed_rail(const struct reviewed_job *job, const struct clue *clue)
 {
 	const struct entity *entity = clue->finding.entity;
 
@@ -231,7 +231,7 @@ static bool is_on_failed_rail(const struct job_case *job, const struct clue *clu
 	return false;
 }
 
-static bool is_in_scope(const struct job_case *job, const struct clue *clue, enum scope scope)
+static bool is_in_scope(const struct reviewed_job *job, const struct clue *clue, enum scope scope)
 {
 	if (scope == A_SLOW_RAIL)
 		return clue->rail;
@@ -254,7 +254,7 @@ static double lag_s(const struct finding *finding)
 		       : MIN(rules[finding->rule].for_s, NEAR_S);
 }
 
-static bool is_in_time(const struct job_case *job, double after_s, const struct clue *clue,
+static bool is_in_time(const struct reviewed_job *job, double after_s, const struct clue *clue,
 		       enum timing when)
 {
 	if (when == ANY_TIME || (when == AT_THE_STOP_OR_FIRST && clue->was_there_first))
@@ -283,7 +283,7 @@ static double rank_of(const struct clue *clue, double after_s, enum tie_break pr
 	return 0;
 }
 
-static bool matches(const struct job_case *job, const struct symptom *symptom,
+static bool matches(const struct reviewed_job *job, const struct symptom *symptom,
 		    const struct clue *clue, const struct explanation *row)
 {
 	return row->symptom == symptom->kind && row->clue.is_past == clue->is_past &&
@@ -316,7 +316,8 @@ static int strongest_first(const void *left, const void *right)
 						: COMPARE(a->finding.rule, b->finding.rule);
 }
 
-static bool has_quorum(const struct job_case *job, const clues *list, const struct explanation *row)
+static bool has_quorum(const struct reviewed_job *job, const clues *list,
+		       const struct explanation *row)
 {
 	const struct clue *first = NULL;
 	size_t count = 0;
@@ -332,7 +333,7 @@ static bool has_quorum(const struct job_case *job, const clues *list, const stru
 	return first && row->quorum(job, first, count);
 }
 
-void attribution_match(const struct job_case *job, struct symptom *symptom, clues *list)
+void attribution_match(const struct reviewed_job *job, struct symptom *symptom, clues *list)
 {
 	bool is_void[ARRAY_SIZE(explanations)];
 	size_t kept = 0;
@@ -385,7 +386,7 @@ static bool is_same_place(const struct clue *a, const struct clue *b)
 	return a->host == b->host && text_same(device_of(a), device_of(b));
 }
 
-int attribution_accuse(const struct job_case *job, const clues *matches,
+int attribution_accuse(const struct reviewed_job *job, const clues *matches,
 		       struct job_verdict *verdict)
 {
 	const struct clue *first = matches->items, *places[MOST_SUSPECTS];

@@ -6,11 +6,11 @@
 
 /* Leave only the clues that explain the symptom, strongest first, and set each slow rail's weight.
  */
-void attribution_match(const struct job_case *job, struct symptom *symptom, clues *list);
+void attribution_match(const struct reviewed_job *job, struct symptom *symptom, clues *list);
 
 /* Of matched clues: true if one shows that something broke, as an idle GPU does not. */
 bool attribution_has_cause(const clues *matches);
 
 /* Of matched clues: add the suspects to the verdict, if there are few enough. 0 or -ENOMEM. */
-int attribution_accuse(const struct job_case *job, const clues *matches,
+int attribution_accuse(const struct reviewed_job *job, const clues *matches,
 		       struct job_verdict *verdict);

@@ -15,7 +15,7 @@
 #define SPINNING_PERCENT 80
 
 struct gathering {
-	const struct job_case *job;
+	const struct reviewed_job *job;
 	const struct symptom *symptom;
 	clues *list;
 	bool failed;
@@ -91,7 +91,7 @@ bool job_host_has_used(const struct job_host *host, const struct entity *entity)
 	       (workload_uses(host->sample, port) && (!own || own->has_worked || !any_has_worked));
 }
 
-bool job_has_failed_on(const struct job_case *job, const char *rail)
+bool job_has_failed_on(const struct reviewed_job *job, const char *rail)
 {
 	vec_each (host, &job->hosts)
 		if (strings_contain(&host->workload->ranks.failed_on, rail))
@@ -241,7 +241,7 @@ static void add_error_totals(struct gathering *at)
 	outliers_free(&found);
 }
 
-int clues_gather(const struct job_case *job, const struct symptom *symptom, clues *list)
+int clues_gather(const struct reviewed_job *job, const struct symptom *symptom, clues *list)
 {
 	struct gathering at = { job, symptom, list };
 

@@ -19,13 +19,13 @@ struct clue {
 typedef VEC(struct clue) clues;
 
 /* Append all that the job's hosts show. Returns 0 or -ENOMEM. */
-int clues_gather(const struct job_case *job, const struct symptom *symptom, clues *list);
+int clues_gather(const struct reviewed_job *job, const struct symptom *symptom, clues *list);
 
 /* False for a port or a GPU that the job on this host has not used, as far as that can be told. */
 bool job_host_has_used(const struct job_host *host, const struct entity *entity);
 
 /* True if some of the job's QPs have failed on this rail. */
-bool job_has_failed_on(const struct job_case *job, const char *rail);
+bool job_has_failed_on(const struct reviewed_job *job, const char *rail);
 
 /* The entity's part of the host's latest sample, or NULL. */
 const struct entity_sample *job_host_find(const struct job_host *host, const struct entity *entity);

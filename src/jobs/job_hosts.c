@@ -26,8 +26,8 @@ static double step_of(const struct job_host *host)
 		return -1;
 	if (own->job_step_s > 0)
 		return own->job_step_s;
-	return own->rhythm.times.pace.usual_s > 0 ? own->rhythm.times.pace.usual_s
-						  : own->rhythm.times.pace.step_s;
+	return own->detector.times.pace.baseline_s > 0 ? own->detector.times.pace.baseline_s
+						       : own->detector.times.pace.step_s;
 }
 
 static int64_t last_sign_ns(const struct job_host *host)
@@ -65,23 +65,23 @@ static bool has_same_step(const struct job_host *a, const struct job_host *b)
 {
 	if (step_of(a) <= 0 || step_of(b) <= 0)
 		return step_of(a) == step_of(b);
-	return are_same_steps(
-		step_of(a), step_of(b),
-		MIN(a->workload->rhythm.times.pace.spread, b->workload->rhythm.times.pace.spread));
+	return are_same_steps(step_of(a), step_of(b),
+			      MIN(a->workload->detector.times.pace.spread,
+				  b->workload->detector.times.pace.spread));
 }
 
-/* Hosts see a change of pace, or find their rhythm, some steps apart. */
+/* Hosts see a change of pace, or find their steps, some steps apart. */
 void job_host_follow(const struct job_host *host, const struct job_pace *pace)
 {
 	struct workload *own = host->workload;
 	double job_step_s = pace->step_s;
 
 	if (!(own->job_step_s > 0) || isnan(workload_step_s(own)) ||
-	    are_same_steps(job_step_s, workload_step_s(own), own->rhythm.times.pace.spread))
+	    are_same_steps(job_step_s, workload_step_s(own), own->detector.times.pace.spread))
 		own->in_step_ns = own->now_ns;
 	own->job_step_s =
 		seconds(own->now_ns - own->in_step_ns) <= MAX(ASTRAY_S, ASTRAY_STEPS * job_step_s)
-			? fmin(pace->usual_s, job_step_s)
+			? fmin(pace->baseline_s, job_step_s)
 			: 0;
 }
 

@@ -1,4 +1,4 @@
-/* Which hosts belong to one job: by its id where that is known, and otherwise by their rhythm. */
+/* Which hosts belong to one job: by its id where that is known, and otherwise by their steps. */
 #pragma once
 
 #include "data/jobs.h"

@@ -7,7 +7,7 @@
 
 typedef double figure_fn(const struct workload *workload);
 
-static double middle(const struct job_case *job, figure_fn *figure)
+static double middle(const struct reviewed_job *job, figure_fn *figure)
 {
 	size_t count = 0;
 
@@ -17,27 +17,29 @@ static double middle(const struct job_case *job, figure_fn *figure)
 	return median_of(job->scratch, count);
 }
 
-static double get_usual_s(const struct workload *workload)
+static double get_baseline_s(const struct workload *workload)
 {
-	return workload->rhythm.times.pace.usual_s > 0 ? workload->rhythm.times.pace.usual_s
-						       : UNKNOWN;
+	return workload->detector.times.pace.baseline_s > 0
+		       ? workload->detector.times.pace.baseline_s
+		       : UNKNOWN;
 }
 
 static double get_longer(const struct workload *workload)
 {
-	return isnan(workload_step_s(workload)) ? UNKNOWN : workload->rhythm.times.pace.usual_s > 0;
+	return isnan(workload_step_s(workload)) ? UNKNOWN
+						: workload->detector.times.pace.baseline_s > 0;
 }
 
 static double get_sure(const struct workload *workload)
 {
-	return isnan(workload_step_s(workload)) ? UNKNOWN : workload->rhythm.times.pace.is_sure;
+	return isnan(workload_step_s(workload)) ? UNKNOWN : workload->detector.times.pace.is_sure;
 }
 
 static double get_since_wall_ns(const struct workload *workload)
 {
-	const struct pace *pace = &workload->rhythm.times.pace;
+	const struct pace *pace = &workload->detector.times.pace;
 
-	return pace->usual_s > 0 ? (double)workload_wall_ns(workload, pace->since_ns) : UNKNOWN;
+	return pace->baseline_s > 0 ? (double)workload_wall_ns(workload, pace->since_ns) : UNKNOWN;
 }
 
 static double get_since_position_ns(const struct workload *workload)
@@ -47,7 +49,7 @@ static double get_since_position_ns(const struct workload *workload)
 
 static double get_steps(const struct workload *workload)
 {
-	return workload->rhythm.times.steps ? (double)workload->rhythm.times.steps : UNKNOWN;
+	return workload->detector.times.steps ? (double)workload->detector.times.steps : UNKNOWN;
 }
 
 static double get_busy_share(const struct workload *workload)
@@ -64,13 +66,13 @@ static double get_busy_per_s(const struct workload *workload)
 		       : UNKNOWN;
 }
 
-static struct job_pace pace_of(const struct job_case *job)
+static struct job_pace pace_of(const struct reviewed_job *job)
 {
 	struct job_pace pace = { middle(job, workload_step_s), UNKNOWN };
 
 	if (!(middle(job, get_longer) > 0.5))
 		return pace;
-	pace.usual_s = middle(job, get_usual_s);
+	pace.baseline_s = middle(job, get_baseline_s);
 	pace.since_wall_ns = (int64_t)middle(job, get_since_wall_ns);
 	pace.since_position_ns = (int64_t)middle(job, get_since_position_ns);
 	pace.is_sure = middle(job, get_sure) > 0.5;
@@ -94,9 +96,9 @@ static uint64_t serial_of(struct jobs *jobs, const struct job_hosts *hosts,
 }
 
 /* A job has one verdict at a time: the first that holds, and that the policy has not turned off. */
-static int judge(struct jobs *jobs, const struct job_case *job, struct finding *verdict)
+static int judge(struct jobs *jobs, const struct reviewed_job *job, struct finding *verdict)
 {
-	static int (*const judges[])(const struct job_case *,
+	static int (*const judges[])(const struct reviewed_job *,
 				     struct finding *) = { job_judge_stall, job_judge_rails,
 							   job_judge_pace };
 
@@ -113,7 +115,7 @@ static int judge(struct jobs *jobs, const struct job_case *job, struct finding *
 	return 0;
 }
 
-static int review_job(struct jobs *jobs, struct job_case *job, job_summaries *summaries)
+static int review_job(struct jobs *jobs, struct reviewed_job *job, job_summaries *summaries)
 {
 	struct job_summary summary = { serial_of(jobs, &job->hosts, summaries),
 				       .host_count = job->hosts.count };
@@ -145,8 +147,8 @@ static int review_job(struct jobs *jobs, struct job_case *job, job_summaries *su
 int jobs_review(struct jobs *jobs, int64_t position_ns, job_summaries *summaries)
 {
 	struct job_hosts rest = { jobs->hosts.items, 0 };
-	struct job_case job = { .position_ns = position_ns,
-				.is_asked_about = jobs->is_asked_about };
+	struct reviewed_job job = { .position_ns = position_ns,
+				    .is_asked_about = jobs->is_asked_about };
 
 	job_summaries_clear(summaries);
 	if (vec_reserve(&jobs->room, jobs->hosts.count))

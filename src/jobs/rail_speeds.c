@@ -19,11 +19,11 @@
 #define NEVER_RESTS_FROM 0.97 /* and then its bytes must be the same as theirs */
 #define SAME_BYTES 0.15
 
-#define AS_USUAL_FROM 0.9
+#define AS_BASELINE_FROM 0.9
 #define LONGER_STEPS_FROM 1.04
 #define SAME_SHARE 0.2
-#define LEAST_USUAL_ROUNDS 2
-#define MOST_USUAL_ROUNDS 50
+#define LEAST_BASELINE_ROUNDS 2
+#define MOST_BASELINE_ROUNDS 50
 #define SOUND_AFTER_ROUNDS 2
 #define LONGEST_MEMORY_S 86400.0
 
@@ -68,7 +68,7 @@ struct rail_speed *rail_speeds_place(struct rail_speeds *speeds, const struct en
 	rail = &speeds->by_handle.items[port->handle];
 	if (rail->serial != port->serial)
 		*rail = (struct rail_speed){ port->serial, rail_totals_of(port), .share = NAN,
-					     .usual_step_s = NAN, .per_s = NAN };
+					     .baseline_step_s = NAN, .per_s = NAN };
 	return rail;
 }
 
@@ -104,7 +104,7 @@ int rail_speeds_add(struct rail_speeds *speeds, const struct entity_sample *port
 		burst_sums_add(&rail->round[direction], &bursts->directions[direction]);
 	if (rail->slow_rounds || isnan(per_s))
 		return 0;
-	if (per_s >= rules[RULE_SLOW_RAIL].ratio * rail->usual_per_s)
+	if (per_s >= rules[RULE_SLOW_RAIL].ratio * rail->baseline_per_s)
 		rail->since_ns = 0;
 	else if (!rail->since_ns)
 		rail->since_ns = start_ns;
@@ -140,16 +140,16 @@ static void gather(struct rail_speeds *speeds, struct round *round)
 	}
 }
 
-static double against_usual(const struct part *part)
+static double against_baseline(const struct part *part)
 {
-	return part->rail->usual_rounds >= LEAST_USUAL_ROUNDS
-		       ? part->per_s / part->rail->usual_per_s
+	return part->rail->baseline_rounds >= LEAST_BASELINE_ROUNDS
+		       ? part->per_s / part->rail->baseline_per_s
 		       : UNKNOWN;
 }
 
 /* Of the others. */
 struct typical {
-	double per_s, time_s, balance, against_usual;
+	double per_s, time_s, balance, against_baseline;
 	double least_bytes, most_bytes;
 };
 
@@ -157,7 +157,7 @@ static struct typical typical_beside(const struct round *round, const struct par
 {
 	double per_s[MOST_RAILS], time_s[MOST_RAILS], balance[MOST_RAILS], usual[MOST_RAILS];
 	struct typical typical = { .least_bytes = INFINITY };
-	size_t count = 0, with_usual = 0;
+	size_t count = 0, with_baseline = 0;
 
 	for (const struct part *part = round->parts; part < round->parts + round->count; part++) {
 		if (part == own)
@@ -165,15 +165,15 @@ static struct typical typical_beside(const struct round *round, const struct par
 		per_s[count] = part->least_per_s;
 		time_s[count] = part->time_s;
 		balance[count++] = part->balance;
-		if (!isnan(against_usual(part)))
-			usual[with_usual++] = against_usual(part);
+		if (!isnan(against_baseline(part)))
+			usual[with_baseline++] = against_baseline(part);
 		typical.least_bytes = MIN(typical.least_bytes, part->bytes);
 		typical.most_bytes = MAX(typical.most_bytes, part->bytes);
 	}
 	typical.per_s = median_of(per_s, count);
 	typical.time_s = median_of(time_s, count);
 	typical.balance = median_of(balance, count);
-	typical.against_usual = median_of(usual, with_usual);
+	typical.against_baseline = median_of(usual, with_baseline);
 	return typical;
 }
 
@@ -205,20 +205,20 @@ static enum slowness judge(const struct round *round, const struct part *part,
 	 */
 	if (part->time_s >= NEVER_RESTS_FROM * round->span_s &&
 	    burst_sums_leading(rail->round)->peak_per_s >=
-		    AS_USUAL_FROM * fmax(others.per_s, rail->usual_per_s))
+		    AS_BASELINE_FROM * fmax(others.per_s, rail->baseline_per_s))
 		return SLOW_NOT;
 	if (is_slow_beside_others(round, part, &others))
 		return SLOW_BESIDE_OTHERS;
-	*expected_per_s = rail->usual_per_s;
-	if (!(against_usual(part) <= rules[RULE_SLOW_RAIL].ratio) ||
-	    fabs(part->share / rail->usual_share - 1) > SAME_SHARE)
+	*expected_per_s = rail->baseline_per_s;
+	if (!(against_baseline(part) <= rules[RULE_SLOW_RAIL].ratio) ||
+	    fabs(part->share / rail->baseline_share - 1) > SAME_SHARE)
 		return SLOW_NOT;
-	if (others.against_usual >= AS_USUAL_FROM)
+	if (others.against_baseline >= AS_BASELINE_FROM)
 		return SLOW_BESIDE_PAST;
 	if (!round->facts.is_stepping ||
 	    !(round->facts.steps_are_longer ||
-	      round->facts.step_s >= LONGER_STEPS_FROM * rail->usual_step_s) ||
-	    !(rail->usual_per_s >= LINK_BOUND_FROM * rail->capacity_per_s))
+	      round->facts.step_s >= LONGER_STEPS_FROM * rail->baseline_step_s) ||
+	    !(rail->baseline_per_s >= LINK_BOUND_FROM * rail->capacity_per_s))
 		return SLOW_NOT;
 	return round->count > 1 ? SLOW_WITH_ALL : SLOW_BESIDE_PAST;
 }
@@ -234,14 +234,14 @@ static void learn(const struct round *round, const struct part *part)
 
 	/* A rail that has slowed a little must not pass for usual, while the same steps go on. */
 	if (isnan(part->per_s) ||
-	    (round->facts.is_stepping && against_usual(part) < AS_USUAL_FROM) ||
+	    (round->facts.is_stepping && against_baseline(part) < AS_BASELINE_FROM) ||
 	    (!round->facts.is_stepping && fabs(part->balance - 0.5) > 0.5 - LEAST_BALANCE))
 		return;
-	rail->usual_rounds = MIN(rail->usual_rounds + 1, MOST_USUAL_ROUNDS);
-	blend(&rail->usual_per_s, part->per_s, 1.0 / rail->usual_rounds);
-	blend(&rail->usual_share, part->share, 1.0 / rail->usual_rounds);
+	rail->baseline_rounds = MIN(rail->baseline_rounds + 1, MOST_BASELINE_ROUNDS);
+	blend(&rail->baseline_per_s, part->per_s, 1.0 / rail->baseline_rounds);
+	blend(&rail->baseline_share, part->share, 1.0 / rail->baseline_rounds);
 	if (!isnan(round->facts.step_s))
-		blend(&rail->usual_step_s, round->facts.step_s, 1.0 / rail->usual_rounds);
+		blend(&rail->baseline_step_s, round->facts.step_s, 1.0 / rail->baseline_rounds);
 }
 
 static void take_verdict(const struct rail_speeds *speeds, const struct part *part,
@@ -315,7 +315,7 @@ void rail_speeds_set_resolved(struct rail_speeds *speeds, bool is_resolved)
 					     rail->before,
 					     .share = rail->share,
 					     .per_s = NAN,
-					     .usual_step_s = NAN,
+					     .baseline_step_s = NAN,
 					     .works = rail->works,
 					     .has_worked = rail->has_worked };
 }
@@ -353,8 +353,8 @@ double rail_speeds_least_share(const struct rail_speeds *speeds)
 	double least = UNKNOWN;
 
 	vec_each (rail, &speeds->by_handle)
-		if (rail->works && rail->usual_rounds)
-			least = fmin(least, rail->per_s / rail->usual_per_s);
+		if (rail->works && rail->baseline_rounds)
+			least = fmin(least, rail->per_s / rail->baseline_per_s);
 	return least;
 }
 

@@ -21,12 +21,12 @@ struct rail_speed {
 	struct burst_sums round[2], ever;
 	float share; /* of the host's bytes, in the last rounds */
 	float ever_busy_s, capacity_per_s;
-	float per_s;			/* in the last rounds; or NAN */
-	float usual_per_s, usual_share; /* of the host's bytes */
-	float usual_step_s;		/* or NAN */
-	float expected_per_s;		/* while it is slow */
-	float roughness[2];		/* its swing for each byte, sent and received */
-	uint16_t usual_rounds, slow_rounds, sound_rounds;
+	float per_s;			      /* in the last rounds; or NAN */
+	float baseline_per_s, baseline_share; /* of the host's bytes */
+	float baseline_step_s;		      /* or NAN */
+	float expected_per_s;		      /* while it is slow */
+	float roughness[2];		      /* its swing for each byte, sent and received */
+	uint16_t baseline_rounds, slow_rounds, sound_rounds;
 	enum slowness slowness;
 	bool works, has_worked; /* it has a fair part of the traffic; and has had */
 	int64_t since_ns;	/* of its last run of slow windows, or 0 */
@@ -53,7 +53,7 @@ void rail_speeds_count_from(struct rail_speeds *speeds, const struct sample *sam
 int rail_speeds_add(struct rail_speeds *speeds, const struct entity_sample *port,
 		    const struct bursts *bursts, int64_t start_ns);
 
-/* What the rhythm knows of a round. */
+/* What the steps knows of a round. */
 struct round_facts {
 	bool is_stepping; /* it moved the bytes of whole steps */
 	bool steps_are_longer;

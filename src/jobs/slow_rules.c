@@ -65,7 +65,8 @@ static double roughness_of(const struct job_host *host, const char *name)
  * In theory the slow link sets the pace and never waits, while those behind it wait and catch up.
  * No real job has shown that yet, so the port that runs steadiest is a hint and no suspect.
  */
-static int hint_at_steadiest(const struct job_case *job, struct finding *verdict, const char *rail)
+static int hint_at_steadiest(const struct reviewed_job *job, struct finding *verdict,
+			     const char *rail)
 {
 	const struct job_host *steadiest = NULL;
 	size_t count = 0;
@@ -89,7 +90,7 @@ static int hint_at_steadiest(const struct job_case *job, struct finding *verdict
 	return -ENOMEM;
 }
 
-static bool stands(const struct job_case *job, const struct symptom *symptom,
+static bool stands(const struct reviewed_job *job, const struct symptom *symptom,
 		   const struct slow_rail *rail)
 {
 	size_t most_votes = 0;
@@ -121,7 +122,7 @@ static enum rule_id rule_for(const struct slow_rail *slowest, size_t count)
 	return count > 1 ? RULE_RAILS_SLOWED : RULE_RAIL_SLOWED;
 }
 
-static int give_rail_verdict(const struct job_case *job, const struct symptom *symptom,
+static int give_rail_verdict(const struct reviewed_job *job, const struct symptom *symptom,
 			     const clues *matches, struct finding *verdict)
 {
 	const struct slow_rail *slowest = NULL;
@@ -136,9 +137,9 @@ static int give_rail_verdict(const struct job_case *job, const struct symptom *s
 	}
 	if (!slowest)
 		return 0;
-	*verdict =
-		FINDING(rule_for(slowest, count), NO_COUNTER, gbps(slowest->speed->per_s),
-			gbps(slowest->speed->expected_per_s), job->pace.step_s, job->pace.usual_s);
+	*verdict = FINDING(rule_for(slowest, count), NO_COUNTER, gbps(slowest->speed->per_s),
+			   gbps(slowest->speed->expected_per_s), job->pace.step_s,
+			   job->pace.baseline_s);
 	verdict->since_wall_ns = slowest->since_wall_ns;
 	verdict->job = job_verdict_new(job->serial, job->hosts.count, job->pace);
 	if (!verdict->job)
@@ -155,7 +156,7 @@ static int give_rail_verdict(const struct job_case *job, const struct symptom *s
 	return attribution_accuse(job, matches, verdict->job);
 }
 
-int job_judge_rails(const struct job_case *job, struct finding *verdict)
+int job_judge_rails(const struct reviewed_job *job, struct finding *verdict)
 {
 	struct symptom symptom = { SYMPTOM_SLOW_RAIL };
 	clues list = { 0 };
@@ -167,7 +168,7 @@ int job_judge_rails(const struct job_case *job, struct finding *verdict)
 				rail_speed_of(&host->workload->rails, port);
 
 			if (!err && host->is_read && rail_is_slow(speed) &&
-			    host->workload->quiet_s < workload_patience_s(host->workload))
+			    host->workload->quiet_s < workload_stall_timeout_s(host->workload))
 				err = vote(&symptom, host, port, speed);
 		}
 	}
@@ -182,7 +183,7 @@ int job_judge_rails(const struct job_case *job, struct finding *verdict)
 	return err;
 }
 
-int job_judge_pace(const struct job_case *job, struct finding *verdict)
+int job_judge_pace(const struct reviewed_job *job, struct finding *verdict)
 {
 	struct symptom symptom = { SYMPTOM_SLOWED, job->pace.since_position_ns };
 	clues list = { 0 };
@@ -195,7 +196,7 @@ int job_judge_pace(const struct job_case *job, struct finding *verdict)
 	vec_each (host, &job->hosts) {
 		const struct workload *own = host->workload;
 
-		running += host->is_read && own->quiet_s < workload_patience_s(own);
+		running += host->is_read && own->quiet_s < workload_stall_timeout_s(own);
 		if (!isnan(rail_speeds_least_share(&own->rails)))
 			job->scratch[count++] = rail_speeds_least_share(&own->rails);
 		/* A rail is about to be called slow, or has just been. */
@@ -208,7 +209,7 @@ int job_judge_pace(const struct job_case *job, struct finding *verdict)
 		return 0;
 	is_not_network = median_of(job->scratch, count) >= AS_FAST_FROM;
 	*verdict = FINDING(is_not_network ? RULE_JOB_SLOWED : RULE_JOB_SLOWED_SOMEHOW, NO_COUNTER,
-			   job->pace.step_s, job->pace.usual_s);
+			   job->pace.step_s, job->pace.baseline_s);
 	verdict->since_wall_ns = job->pace.since_wall_ns;
 	verdict->job = job_verdict_new(job->serial, job->hosts.count, job->pace);
 	err = verdict->job ? clues_gather(job, &symptom, &list) : -ENOMEM;

@@ -10,7 +10,7 @@
 
 struct silence {
 	bool has_run;
-	double quiet_s, patience_s;
+	double quiet_s, stall_timeout_s;
 	int64_t wall_ns, position_ns; /* of the last traffic; or of our arrival */
 	size_t read, remaining, gone, failed_qps;
 
@@ -32,7 +32,7 @@ static void count_ranks(const struct ranks *ranks, struct silence *silence)
 	}
 }
 
-static struct silence measure(const struct job_case *job)
+static struct silence measure(const struct reviewed_job *job)
 {
 	struct silence silence = { .quiet_s = INFINITY, .position_ns = INT64_MIN };
 	double waited_s = INFINITY;
@@ -49,7 +49,8 @@ static struct silence measure(const struct job_case *job)
 		count_ranks(&own->ranks, &silence);
 		if (silence.has_run && !workload_has_run(own))
 			continue;
-		silence.patience_s = MAX(silence.patience_s, workload_patience_s(own));
+		silence.stall_timeout_s =
+			MAX(silence.stall_timeout_s, workload_stall_timeout_s(own));
 		waited_s = MIN(waited_s, own->quiet_s - own->saving_s);
 		silence.quiet_s = MIN(silence.quiet_s, own->quiet_s);
 		/* Its quiet leaves out the time in which it was not read. */
@@ -60,7 +61,7 @@ static struct silence measure(const struct job_case *job)
 			silence.wall_ns = own->wall_ns - (own->position_ns - last_ns);
 		}
 	}
-	silence.patience_s += silence.quiet_s - waited_s;
+	silence.stall_timeout_s += silence.quiet_s - waited_s;
 	return silence;
 }
 
@@ -83,17 +84,17 @@ static enum rule_id rule_for(const struct silence *silence, bool has_cause)
 	return has_cause ? RULE_JOB_FOUND_STALLED : RULE_JOB_FOUND_QUIET;
 }
 
-static bool is_stalled(const struct job_case *job, const struct silence *silence)
+static bool is_stalled(const struct reviewed_job *job, const struct silence *silence)
 {
 	if (!silence->read || isinf(silence->quiet_s) || (!silence->remaining && silence->gone))
 		return false;
 	if (silence->has_run)
-		return silence->quiet_s >= silence->patience_s;
+		return silence->quiet_s >= silence->stall_timeout_s;
 	return silence->quiet_s >= PLAIN_AFTER_S &&
 	       (silence->is_launched || (silence->remaining && job->is_asked_about));
 }
 
-static int give_verdict(const struct job_case *job, const struct silence *silence,
+static int give_verdict(const struct reviewed_job *job, const struct silence *silence,
 			struct symptom *symptom, clues *list, struct finding *verdict)
 {
 	bool shows_harm = silence->failed_qps || has_victims(list, silence);
@@ -105,7 +106,7 @@ static int give_verdict(const struct job_case *job, const struct silence *silenc
 	attribution_match(job, symptom, list);
 	rule = rule_for(silence, shows_harm || attribution_has_cause(list));
 	if (rule == RULE_JOB_FOUND_QUIET &&
-	    (!silence->is_launched || silence->quiet_s < silence->patience_s))
+	    (!silence->is_launched || silence->quiet_s < silence->stall_timeout_s))
 		return 0;
 	*verdict = FINDING(
 		rule, NO_COUNTER,
@@ -117,7 +118,7 @@ static int give_verdict(const struct job_case *job, const struct silence *silenc
 	return verdict->job ? attribution_accuse(job, list, verdict->job) : -ENOMEM;
 }
 
-int job_judge_stall(const struct job_case *job, struct finding *verdict)
+int job_judge_stall(const struct reviewed_job *job, struct finding *verdict)
 {
 	struct silence silence = measure(job);
 	struct symptom symptom = { silence.has_run ? SYMPTOM_STALLED : SYMPTOM_FOUND_STALLED,

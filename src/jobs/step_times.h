@@ -3,10 +3,10 @@
 
 #include "util/vec.h"
 
-#define MOST_LAPS 96
+#define MOST_SAMPLES 96
 
 /* One step; or the mean of as many short ones as fill a second. */
-struct lap {
+struct step_sample {
 	int64_t start_ns;
 	float step_s, span_s;
 };
@@ -15,18 +15,18 @@ struct pace {
 	double step_s; /* of late, or 0 */
 	double spread; /* how far those steps stray from it, as a share */
 
-	double usual_s; /* what they took before they grew longer; or 0 */
+	double baseline_s; /* what they took before they grew longer; or 0 */
 	int64_t since_ns;
 	bool is_sure; /* that has lasted, and is beyond their noise */
 };
 
 /* Zero it to start. */
 struct step_times {
-	VEC(struct lap) laps;
-	struct lap open;
+	VEC(struct step_sample) samples;
+	struct step_sample open;
 	unsigned int open_steps;
 	uint64_t steps;
-	double best_s; /* over many laps; or 0 */
+	double best_s; /* over many samples; or 0 */
 	int64_t near_best_ns;
 	struct pace pace;
 };

@@ -3,7 +3,7 @@
 
 #include "jobs/job_hosts.h"
 
-struct job_case {
+struct reviewed_job {
 	uint64_t serial;
 	struct job_hosts hosts;
 	struct job_hosts idle; /* the other hosts that were watched, if they show no job */
@@ -41,6 +41,6 @@ struct symptom {
  * Each sets *verdict, which is then the caller's to release, if its symptom is there. They return 0
  * or -ENOMEM.
  */
-int job_judge_stall(const struct job_case *job, struct finding *verdict);
-int job_judge_rails(const struct job_case *job, struct finding *verdict);
-int job_judge_pace(const struct job_case *job, struct finding *verdict);
+int job_judge_stall(const struct reviewed_job *job, struct finding *verdict);
+int job_judge_rails(const struct reviewed_job *job, struct finding *verdict);
+int job_judge_pace(const struct reviewed_job *job, struct finding *verdict);

@@ -8,7 +8,7 @@
 
 /* In a hang, a port that serves storage and passes for a rail goes on. */
 #define QUIET_BELOW 0.03
-#define USUAL_OVER_S 60.0
+#define BASELINE_OVER_S 60.0
 
 /* So does a stream that filled the gaps of the steps, within this many times its rate there. */
 #define FLOOR_MEAN 2
@@ -16,7 +16,7 @@
 
 #define LEAST_RUN_S 3.0
 #define LEAST_ROUND_S 4.5
-#define PATIENT_STEPS 5
+#define STALL_STEPS 5
 #define PAUSE_MARGIN 1.25
 #define LONGEST_DOUBTFUL_PAUSE_S 180.0 /* a job that is started again has the same steps too */
 
@@ -97,11 +97,11 @@ static int gather(struct workload *workload, const struct model *model, const st
 	return 0;
 }
 
-static int follow_rhythm(struct workload *workload, const struct traffic *traffic, double window_s)
+static int follow_steps(struct workload *workload, const struct traffic *traffic, double window_s)
 {
 	struct traffic_slice slice = { .span_s = window_s / traffic->slot_count };
-	struct rhythm *rhythm = &workload->rhythm;
-	int64_t stepped_ns = rhythm->stepped_ns;
+	struct step_detector *detector = &workload->detector;
+	int64_t stepped_ns = detector->stepped_ns;
 
 	slice.resolution_s = MAX(slice.span_s, traffic->period_s);
 	for (int slot = 0; slot < traffic->slot_count; slot++) {
@@ -110,12 +110,12 @@ static int follow_rhythm(struct workload *workload, const struct traffic *traffi
 		slice.bytes = traffic->slots[slot] > traffic->chatter_per_s * slice.span_s
 				      ? traffic->slots[slot]
 				      : 0;
-		if (rhythm_add(rhythm, &slice))
+		if (step_detector_add(detector, &slice))
 			return -ENOMEM;
 	}
-	if (rhythm_search(rhythm, workload->now_ns))
+	if (step_detector_search(detector, workload->now_ns))
 		return -ENOMEM;
-	if (rhythm->stepped_ns != stepped_ns)
+	if (detector->stepped_ns != stepped_ns)
 		workload->stepped_position_ns = workload->position_ns;
 	return 0;
 }
@@ -126,14 +126,14 @@ static void learn_pause(struct workload *workload, double pause_s)
 	if (workload->pause_has_cause)
 		pause_s = 0;
 	workload->pause_has_cause = false;
-	if (pause_s >= workload_patience_s(workload) && !workload->ranks.all.count) {
+	if (pause_s >= workload_stall_timeout_s(workload) && !workload->ranks.all.count) {
 		workload->doubtful_pause_s = pause_s;
-		workload->steps_before_pause = workload->rhythm.times.steps;
+		workload->steps_before_pause = workload->detector.times.steps;
 		return;
 	}
-	if (workload->rhythm.times.steps < workload->steps_before_pause)
+	if (workload->detector.times.steps < workload->steps_before_pause)
 		workload->doubtful_pause_s = 0;
-	if (workload->rhythm.times.steps > workload->steps_before_pause + 1)
+	if (workload->detector.times.steps > workload->steps_before_pause + 1)
 		pause_s = MAX(pause_s, MIN(workload->doubtful_pause_s, LONGEST_DOUBTFUL_PAUSE_S));
 	workload->longest_pause_s = MAX(workload->longest_pause_s, pause_s);
 }
@@ -141,13 +141,13 @@ static void learn_pause(struct workload *workload, double pause_s)
 static bool is_quiet(const struct workload *workload, const struct traffic *traffic,
 		     double window_s)
 {
-	double per_s = traffic->bytes / window_s, floor_per_s = workload->rhythm.floor_per_s,
+	double per_s = traffic->bytes / window_s, floor_per_s = workload->detector.floor_per_s,
 	       peak_per_s = 0;
 
 	for (int slot = 0; slot < traffic->slot_count; slot++)
 		peak_per_s = MAX(peak_per_s, traffic->slots[slot] * traffic->slot_count / window_s);
 	return per_s <= traffic->chatter_per_s ||
-	       (per_s <= QUIET_BELOW * workload->usual_per_s &&
+	       (per_s <= QUIET_BELOW * workload->baseline_per_s &&
 		2 * traffic->moving_rails < traffic->rails) ||
 	       (per_s <= FLOOR_MEAN * floor_per_s && peak_per_s <= FLOOR_PEAK * floor_per_s);
 }
@@ -162,17 +162,17 @@ static bool follow_activity(struct workload *workload, const struct traffic *tra
 		workload->quiet_s += window_s;
 		if (workload->active_s > 0 &&
 		    traffic->aside_per_s >= MAX(SAVING_BYTES_PER_S,
-						SAVING_OVER_USUAL * workload->usual_aside_per_s))
+						SAVING_OVER_USUAL * workload->baseline_aside_per_s))
 			workload->saving_s = workload->quiet_s;
 		return false;
 	}
 	span_s = window_s + (workload->active_s > 0 ? workload->quiet_s : 0);
 	learn_pause(workload, span_s - window_s);
 	workload->active_s += span_s;
-	weight = span_s / MAX(MIN(workload->active_s, USUAL_OVER_S), span_s);
-	workload->usual_per_s += (traffic->bytes / span_s - workload->usual_per_s) * weight;
-	workload->usual_aside_per_s +=
-		(traffic->aside_per_s - workload->usual_aside_per_s) * MIN(weight, 0.2);
+	weight = span_s / MAX(MIN(workload->active_s, BASELINE_OVER_S), span_s);
+	workload->baseline_per_s += (traffic->bytes / span_s - workload->baseline_per_s) * weight;
+	workload->baseline_aside_per_s +=
+		(traffic->aside_per_s - workload->baseline_aside_per_s) * MIN(weight, 0.2);
 	workload->quiet_s = workload->saving_s = 0;
 	workload->active_position_ns = workload->position_ns;
 	return true;
@@ -181,7 +181,7 @@ static bool follow_activity(struct workload *workload, const struct traffic *tra
 /* A round waits for its next burst, so that the quiet after a job's end is part of none. */
 static void follow_round(struct workload *workload, double window_s, bool moved)
 {
-	const struct rhythm *rhythm = &workload->rhythm;
+	const struct step_detector *detector = &workload->detector;
 	double least_s = fmax(LEAST_ROUND_S, workload_step_s(workload));
 	struct rail_speeds *rails = &workload->rails;
 
@@ -191,16 +191,16 @@ static void follow_round(struct workload *workload, double window_s, bool moved)
 		return;
 	}
 	rails->round_s += window_s;
-	if (!moved || rails->round_s < (rhythm->quiet_s > 0 ? least_s : 2 * least_s))
+	if (!moved || rails->round_s < (detector->quiet_s > 0 ? least_s : 2 * least_s))
 		return;
 	rail_speeds_end_round(
 		rails,
 		(struct round_facts){
-			rhythm->step_bytes > 0 &&
-				rhythm->stepped_ns >=
+			detector->step_bytes > 0 &&
+				detector->stepped_ns >=
 					rails->round_start_ns -
-						(int64_t)(rhythm->times.pace.step_s * 1e9),
-			rhythm->times.pace.usual_s > 0, workload_step_s(workload) },
+						(int64_t)(detector->times.pace.step_s * 1e9),
+			detector->times.pace.baseline_s > 0, workload_step_s(workload) },
 		workload->now_ns);
 }
 
@@ -236,7 +236,7 @@ static bool is_over(const struct workload *workload)
 		if (workload->ranks.known && rank->gone_ns == NEVER && rank->is_sure)
 			return false;
 	return workload->active_s > 0 &&
-	       workload->quiet_s > workload_patience_s(workload) + FORGET_S;
+	       workload->quiet_s > workload_stall_timeout_s(workload) + FORGET_S;
 }
 
 static void follow_ranks(struct workload *workload, const struct sample *sample)
@@ -263,7 +263,7 @@ int workload_add(struct workload *workload, const struct model *model, const str
 	if (note_past_findings(workload, sample))
 		return -ENOMEM;
 	if (sample->baseline || sample->lost)
-		rhythm_break(&workload->rhythm);
+		step_detector_break(&workload->detector);
 	if (!(model->window_s > 0))
 		return 0;
 	follow_ranks(workload, sample);
@@ -281,8 +281,8 @@ int workload_add(struct workload *workload, const struct model *model, const str
 	else
 		workload->rails.is_resolved = traffic.period_s <= BURSTS_LONGEST_PERIOD_S;
 	if (!traffic.is_whole)
-		rhythm_break(&workload->rhythm);
-	else if (follow_rhythm(workload, &traffic, model->window_s))
+		step_detector_break(&workload->detector);
+	else if (follow_steps(workload, &traffic, model->window_s))
 		return -ENOMEM;
 	follow_round(workload, model->window_s,
 		     follow_activity(workload, &traffic, model->window_s));
@@ -291,7 +291,7 @@ int workload_add(struct workload *workload, const struct model *model, const str
 
 void workload_count_from(struct workload *workload, const struct sample *sample)
 {
-	uint64_t *steps = &workload->rhythm.times.steps;
+	uint64_t *steps = &workload->detector.times.steps;
 
 	workload->steps_before_pause -= MIN(workload->steps_before_pause, *steps);
 	*steps = 0;
@@ -306,7 +306,7 @@ void workload_free(struct workload *workload)
 	vec_free(&workload->ranks.all);
 	strings_free(&workload->ranks.failed_on);
 	vec_free(&workload->rails.by_handle);
-	rhythm_free(&workload->rhythm);
+	step_detector_free(&workload->detector);
 	*workload = (struct workload){ .life = workload->life + 1 };
 }
 
@@ -317,12 +317,12 @@ bool workload_has_run(const struct workload *workload)
 
 double workload_step_s(const struct workload *workload)
 {
-	return workload->rhythm.times.pace.step_s > 0 ? workload->rhythm.times.pace.step_s
-						      : UNKNOWN;
+	return workload->detector.times.pace.step_s > 0 ? workload->detector.times.pace.step_s
+							: UNKNOWN;
 }
 
-double workload_patience_s(const struct workload *workload)
+double workload_stall_timeout_s(const struct workload *workload)
 {
 	return fmax(MAX(rules[RULE_JOB_STALLED].for_s, PAUSE_MARGIN * workload->longest_pause_s),
-		    PATIENT_STEPS * workload_step_s(workload));
+		    STALL_STEPS * workload_step_s(workload));
 }

@@ -3,7 +3,7 @@
 
 #include "jobs/rail_speeds.h"
 #include "jobs/ranks.h"
-#include "jobs/rhythm.h"
+#include "jobs/step_detector.h"
 #include "model/host_model.h"
 
 #define WORKLOAD_MOST_PAST_FINDINGS 8
@@ -16,15 +16,15 @@ struct past_finding {
 
 /* Zero it to start. Times are the host's own unless they are called positions. */
 struct workload {
-	struct rhythm rhythm;
+	struct step_detector detector;
 	struct rail_speeds rails;
 	struct ranks ranks;
 	VEC(struct past_finding) past_findings; /* the latest */
 
 	int64_t now_ns, wall_ns, position_ns; /* of the last window's end */
 	double period_s;		      /* of its reads */
-	double usual_per_s;		      /* the rails' mean while the job runs */
-	double usual_aside_per_s;	      /* and that of all else */
+	double baseline_per_s;		      /* the rails' mean while the job runs */
+	double baseline_aside_per_s;	      /* and that of all else */
 	double active_s;
 	double quiet_s;	 /* since the rails last moved, as far as they were read */
 	double saving_s; /* the part of that up to the end of a checkpoint on another network */
@@ -58,7 +58,7 @@ bool workload_has_run(const struct workload *workload);
 double workload_step_s(const struct workload *workload);
 
 /* How long it may be quiet before that is a stall. */
-double workload_patience_s(const struct workload *workload);
+double workload_stall_timeout_s(const struct workload *workload);
 
 static inline int64_t workload_wall_ns(const struct workload *workload, int64_t own_ns)
 {

@@ -24,7 +24,7 @@ void diagnosed_jobs_free(struct diagnosed_jobs *jobs)
 	while (jobs->all.count)
 		drop(jobs, &jobs->all.items[jobs->all.count - 1]);
 	vec_free(&jobs->all);
-	vec_free(&jobs->seats);
+	vec_free(&jobs->memberships);
 }
 
 static struct diagnosed_job *find(const struct diagnosed_jobs *jobs, uint64_t serial)
@@ -63,11 +63,11 @@ static void add_port(struct job_rail *rail, const struct workload *workload,
 	rail->errors = add_known(rail->errors, now.errors - fmax(then.errors, 0));
 	if (speed && workload->rails.is_resolved)
 		burst_sums_add(&rail->sums, &speed->ever);
-	if (!speed || !speed->works || !(workload->rhythm.step_bytes > 0))
+	if (!speed || !speed->works || !(workload->detector.step_bytes > 0))
 		return;
 	rail->stepping_ports++;
 	rail->step_bytes = fmax(rail->step_bytes, 0);
-	rail->step_bytes += (workload->rhythm.step_bytes * speed->share - rail->step_bytes) /
+	rail->step_bytes += (workload->detector.step_bytes * speed->share - rail->step_bytes) /
 			    (double)rail->stepping_ports;
 }
 
@@ -105,16 +105,17 @@ static void leave(struct diagnosed_jobs *jobs, uint64_t serial, uint32_t host)
 		drop(jobs, job);
 }
 
-static int seat(struct diagnosed_jobs *jobs, uint64_t serial, const struct job_host *host)
+static int record_membership(struct diagnosed_jobs *jobs, uint64_t serial,
+			     const struct job_host *host)
 {
 	uint32_t index = host->sample->host.index;
-	struct job_seat before, now = { serial, host->workload->life };
+	struct job_membership before, now = { serial, host->workload->life };
 
-	while (jobs->seats.count <= index)
-		if (vec_push(&jobs->seats, (struct job_seat){ 0 }))
+	while (jobs->memberships.count <= index)
+		if (vec_push(&jobs->memberships, (struct job_membership){ 0 }))
 			return -ENOMEM;
-	before = jobs->seats.items[index];
-	jobs->seats.items[index] = now;
+	before = jobs->memberships.items[index];
+	jobs->memberships.items[index] = now;
 	if (before.job == serial)
 		return 0;
 	if (before.job && before.life == now.life)
@@ -141,7 +142,7 @@ int diagnosed_jobs_keep(struct diagnosed_jobs *jobs, const struct job_summary *s
 			return -ENOMEM;
 	}
 	vec_each (host, hosts)
-		if (is_current && seat(jobs, summary->serial, host))
+		if (is_current && record_membership(jobs, summary->serial, host))
 			return -ENOMEM;
 	job = find(jobs, summary->serial);
 	if (job && is_current && (summary->has_run || !job->summary.has_run))

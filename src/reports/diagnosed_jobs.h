@@ -21,7 +21,7 @@ struct diagnosed_job {
 };
 
 /* Where a host was last counted. */
-struct job_seat {
+struct job_membership {
 	uint64_t job;
 	uint32_t life; /* its workload's */
 };
@@ -29,7 +29,7 @@ struct job_seat {
 /* Zero it to start. */
 struct diagnosed_jobs {
 	VEC(struct diagnosed_job) all;
-	VEC(struct job_seat) seats; /* by host */
+	VEC(struct job_membership) memberships; /* by host */
 };
 
 /* After each review, for each of its jobs. At the last, is_final. Returns 0 or -ENOMEM. */

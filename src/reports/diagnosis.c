@@ -120,7 +120,7 @@ static int conclude(struct observer *observer, const struct jobs *jobs,
 		own->period_s = workload->period_s;
 		own->has_gone_quiet =
 			workload_has_run(workload) &&
-			workload->quiet_s < workload_patience_s(workload) &&
+			workload->quiet_s < workload_stall_timeout_s(workload) &&
 			workload->quiet_s > JUST_A_GAP_S + 2 * workload->longest_pause_s;
 	}
 	diagnosed_jobs_sort(&diagnosis->jobs);

@@ -22,7 +22,7 @@ struct scene {
 	struct entity_sample ports[HOSTS][RAILS];
 	struct rail_speed speeds[HOSTS][RAILS];
 	struct entity *entities[RAILS];
-	struct job_case job;
+	struct reviewed_job job;
 };
 
 struct planted {
@@ -73,7 +73,7 @@ static struct scene *scene_new(void)
 		scene->hosts[host] = (struct job_host){ &scene->samples[host], NULL,
 							&scene->workloads[host], "", true };
 	}
-	scene->job = (struct job_case){ 1, { scene->hosts, HOSTS }, .pace.step_s = 2 };
+	scene->job = (struct reviewed_job){ 1, { scene->hosts, HOSTS }, .pace.step_s = 2 };
 	return scene;
 }
 

@@ -10,14 +10,15 @@ void verdict_put(struct buffer *out, const struct finding *about_job, const char
 	const struct job_pace *pace = &verdict->pace;
 	struct number_text since = units_time_of_day(finding.since_wall_ns);
 
-	if (id == FINDING_SLOW_RAIL && pace->usual_s > 0)
+	if (id == FINDING_SLOW_RAIL && pace->baseline_s > 0)
 		buffer_printf(out, "Steps take %s, up from %s since %s. ",
-			      units_seconds(pace->step_s).text, units_seconds(pace->usual_s).text,
+			      units_seconds(pace->step_s).text,
+			      units_seconds(pace->baseline_s).text,
 			      units_time_of_day(pace->since_wall_ns).text);
 	else if (id == FINDING_SLOW_RAIL && pace->step_s > 0)
 		buffer_printf(out, "Steps take %s. ", units_seconds(pace->step_s).text);
 	buffer_printf(out, "%s.", finding_headline(&finding).text);
-	if (id != FINDING_SLOW_RAIL || !(pace->usual_s > 0))
+	if (id != FINDING_SLOW_RAIL || !(pace->baseline_s > 0))
 		buffer_printf(out, " That %s at %s.",
 			      finding.rule >= RULE_JOB_FOUND_STALLED || id == FINDING_SLOW_RAIL
 				      ? "was first seen"

@@ -6,15 +6,15 @@
 
 #include "jobs/step_times.h"
 
-struct onset {
+struct burst_start {
 	int64_t time_ns;
 	double bytes_before; /* all that the host had moved */
 	double gap_s;	     /* the quiet before it */
 };
 
 /* Zero it to start. */
-struct rhythm {
-	VEC(struct onset) onsets; /* of the recent bursts */
+struct step_detector {
+	VEC(struct burst_start) onsets; /* of the recent bursts */
 	double bytes, slice_bytes;
 	double peak_per_s; /* it fades */
 	double quiet_s;
@@ -25,7 +25,7 @@ struct rhythm {
 	int64_t searched_ns;
 	bool has_news; /* since then */
 
-	double step_bytes;  /* or 0 while there is no rhythm */
+	double step_bytes;  /* or 0 while there is no steps */
 	double rival_bytes; /* what the last searches found instead */
 	unsigned int rival_searches;
 	int64_t stepped_ns;
@@ -41,9 +41,9 @@ struct traffic_slice {
 };
 
 /* These return 0 or -ENOMEM. */
-int rhythm_add(struct rhythm *rhythm, const struct traffic_slice *slice);
-int rhythm_search(struct rhythm *rhythm, int64_t now_ns);
+int step_detector_add(struct step_detector *detector, const struct traffic_slice *slice);
+int step_detector_search(struct step_detector *detector, int64_t now_ns);
 
 /* Some traffic was missed, so nothing may be timed across this moment. */
-void rhythm_break(struct rhythm *rhythm);
-void rhythm_free(struct rhythm *rhythm);
+void step_detector_break(struct step_detector *detector);
+void step_detector_free(struct step_detector *detector);
