@@ -59,7 +59,7 @@ _rdmatop() {
     --format --json --columns --sort --readable --output --record --keep --listen --events --command-report --counters --processes --qps --qp-rate --gpus --topology
     --diagnose --against --bursts
     --check --expect-ports --expect-gbps --severity --since --quiet
-    --ascii --color --help --version' -- "$cur")
+    --ascii --color --for-viewer --help --version' -- "$cur")
 }
 
 complete -F _rdmatop rdmatop

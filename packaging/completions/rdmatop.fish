@@ -54,5 +54,6 @@ complete -c rdmatop -l since -r -F -d 'Also judge what rose since the end of thi
 complete -c rdmatop -s q -l quiet -d 'With --check, print only what set the status'
 complete -c rdmatop -l ascii -d 'Draw with ASCII only'
 complete -c rdmatop -l color -x -a 'auto always never' -d 'Use colour'
+complete -c rdmatop -l for-viewer -d 'With --record -, as --hosts runs it on each host'
 complete -c rdmatop -s h -l help -d 'Show this help'
 complete -c rdmatop -s V -l version -d 'Show the version and what was built in'

@@ -1,26 +1,24 @@
-#include "cli/batch.h"
 #include "cli/exporter.h"
 #include "cli/printer.h"
 #include "cli/progress.h"
+#include "cli/runs.h"
 #include "cli/signals.h"
 #include "health/rules.h"
 #include "record/read/replay.h"
 #include "remote/wants.h"
-#include "util/text.h"
 
 #include <poll.h>
 #include <unistd.h>
 
 struct batch {
 	struct session *session;
-	const struct options *options;
+	const struct plan *plan;
 	struct feed *feed;
 	struct printer printer;
-	bool prints, prints_samples;
+	bool prints_samples; /* or their events */
 	struct progress_line progress;
 	struct exporter *exporter;
-	int viewer; /* where one may say what it wants, or -1 */
-	bool has_heard_viewer;
+	struct viewer viewer;
 };
 
 /* The log of a period has no line for what was raised before it. */
@@ -40,7 +38,7 @@ static int tell_what_stands(struct observer *observer, const struct sample *samp
 static void take(struct batch *batch, const struct sample *sample)
 {
 	struct printer *printer = &batch->printer;
-	bool is_snapshot = batch->prints && printer->writer.format->snapshot;
+	bool is_snapshot = batch->plan->prints && printer->writer.format->snapshot;
 
 	session_warn(batch->session, sample);
 	if (!batch->prints_samples)
@@ -50,54 +48,46 @@ static void take(struct batch *batch, const struct sample *sample)
 	 * Hosts that cannot be read may be mistyped, but are news to Prometheus and the log. A
 	 * recording shows only after its start whether -d fits it.
 	 */
-	if (sample->problem ? is_snapshot || options_have(batch->options, OPTION_EVENTS)
+	if (sample->problem ? is_snapshot || batch->plan->product == PRODUCT_EVENTS
 			    : !batch->feed->recorded || (!sample->baseline && sample->ports.count))
 		printer_commit(printer);
 	if (sample->host.remote && printer->writer.format->overview &&
-	    !printer->writer.options.events &&
-	    (options_have(batch->options, OPTION_ONCE) || options_want_last_only(batch->options)))
+	    !printer->writer.options.events && batch->plan->shown != SHOW_EVERY_SAMPLE)
 		printer_hold(printer, sample);
 	else
 		printer_add(printer, sample,
-			    sample->last || !options_want_last_only(batch->options));
+			    sample->last || batch->plan->shown != SHOW_LAST_SAMPLE);
 }
 
-static void hear_viewer(struct batch *batch)
+static void follow_viewer(struct batch *batch)
 {
-	unsigned int wants;
-	int err = wants_receive(batch->viewer, &wants);
+	struct viewer *viewer = &batch->viewer;
 
-	/* Behind a container runtime, only the end of stdin shows that the viewer has gone. */
-	if (err == -EPIPE && batch->has_heard_viewer)
+	if (viewer_listen(viewer) && batch->feed->set_wants)
+		batch->feed->set_wants(batch->feed, 0, viewer->wants);
+	if (viewer->has_gone)
 		raise(SIGTERM);
-	if (err) {
-		batch->viewer = -1;
-		return;
-	}
-	batch->has_heard_viewer = true;
-	batch->feed->set_wants(batch->feed, 0, wants);
-	recorder_acknowledge_wants(batch->session->output.recorder);
 }
 
 static void wait_for_sample(struct batch *batch)
 {
 	struct pollfd fds[] = { { batch->feed->fd, POLLIN, 0 },
 				{ signals_fd(), POLLIN, 0 },
-				{ batch->prints ? batch->printer.destination.fd : -1, 0, 0 },
-				{ batch->viewer, POLLIN, 0 } };
-	int64_t until_ns = batch->prints ? printer_flush(&batch->printer) : NEVER;
+				{ batch->plan->prints ? batch->printer.destination.fd : -1, 0, 0 },
+				{ batch->viewer.input, POLLIN, 0 } };
+	int64_t until_ns = batch->plan->prints ? printer_flush(&batch->printer) : NEVER;
 
-	if (batch->exporter) {
+	if (batch->exporter)
 		exporter_sweep(batch->exporter);
+	if (batch->exporter || batch->plan->has_viewer)
 		until_ns = MIN(until_ns, clock_now_ns() + NS_PER_S);
-	}
-	if (batch->printer.failure || poll(fds, ARRAY_SIZE(fds), clock_timeout_ms(until_ns)) <= 0)
+	if (batch->printer.failure || poll(fds, ARRAY_SIZE(fds), clock_timeout_ms(until_ns)) < 0)
 		return;
 	/* We do not linger for an interval after the output's reader has gone. */
 	if (fds[2].revents)
 		batch->printer.failure = -EPIPE;
-	if (fds[3].revents)
-		hear_viewer(batch);
+	if (batch->plan->has_viewer)
+		follow_viewer(batch);
 }
 
 static void show_progress(struct batch *batch)
@@ -131,9 +121,10 @@ static int take_samples(struct batch *batch, struct error *error)
 	return 0;
 }
 
-static int conclude(const struct batch *batch, int end, struct error *error)
+/* Returns 0, or what the run has failed to do. end is what take_samples returned. */
+static int judge_end(const struct batch *batch, int end, struct error *error)
 {
-	const struct check *check = batch->session->check;
+	const struct check *check = &batch->session->check;
 	struct period span = batch->session->input.catalog.span;
 
 	if (end && end != -ENODATA)
@@ -143,13 +134,12 @@ static int conclude(const struct batch *batch, int end, struct error *error)
 		return 0;
 	if (check->threshold && !end)
 		return error_set(error, -EINTR, "the check was cut short");
-	if (check->absences && (options_are_bounded(batch->options) ||
-				(batch->feed->recorded && batch->options->hosts.count)))
+	if (check->absences && batch->plan->needs_every_host)
 		return error_set(error, -EHOSTDOWN, "%s host%s could not be read",
 				 units_integer(check->absences).text,
 				 check->absences > 1 ? "s" : "");
 
-	if (end && options_have_period(batch->options) && !check->samples)
+	if (end && plan_has_period(batch->plan) && !check->samples)
 		return error_set(error, -ENOMSG,
 				 "there is no sample in that time, since none begins in it%s%s",
 				 span.to_ns ? "; " : "",
@@ -157,18 +147,6 @@ static int conclude(const struct batch *batch, int end, struct error *error)
 	if (check->threshold && !check->samples)
 		return error_set(error, -ENOMSG, "there was no sample to check");
 	return 0;
-}
-
-/* What was seen before an interrupt or some damage is still worth its report. */
-static int diagnose(struct batch *batch, struct error *error)
-{
-	struct writer *writer = &batch->printer.writer;
-	int err = session_diagnose(batch->session, writer->options.color,
-				   batch->prints ? &writer->out : NULL, error);
-
-	if (!err && batch->prints)
-		printer_commit(&batch->printer);
-	return err;
 }
 
 /* As after the command itself, its report goes to stderr, unless it alone is asked for. */
@@ -179,15 +157,15 @@ static int report_commands(struct batch *batch, struct error *error)
 
 	if (runs->text.failed)
 		return error_system(error, -ENOMEM, "cannot make the command's report");
-	if (options_have(batch->options, OPTION_COMMAND_REPORT) && !runs->text.bytes.count)
+	if (batch->plan->product == PRODUCT_COMMAND_REPORT && !runs->text.bytes.count)
 		return error_set(
 			error, -ENOMSG,
 			runs->has_command
 				? "the command's start or end is missing from what was read"
 				: "this was not recorded with a command");
-	if (!runs->text.bytes.count || !batch->prints)
+	if (!runs->text.bytes.count || !batch->plan->prints)
 		return 0;
-	if (options_have(batch->options, OPTION_COMMAND_REPORT)) {
+	if (batch->plan->product == PRODUCT_COMMAND_REPORT) {
 		printer_commit(printer);
 		buffer_add(&printer->writer.out, runs->text.bytes.items, runs->text.bytes.count);
 	} else if (batch->prints_samples && !printer->writer.options.events) {
@@ -199,17 +177,18 @@ static int report_commands(struct batch *batch, struct error *error)
 
 static void announce_wait(const struct batch *batch)
 {
-	const struct options *options = batch->options;
+	const struct plan *plan = batch->plan;
 
-	if (options_want_diagnosis(options) && batch->prints && !batch->feed->recorded &&
-	    options->duration_ns && isatty(STDERR_FILENO))
+	if (plan->product == PRODUCT_DIAGNOSIS && batch->plan->prints && !batch->feed->recorded &&
+	    plan->duration_ns && isatty(STDERR_FILENO))
 		fprintf(stderr, "rdmatop: watching for %s; Ctrl-C reports on what has been seen\n",
-			units_duration(seconds(options->duration_ns)).text);
+			units_duration(seconds(plan->duration_ns)).text);
 }
 
 static int run(struct batch *batch, struct error *error)
 {
 	int end, err = session_start(batch->session, error);
+	bool has_report;
 
 	if (err)
 		return err;
@@ -217,50 +196,51 @@ static int run(struct batch *batch, struct error *error)
 	batch->session->runs.color = batch->printer.writer.options.color && !batch->prints_samples;
 	batch->progress =
 		progress_begin(batch->feed->recorded &&
-			       !(batch->prints_samples && !options_want_last_only(batch->options) &&
+			       !(batch->prints_samples && batch->plan->shown != SHOW_LAST_SAMPLE &&
 				 isatty(batch->printer.destination.fd)));
 	announce_wait(batch);
 	end = take_samples(batch, error);
 	progress_end(&batch->progress);
 	session_stop(batch->session);
-	if (session_list_unseen(batch->session, end == -ENODATA))
-		return error_system(error, -ENOMEM, "cannot tell what was not seen");
-	if (batch->prints && (end || batch->printer.holds))
+	if (batch->plan->prints && (end || batch->printer.holds))
 		printer_add_unfinished(&batch->printer);
-	if (options_want_diagnosis(batch->options) && (!end || end == -ENODATA || end == -EBADMSG))
-		err = diagnose(batch, end == -EBADMSG ? NULL : error);
-	else if (end == -ENODATA || end == -EBADMSG)
+	/* What was seen before an interrupt or some damage is still worth its report. */
+	has_report = !end || end == -ENODATA || end == -EBADMSG;
+	err = session_conclude(batch->session, end == -ENODATA,
+			       has_report ? &batch->printer.writer : NULL,
+			       end == -EBADMSG ? NULL : error);
+	if (!err && has_report && batch->plan->prints && batch->plan->product == PRODUCT_DIAGNOSIS)
+		printer_commit(&batch->printer);
+	else if (!err && has_report && end)
 		err = report_commands(batch, end == -EBADMSG ? NULL : error);
 	if (!err || end == -EBADMSG)
-		err = conclude(batch, end, error);
+		err = judge_end(batch, end, error);
 	/* A recording without a sample has an output too. */
 	batch->session->output.is_kept |= !err;
-	if (batch->prints && !signals_stop_requested() && !err && batch->feed->recorded)
+	if (batch->plan->prints && !signals_stop_requested() && !err && batch->feed->recorded)
 		printer_commit(&batch->printer);
 	return err;
 }
 
 int batch_run(struct session *session, struct error *error)
 {
-	const struct options *options = session->options;
-	bool has_viewer = text_same(options->given[OPTION_RECORD], "-") && session->source &&
-			  wants_may_come_from(STDIN_FILENO);
+	const struct plan *plan = session->plan;
 	struct batch batch = { .session = session,
-			       .options = options,
+			       .plan = plan,
 			       .feed = session->feed,
-			       .prints = options_want_text(options),
-			       .viewer = has_viewer ? STDIN_FILENO : -1 };
+			       .prints_samples = plan->product == PRODUCT_SAMPLES ||
+						 plan->product == PRODUCT_EVENTS,
+			       .viewer = { .input = plan->has_viewer ? STDIN_FILENO : -1,
+					   .output = STDOUT_FILENO } };
 	static struct observer standing = { tell_what_stands };
 	int err = 0, late;
 
-	if (options_have(options, OPTION_EVENTS) && batch.prints)
+	if (plan->product == PRODUCT_EVENTS)
 		cluster_observe(session->cluster, &standing);
-	batch.prints_samples = batch.prints && !options_have(options, OPTION_DIAGNOSE) &&
-			       !options_have(options, OPTION_COMMAND_REPORT);
-	if (options_have(options, OPTION_LISTEN))
-		err = exporter_open(&batch.exporter, options->given[OPTION_LISTEN],
-				    session->cluster, printer_options(options), error);
-	if (!err && batch.prints)
+	if (plan->listen)
+		err = exporter_open(&batch.exporter, plan->listen, session->cluster,
+				    plan->format_options, error);
+	if (!err && plan->prints)
 		err = printer_open(&batch.printer, session, STDOUT_FILENO, error);
 	if (!err)
 		err = run(&batch, error);

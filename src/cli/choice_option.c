@@ -15,10 +15,10 @@ static bool is_printed(const struct options *options, enum table_id table)
 {
 	const bool printed[TABLES_WITH_OPTIONS] = {
 		[TABLE_PORTS] = true,
-		[TABLE_PROCESSES] = options_wants(options) & WANT_PROCESSES,
-		[TABLE_GPUS] = options_have(options, OPTION_GPUS),
-		[TABLE_HOSTS] = options->hosts.count || options->replays.count ||
-				options_have(options, OPTION_JOB),
+		[TABLE_PROCESSES] = options->plan.format_options.processes,
+		[TABLE_GPUS] = options->plan.format_options.gpus,
+		[TABLE_HOSTS] =
+			options->plan.format_options.many_hosts || options->plan.replays.count,
 	};
 
 	return printed[table];
@@ -93,12 +93,12 @@ static int apply_columns(struct options *options, bool on_screen, struct error *
 	    !options_have(options, OPTION_GPUS))
 		return error_set(error, -EINVAL,
 				 "--columns: for the gpus of processes, add --gpus");
-	before = options->settings.choices[best].columns;
+	before = options->preferences.settings.choices[best].columns;
 	/* Or a change to this list would replace the user's own. */
 	if (before.count)
-		options->settings_file.unsaved |= UINT64_C(1) << settings_columns_key(best);
-	options->settings.choices[best].columns = *names;
-	options->settings.choices[best].adds = options->choice.adds;
+		options->preferences.file.unsaved |= UINT64_C(1) << settings_columns_key(best);
+	options->preferences.settings.choices[best].columns = *names;
+	options->preferences.settings.choices[best].adds = options->choice.adds;
 	*names = before;
 	return 0;
 }
@@ -109,7 +109,7 @@ static int apply_sort(struct options *options, bool on_screen, struct error *err
 	bool is_applied = false;
 
 	for (enum table_id table = 0; table < TABLES_WITH_OPTIONS; table++) {
-		struct choice *choice = &options->settings.choices[table];
+		struct choice *choice = &options->preferences.settings.choices[table];
 
 		if (on_screen ? !tui_sorts_by(table, name)
 			      : !is_printed(options, table) || !has(table, name, false))
@@ -121,27 +121,24 @@ static int apply_sort(struct options *options, bool on_screen, struct error *err
 	return is_applied ? 0 : refuse(options, "sort", TABLE_PORTS, name, on_screen, error);
 }
 
-int options_choose(struct options *options, bool on_terminal, struct error *error)
+int options_choose(struct options *options, bool uses_settings, struct error *error)
 {
-	bool on_screen = on_terminal && options_allow_screen(options);
+	bool on_screen = options->plan.product == PRODUCT_SCREEN;
 	int err = 0;
 
-	/* A table that a script may be reading is the same for everyone. */
-	if (on_terminal && options_show_table(options) && !options->check &&
-	    !options_have(options, OPTION_OUTPUT) && !options_have(options, OPTION_RECORD) &&
-	    !options_have(options, OPTION_LISTEN))
-		settings_file_load(&options->settings_file, &options->settings, tui_has_column,
-				   &options->settings_warnings);
-	vec_each (warning, &options->settings_warnings)
-		err = err ? err : options_warn(options, error, "%s", *warning);
-	if (!err && options_have(options, OPTION_COLUMNS))
+	if (uses_settings)
+		settings_file_load(&options->preferences.file, &options->preferences.settings,
+				   tui_has_column, &options->preferences.warnings);
+	vec_each (warning, &options->preferences.warnings)
+		options_warn(options, "%s", *warning);
+	if (options_have(options, OPTION_COLUMNS))
 		err = apply_columns(options, on_screen, error);
 	if (!err && options_have(options, OPTION_SORT))
 		err = apply_sort(options, on_screen, error);
-	settings_file_accept(&options->settings_file, &options->settings);
+	settings_file_accept(&options->preferences.file, &options->preferences.settings);
 	if (!on_screen)
-		options->column_wants =
-			choice_wants(&options->settings.choices[TABLE_PORTS], TABLE_PORTS);
+		options->plan.wants |= choice_wants(
+			&options->preferences.settings.choices[TABLE_PORTS], TABLE_PORTS);
 
 	return err;
 }

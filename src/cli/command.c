@@ -1,5 +1,5 @@
-#include "cli/command.h"
-#include "cli/options.h"
+#include "cli/plan.h"
+#include "cli/runs.h"
 #include "cli/signals.h"
 #include "cli/witness.h"
 #include "util/clock.h"

@@ -118,8 +118,8 @@ static int open_snapshot(struct destination *destination, const char *path, bool
 	int err;
 
 	if (lstat(path, &link)) {
-		destination->file = strdup(path);
-		return error_system(error, destination->file ? 0 : -ENOMEM, "cannot open %s", path);
+		destination->file = allocated(strdup(path));
+		return 0;
 	}
 	err = open_locked(destination, path, 0, !exists, error);
 	/* A file that has lost its name, as /dev/fd can give, is written as a stream. */

@@ -1,4 +1,4 @@
-#include "cli/earlier.h"
+#include "cli/recording_input.h"
 #include "record/read/replay.h"
 
 #include <poll.h>
@@ -12,8 +12,6 @@ static int read_through(struct cluster *cluster, const char *path, const struct 
 	struct feed *feed = NULL;
 	int err;
 
-	if (!cluster)
-		return error_system(error, -ENOMEM, "cannot start");
 	err = catalog_add(&catalog, path, error);
 	if (!err)
 		err = replay_open(&feed, &config, error);
@@ -30,32 +28,30 @@ static int read_through(struct cluster *cluster, const char *path, const struct 
 	return err == -ENODATA ? 0 : err;
 }
 
-int earlier_read_since(const struct options *options, struct cluster_state *since,
-		       struct error *error)
+int earlier_read_since(const struct plan *plan, struct cluster_state *since, struct error *error)
 {
-	struct cluster *cluster = cluster_new(&(struct cluster_config){ .host_count = 0 });
-	int err = read_through(cluster, options->since, &options->filter, error);
+	struct cluster *cluster =
+		allocated(cluster_new(&(struct cluster_config){ .host_count = 0 }));
+	int err = read_through(cluster, plan->since, &plan->filter, error);
 
 	if (!err)
 		err = error_system(error, cluster_snapshot(cluster, since, NO_HOST, WANT_COUNTERS),
-				   "cannot keep %s", options->since);
+				   "cannot keep %s", plan->since);
 	cluster_free(cluster);
 	return err;
 }
 
-int earlier_read_against(const struct options *options, struct diagnosis *against,
-			 struct error *error)
+int earlier_read_against(const struct plan *plan, struct diagnosis *against, struct error *error)
 {
-	struct cluster *cluster = cluster_new(
-		&(struct cluster_config){ .judges_jobs = true, .is_asked_about = true });
+	struct cluster *cluster = allocated(cluster_new(
+		&(struct cluster_config){ .judges_jobs = true, .is_asked_about = true }));
 	int err;
 
-	if (cluster)
-		cluster_observe(cluster, diagnosis_observer(against));
-	err = read_through(cluster, options->against, &options->filter, error);
+	cluster_observe(cluster, diagnosis_observer(against));
+	err = read_through(cluster, plan->against, &plan->filter, error);
 	if (!err)
 		err = error_system(error, cluster_conclude(cluster), "cannot keep %s",
-				   options->against);
+				   plan->against);
 	cluster_free(cluster);
 	return err;
 }

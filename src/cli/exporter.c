@@ -149,6 +149,12 @@ static mhd_result answer(void *context, struct MHD_Connection *connection, const
 
 	if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
 		return say(exporter, connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET.\n");
+	/* An answer to the first call, before any body is read, would close the connection. */
+	if (!*request || *upload_size) {
+		*request = exporter;
+		*upload_size = 0;
+		return MHD_YES;
+	}
 	if (strcmp(url, "/metrics") != 0 && strcmp(url, "/healthz") != 0)
 		return say(exporter, connection,
 			   strcmp(url, "/") != 0 ? MHD_HTTP_NOT_FOUND : MHD_HTTP_OK,
@@ -237,11 +243,9 @@ static int serve(struct exporter *exporter, const char *endpoint, struct error *
 int exporter_open(struct exporter **out, const char *endpoint, struct cluster *cluster,
 		  struct format_options options, struct error *error)
 {
-	struct exporter *exporter = calloc(1, sizeof(*exporter));
+	struct exporter *exporter = allocated(calloc(1, sizeof(*exporter)));
 	int err;
 
-	if (!exporter)
-		return error_system(error, -ENOMEM, "cannot listen");
 	pthread_mutex_init(&exporter->lock, NULL);
 	exporter->cluster = cluster;
 	exporter->writer = (struct writer){ .format = &format_prometheus, .options = options };

@@ -1,6 +1,5 @@
-#include "cli/fetch.h"
 #include "cli/progress.h"
-#include "cli/remote_command.h"
+#include "cli/recording_input.h"
 #include "cli/signals.h"
 #include "util/text.h"
 
@@ -11,7 +10,7 @@
 #include <unistd.h>
 
 /* A host sends nothing while it reads a long file up to the period. */
-#define PATIENCE_NS (120 * NS_PER_S)
+#define FETCH_TIMEOUT_NS (120 * NS_PER_S)
 
 #define PROGRESS_MS 200
 
@@ -60,16 +59,17 @@ static int wait_for_hosts(const struct fetch *fetch, struct error *error)
 	return fds[0].revents ? 0 : error_set(error, -EINTR, "the fetch was cut short");
 }
 
-static int copy_from_hosts(struct fetch *fetch, const struct options *options, struct error *error)
+static int copy_from_hosts(struct fetch *fetch, const struct plan *plan, struct error *error)
 {
-	struct remote_command command = { .program.count = 0 };
-	struct remote_hosts_config config = { &options->hosts,	  &options->route,
-					      &command,		  &fetch->sink,
-					      fetch->files.items, .interval_ns = PATIENCE_NS };
+	struct remote_hosts_config config = { .names = &plan->hosts,
+					      .route = &plan->route,
+					      .command = &plan->remote_command,
+					      .sink = &fetch->sink,
+					      .files = fetch->files.items,
+					      .interval_ns = FETCH_TIMEOUT_NS };
 	struct remote_hosts *hosts = NULL;
 	struct statvfs disk;
-	int err = fstatvfs(*fetch->files.items, &disk) ? -errno
-						       : remote_command_spell(&command, options);
+	int err = fstatvfs(*fetch->files.items, &disk) ? -errno : 0;
 
 	if (!err) {
 		/* Others on a login node need its temporary folder too. */
@@ -79,7 +79,7 @@ static int copy_from_hosts(struct fetch *fetch, const struct options *options, s
 	}
 	err = err ? error_system(error, err, "cannot start") : wait_for_hosts(fetch, error);
 	remote_hosts_close(hosts);
-	remote_command_free(&command);
+
 	return err;
 }
 
@@ -102,21 +102,22 @@ static int drop_the_empty(struct catalog *catalog, struct error *error)
 				   first->host, first->problem);
 }
 
-int fetch_recordings(struct catalog *catalog, const struct options *options, struct error *error)
+int fetch_recordings(struct catalog *catalog, const struct plan *plan, struct error *error)
 {
 	struct fetch fetch = { { take_failure, wants_nothing, end },
 			       catalog,
 			       .ended = eventfd(0, EFD_CLOEXEC) };
 	int err = fetch.ended < 0 ? error_system(error, -errno, "cannot start") : 0;
 
-	for (size_t i = 0; !err && i < options->hosts.count; i++) {
-		err = catalog_add_spool(catalog, options->hosts.items[i], error);
-		if (!err && (vec_push(&fetch.files, catalog->all.items[i].fd) ||
-			     !(catalog->all.items[i].host = strdup(options->hosts.items[i]))))
-			err = error_system(error, -ENOMEM, "cannot start");
+	for (size_t i = 0; !err && i < plan->hosts.count; i++) {
+		err = catalog_add_spool(catalog, plan->hosts.items[i], error);
+		if (err)
+			break;
+		vec_push(&fetch.files, catalog->all.items[i].fd);
+		catalog->all.items[i].host = allocated(strdup(plan->hosts.items[i]));
 	}
 	if (!err && fetch.files.count)
-		err = copy_from_hosts(&fetch, options, error);
+		err = copy_from_hosts(&fetch, plan, error);
 	if (fetch.ended >= 0)
 		close(fetch.ended);
 	vec_free(&fetch.files);

@@ -57,25 +57,26 @@ static bool select_period(struct options *options, const struct slurm_job *job,
 	measure(job, &asked, &ran);
 	if (!ran.from_ns)
 		return false;
-	if (options_have_period(options)) {
-		if (period_find(&asked.period, &options->from, &options->to, until_now(ran),
-				&message))
+	if (plan_has_period(&options->plan)) {
+		if (period_find(&asked.period, &options->plan.from, &options->plan.to,
+				until_now(ran), &message))
 			return false;
-		if (options->from.kind)
-			options->from = moment_at(asked.period.from_ns, options->from.text);
-		if (options->to.kind)
-			options->to = moment_at(asked.period.to_ns, options->to.text);
+		if (options->plan.from.kind)
+			options->plan.from =
+				moment_at(asked.period.from_ns, options->plan.from.text);
+		if (options->plan.to.kind)
+			options->plan.to = moment_at(asked.period.to_ns, options->plan.to.text);
 		/* Between two runs there is nothing that the job's times could stand in for. */
 		if (!measure(job, &asked, &ran))
 			return false;
 		*selection = asked;
 	}
 	measure(job, selection, &ran);
-	if (!options->from.kind)
-		options->from = moment_at(ran.from_ns, "the job's start");
-	if (!options->to.kind && ran.to_ns != NEVER)
-		options->to = moment_at(ran.to_ns, "the job's end");
-	return !period_find(&asked.period, &options->from, &options->to, until_now(ran),
+	if (!options->plan.from.kind)
+		options->plan.from = moment_at(ran.from_ns, "the job's start");
+	if (!options->plan.to.kind && ran.to_ns != NEVER)
+		options->plan.to = moment_at(ran.to_ns, "the job's end");
+	return !period_find(&asked.period, &options->plan.from, &options->plan.to, until_now(ran),
 			    &message) &&
 	       !*message.text;
 }
@@ -83,24 +84,23 @@ static bool select_period(struct options *options, const struct slurm_job *job,
 static int add_hosts(struct options *options, const struct slurm_run *run, struct error *error)
 {
 	struct error why;
-	int err = hostlist_add(&options->hosts, &options->host_notes, run->hosts, &why);
+	int err = hostlist_add(&options->plan.hosts, &options->plan.host_notes, run->hosts, &why);
 
 	if (err)
 		return error_set(error, err, "the hosts of job %s: %s", run->part, why.text);
-	while (!err && route_names_job(&options->route) &&
-	       options->route.jobs.count < options->hosts.count)
-		err = strings_add(&options->route.jobs,
-				  strchr(run->part, '+') ? run->part : run->allocation);
-	return error_system(error, err, "cannot keep the hosts");
+	while (route_names_job(&options->plan.route) &&
+	       options->plan.route.jobs.count < options->plan.hosts.count)
+		strings_add(&options->plan.route.jobs,
+			    strchr(run->part, '+') ? run->part : run->allocation);
+	return 0;
 }
 
-static int add_unseen(struct options *options, struct error *error, const char *job,
-		      const char *rest)
+static void add_unseen(struct options *options, const char *job, const char *rest)
 {
 	struct error sentence;
 
 	error_set(&sentence, 0, "job %s %s", job, rest);
-	return error_system(error, strings_add(&options->unseen, sentence.text), "cannot start");
+	strings_add(&options->plan.unseen, sentence.text);
 }
 
 static struct error describe(const struct slurm_run *run)
@@ -114,46 +114,43 @@ static struct error describe(const struct slurm_run *run)
 }
 
 /* Name the runs of requeued parts that are not read, the latest first. */
-static int name_other_runs(struct options *options, const struct slurm_job *job,
-			   const struct selection *selection, struct error *error)
+static void name_other_runs(struct options *options, const struct slurm_job *job,
+			    const struct selection *selection)
 {
 	const struct slurm_run *runs = job->runs.items;
 	size_t others = 0;
-	int err = 0;
 
-	for (size_t i = job->runs.count; !err && i--;) {
+	for (size_t i = job->runs.count; i--;) {
 		bool is_only_run = runs[i].is_latest && (!i || runs[i - 1].is_latest);
 
 		if (!is_only_run && !is_selected(&runs[i], selection) && others++ < MOST_NAMED_RUNS)
-			err = options_warn(options, error,
-					   "job %s also ran %s; to read that run, give its times "
-					   "to %s--from and --to",
-					   runs[i].part, describe(&runs[i]).text,
-					   options->replays.count ? "" : "--replay with ");
+			options_warn(options,
+				     "job %s also ran %s; to read that run, give its times "
+				     "to %s--from and --to",
+				     runs[i].part, describe(&runs[i]).text,
+				     options->plan.replays.count ? "" : "--replay with ");
 	}
-	if (err || others <= MOST_NAMED_RUNS)
-		return err;
-	return options_warn(options, error,
-			    "%zu more of its runs are not read: sacct --duplicates lists them",
-			    others - MOST_NAMED_RUNS);
+	if (others > MOST_NAMED_RUNS)
+		options_warn(options,
+			     "%zu more of its runs are not read: sacct --duplicates lists them",
+			     others - MOST_NAMED_RUNS);
 }
 
 /* Without accounting, Slurm knows only the present run of each part, and not for long. */
-static int name_forgotten_runs(struct options *options, const struct slurm_job *job,
-			       bool fills_period, struct error *error)
+static void name_forgotten_runs(struct options *options, const struct slurm_job *job,
+				bool fills_period)
 {
 	static const char requeued[] = "was requeued, and sacct does not tell where it ran before";
 	const char *id = options->given[OPTION_JOB];
 
-	if (options->replays.count && !job->has_accounting && job->is_array)
-		return add_unseen(options, error, id,
-				  "is an array, and sacct does not tell which of its tasks "
-				  "squeue has forgotten");
-	if (!job->has_unknown_runs)
-		return 0;
-	if (options->replays.count && !fills_period)
-		return add_unseen(options, error, id, requeued);
-	return options_warn(options, error, "job %s %s", id, requeued);
+	if (options->plan.replays.count && !job->has_accounting && job->is_array)
+		add_unseen(options, id,
+			   "is an array, and sacct does not tell which of its tasks "
+			   "squeue has forgotten");
+	else if (job->has_unknown_runs && options->plan.replays.count && !fills_period)
+		add_unseen(options, id, requeued);
+	else if (job->has_unknown_runs)
+		options_warn(options, "job %s %s", id, requeued);
 }
 
 /* An array whose next task is pending still has the hosts of the tasks that have just ended. */
@@ -184,7 +181,7 @@ static int take_runs(struct options *options, const struct slurm_job *job, struc
 	const char *id = options->given[OPTION_JOB];
 	struct selection selection = { SELECT_RUNNING };
 	struct period span;
-	bool is_live = !options->replays.count;
+	bool is_live = !options->plan.replays.count;
 	bool fills_period = measure(job, &selection, &span), lacks_hosts = false;
 	int err = 0;
 
@@ -194,9 +191,8 @@ static int take_runs(struct options *options, const struct slurm_job *job, struc
 		fills_period = select_period(options, job, &selection);
 	} else if (!fills_period) {
 		selection.by = SELECT_LATEST;
-		err = options_warn(options, error,
-				   "job %s no longer runs, so its hosts are shown as they are now",
-				   id);
+		options_warn(options,
+			     "job %s no longer runs, so its hosts are shown as they are now", id);
 	}
 	vec_each (run, &job->runs) {
 		if (err || !is_selected(run, &selection))
@@ -206,15 +202,14 @@ static int take_runs(struct options *options, const struct slurm_job *job, struc
 	}
 	/* The tasks of an array are jobs of their own, and so are two runs. */
 	if (fills_period && measure(job, &selection, &span) == 1)
-		options->running_job = id;
-	if (!err && lacks_hosts)
-		err = add_unseen(
-			options, error, id,
-			"has other hosts, which are unknown: squeue leaves out those that a "
-			"completing job has released, and sacct does not tell");
-	if (!err)
-		err = name_other_runs(options, job, &selection, error);
-	return err ? err : name_forgotten_runs(options, job, fills_period, error);
+		options->plan.running_job = id;
+	if (lacks_hosts)
+		add_unseen(options, id,
+			   "has other hosts, which are unknown: squeue leaves out those that a "
+			   "completing job has released, and sacct does not tell");
+	name_other_runs(options, job, &selection);
+	name_forgotten_runs(options, job, fills_period);
+	return err;
 }
 
 int options_find_job(struct options *options, struct error *error)
@@ -225,7 +220,7 @@ int options_find_job(struct options *options, struct error *error)
 
 	if (!id)
 		return 0;
-	err = slurm_find_job(&job, id, options->replays.count, error);
+	err = slurm_find_job(&job, id, options->plan.replays.count, error);
 	if (!err)
 		err = take_runs(options, &job, error);
 	slurm_job_free(&job);

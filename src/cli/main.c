@@ -1,36 +1,35 @@
-/* Picks a source and a consumer, and alone decides the exit status. */
-#include "cli/batch.h"
-#include "cli/command.h"
-#include "cli/measure.h"
+/* Makes the plan, picks the way to carry it out, and alone decides the exit status. */
+#include "cli/options.h"
+#include "cli/runs.h"
 #include "cli/signals.h"
-#include "cli/topology.h"
 #include "tui/app.h"
 #include "tui/terminal.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-static int run_screen(struct session *session, struct options *options, struct error *error)
+static int run_screen(struct session *session, struct preferences *preferences, struct error *error)
 {
+	const struct plan *plan = session->plan;
 	struct tui_config config = { .feed = session->feed,
 				     .survey = session->survey,
-				     .settings = &options->settings,
-				     .file = &options->settings_file,
-				     .notice = options->settings_warnings.count
-						       ? *options->settings_warnings.items
+				     .settings = &preferences->settings,
+				     .file = &preferences->file,
+				     .notice = preferences->warnings.count
+						       ? *preferences->warnings.items
 						       : NULL,
 				     .stop_fd = signals_fd(),
-				     .on_processes = options_wants(options) & WANT_PROCESSES,
-				     .on_gpus = options_have(options, OPTION_GPUS),
-				     .ascii = options_have(options, OPTION_ASCII),
-				     .color = options_want_color(options, true) };
+				     .on_processes = plan->wants & WANT_PROCESSES,
+				     .on_gpus = plan->asks_for_gpus,
+				     .ascii = plan->ascii,
+				     .color = plan_has_color(plan, true) };
 	int err = session_start(session, error);
 
 	if (!err)
 		err = tui_run(&config, error);
+	session_stop(session);
 	if (!err)
-		err = error_system(error, session_list_unseen(session, false),
-				   "cannot tell what was not seen");
+		err = session_conclude(session, false, NULL, error);
 	if (session->runs.has_command)
 		fputs("rdmatop: this was recorded with a command, whose report --command-report "
 		      "prints\n",
@@ -38,12 +37,14 @@ static int run_screen(struct session *session, struct options *options, struct e
 	return err;
 }
 
-static int consume(struct session *session, struct options *options, struct worker *worker,
+static int consume(struct session *session, struct preferences *preferences, struct worker *worker,
 		   struct error *error)
 {
-	if (session->options->command)
+	if (session->plan->command)
 		return measure_run(session, worker, error);
-	return session->on_screen ? run_screen(session, options, error) : batch_run(session, error);
+	if (session->plan->product == PRODUCT_SCREEN)
+		return run_screen(session, preferences, error);
+	return batch_run(session, error);
 }
 
 static void complain(int err, const struct error *error)
@@ -56,54 +57,40 @@ static void complain(int err, const struct error *error)
 }
 
 /* worker is NULL where this process is the one that the user waits for. */
-static int monitor(struct options *options, struct worker *worker)
+static int monitor(const struct plan *plan, struct preferences *preferences, struct worker *worker)
 {
-	static struct check check;
 	static struct session session;
-	struct report report = { .launch = options->launch };
+	struct check *check = &session.check;
 	struct error error;
-	int err = error_system(&error, options->command ? signals_ignore() : signals_catch(),
+	int err = error_system(&error, plan->command ? signals_ignore() : signals_catch(),
 			       "cannot start");
-	bool lacks_ports = false, is_unknown;
+	bool is_unknown;
 	int late, status;
 
-	check.threshold = options->check;
-	check.name_hosts = options->hosts.count || options_have(options, OPTION_REPLAY);
-	check.tells_times = options->replays.count;
-	session.options = options;
-	session.on_screen = options_allow_screen(options) && isatty(STDOUT_FILENO);
+	session.plan = plan;
 	/* NVIDIA's stub of its library prints a banner, which must not get into our output. */
-	if (!session.on_screen)
+	if (plan->product != PRODUCT_SCREEN)
 		stdout = stderr;
-	session.check = &check;
-	session.report = options->command ? &report : NULL;
 	if (!err)
 		err = session_open(&session, &error);
-	/* With no port at all, the expected ones are certainly missing. */
-	if ((err == -ENXIO || err == -ENODEV) && options->check && options->expect.ports &&
-	    (!options->policy.of[FINDING_PORTS_MISSING].is_set ||
-	     options->policy.of[FINDING_PORTS_MISSING].severity >= options->check)) {
-		fputs("rdmatop: check failed: fault on the node: ports_missing: There is no RDMA "
-		      "port to watch\n",
-		      stderr);
-		lacks_ports = true;
-	}
+	if (err == -ENXIO || err == -ENODEV)
+		check_without_ports(check, plan->expect, &plan->policy);
 	if (!err)
-		err = consume(&session, options, worker, &error);
+		err = consume(&session, preferences, worker, &error);
 	late = session_close(&session, err ? NULL : &error);
-	report_free(&report);
 	if (err || late)
 		complain(err, &error);
-	check_print(&check, stderr);
-	check_free(&check);
+	check_print(check, stderr);
 	vec_each (sentence, &session.unseen)
-		fprintf(stderr, "rdmatop: %s: %s\n",
-			options->check ? "check cannot tell" : "warning", *sentence);
-	is_unknown = options->check && (check.unknowns.count || session.unseen.count);
+		fprintf(stderr, "rdmatop: %s: %s\n", plan->check ? "check cannot tell" : "warning",
+			*sentence);
+	is_unknown = plan->check && (check->unknowns.count || session.unseen.count);
+	if (check_has_failed(check))
+		status = STATUS_FINDING;
+	else
+		status = err || late || is_unknown ? STATUS_FAILED : STATUS_OK;
+	check_free(check);
 	strings_free(&session.unseen);
-	status = lacks_ports || check_has_failed(&check) ? STATUS_FINDING
-		 : err || late || is_unknown		 ? STATUS_FAILED
-							 : STATUS_OK;
 	if (worker) {
 		worker_report(worker, status, session.stuck);
 	} else if (session.stuck) {
@@ -114,31 +101,36 @@ static int monitor(struct options *options, struct worker *worker)
 	return status;
 }
 
-static int run(struct options *options)
+static int run(const struct plan *plan, struct preferences *preferences)
 {
-	bool reads_drivers = !options_have(options, OPTION_DEMO) &&
-			     !options_have(options, OPTION_REPLAY) && !options->hosts.count;
 	struct worker worker;
+	struct error error;
 	int err;
 
-	if (options_have(options, OPTION_ONE_PER_NODE) && options->launch.local_rank > 0)
-		return command_become(options->command);
-	vec_each (warning, &options->warnings)
+	if (plan->product == PRODUCT_TOPOLOGY) {
+		if (!topology_run(plan, &error))
+			return STATUS_OK;
+		complain(0, &error);
+		return STATUS_FAILED;
+	}
+	if (plan->only_runs_command)
+		return command_become(plan->command);
+	vec_each (warning, &plan->warnings)
 		fprintf(stderr, "rdmatop: warning: %s\n", *warning);
-	if (!options->command && !(reads_drivers && options_are_bounded(options)))
-		return monitor(options, NULL);
-	if (!options->command)
+	if (!plan->command && !(plan->input == INPUT_LOCAL && plan_is_bounded(plan)))
+		return monitor(plan, preferences, NULL);
+	if (!plan->command)
 		signals_hold();
 	err = worker_start(&worker);
-	if (err && options->command) {
+	if (err && plan->command) {
 		fprintf(stderr, "rdmatop: cannot start: %s\n", strerror(-err));
 		return STATUS_OUR_FAILURE;
 	}
 	/* Without a worker, a run is only slower to end behind a stuck driver. */
 	if (err || !worker.pid)
-		return monitor(options, err ? NULL : &worker);
-	if (options->command)
-		return command_run(options->command, &worker);
+		return monitor(plan, preferences, err ? NULL : &worker);
+	if (plan->command)
+		return command_run(plan->command, &worker);
 	worker_forward_signals(&worker);
 	signals_release();
 	return worker_collect(&worker, worker_receive(&worker));
@@ -161,13 +153,6 @@ static void reserve_standard_fds(void)
 			return;
 }
 
-static int check(struct options *options, struct error *error)
-{
-	int err = options_check(options, error);
-
-	return err ? err : options_choose(options, isatty(STDOUT_FILENO), error);
-}
-
 static void exit_without_memory(void)
 {
 	terminal_restore();
@@ -186,23 +171,21 @@ int main(int argc, char **argv)
 	status = options_parse(&options, argc, argv, &error);
 	if (!status && !options_have(&options, OPTION_HELP) &&
 	    !options_have(&options, OPTION_VERSION))
-		status = check(&options, &error);
+		status = options_resolve(&options, isatty(STDOUT_FILENO), &error);
 	if (status) {
 		fprintf(stderr, "rdmatop: %s\nTry 'rdmatop --help'.\n", error.text);
-		status = status == -ENOMEM ? STATUS_FAILED : STATUS_USAGE;
+		status = STATUS_USAGE;
 	} else if (options_have(&options, OPTION_HELP)) {
 		status = print_and_check(help_print);
 	} else if (options_have(&options, OPTION_VERSION)) {
 		status = print_and_check(help_print_version);
-	} else if (options_have(&options, OPTION_TOPOLOGY)) {
-		status = topology_run(&options, &error) ? STATUS_FAILED : STATUS_OK;
-		if (status)
-			complain(0, &error);
+
 	} else if (options_find_job(&options, &error)) {
 		complain(0, &error);
 		status = STATUS_FAILED;
 	} else {
-		status = run(&options);
+		options_spell_remote_command(&options);
+		status = run(&options.plan, &options.preferences);
 	}
 	options_free(&options);
 	return status;

@@ -1,5 +1,5 @@
-#include "cli/measure.h"
 #include "cli/printer.h"
+#include "cli/runs.h"
 #include "output/report_text.h"
 
 #include <poll.h>
@@ -36,7 +36,7 @@ static void wait_for_news(struct measurement *measurement, int timeout_ms)
 static int take_samples(struct measurement *measurement, struct error *error)
 {
 	struct feed *feed = measurement->session->feed;
-	bool tracing = measurement->session->options->format == &format_perfetto;
+	bool tracing = measurement->session->plan->product == PRODUCT_SAMPLES;
 	const struct sample *sample;
 	int err;
 
@@ -58,36 +58,22 @@ static int take_samples(struct measurement *measurement, struct error *error)
 
 static void write_report(struct measurement *measurement)
 {
-	const struct options *options = measurement->session->options;
+	const struct plan *plan = measurement->session->plan;
 	const struct command_result *result = &measurement->news.result;
-	const struct report *report = measurement->session->report;
+	const struct report *report = &measurement->session->report;
 	struct printer *printer = &measurement->printer;
 	struct buffer text = { 0 };
 
-	if (options->format == &format_json) {
-		report_write_json(report, options->command, result, &printer->writer.out);
-	} else if (options->format != &format_perfetto) {
-		report_write_table(report, options->command, result, printer->writer.options.color,
+	if (plan->format == &format_json) {
+		report_write_json(report, plan->command, result, &printer->writer.out);
+	} else if (plan->product == PRODUCT_COMMAND_REPORT) {
+		report_write_table(report, plan->command, result, printer->writer.options.color,
 				   &printer->writer.out);
 	} else {
-		report_write_table(report, options->command, result, false, &text);
+		report_write_table(report, plan->command, result, false, &text);
 		fputs(buffer_string(&text), stderr);
 		buffer_free(&text);
 	}
-}
-
-static int conclude(struct measurement *measurement, struct error *error)
-{
-	const struct options *options = measurement->session->options;
-	bool prints = options_want_text(options) || !options_have(options, OPTION_QUIET);
-	struct writer *writer = &measurement->printer.writer;
-
-	if (options_want_diagnosis(options))
-		return session_diagnose(measurement->session, writer->options.color,
-					prints ? &writer->out : NULL, error);
-	if (prints)
-		write_report(measurement);
-	return 0;
 }
 
 int measure_run(struct session *session, const struct worker *worker, struct error *error)
@@ -103,8 +89,11 @@ int measure_run(struct session *session, const struct worker *worker, struct err
 	if (!err)
 		err = take_samples(&measurement, error);
 	session_stop(session);
-	if (!err && measurement.news.kind == WORKER_RESULT)
-		err = conclude(&measurement, error);
+	if (!err && measurement.news.kind == WORKER_RESULT) {
+		err = session_conclude(session, false, &measurement.printer.writer, error);
+		if (session->plan->prints && session->plan->product != PRODUCT_DIAGNOSIS)
+			write_report(&measurement);
+	}
 	session->output.is_kept = measurement.ready && measurement.news.kind != WORKER_CANCEL;
 
 	late = printer_close(&measurement.printer, err ? NULL : error);

@@ -13,7 +13,7 @@
 #define LONGEST_BURST_PERIOD_NS (250 * NS_PER_MS)
 #define LONGEST_DURATION_NS (NS_PER_S * 86400 * 3650)
 
-int options_warn(struct options *options, struct error *error, const char *format, ...)
+void options_warn(struct options *options, const char *format, ...)
 {
 	struct error warning;
 	va_list args;
@@ -22,33 +22,42 @@ int options_warn(struct options *options, struct error *error, const char *forma
 	vsnprintf(warning.text, sizeof(warning.text), format, args);
 	va_end(args);
 	text_clean(warning.text);
-	return error_system(error, strings_add(&options->warnings, warning.text), "cannot start");
+	strings_add(&options->plan.warnings, warning.text);
+}
+
+uint64_t given_among(const struct options *options, uint64_t set)
+{
+	uint64_t given = 0;
+
+	for (enum option_id id = 0; id < OPTION_TOTAL; id++)
+		given |= (uint64_t)options_have(options, id) << id;
+	return given & set;
 }
 
 static int parse_device(struct options *options, const char *text, struct error *error)
 {
-	return filter_add(&options->filter, text, false, error);
+	return filter_add(&options->plan.filter, text, false, error);
 }
 
 static int parse_exclude(struct options *options, const char *text, struct error *error)
 {
-	return filter_add(&options->filter, text, true, error);
+	return filter_add(&options->plan.filter, text, true, error);
 }
 
 static int parse_hosts(struct options *options, const char *text, struct error *error)
 {
-	return hostlist_add(&options->hosts, &options->host_notes, text, error);
+	return hostlist_add(&options->plan.hosts, &options->plan.host_notes, text, error);
 }
 
 static int parse_ssh(struct options *options, const char *text, struct error *error)
 {
-	strings_free(&options->route.words);
-	return ssh_split(text, &options->route.words, error);
+	strings_free(&options->plan.route.words);
+	return ssh_split(text, &options->plan.route.words, error);
 }
 
 static int parse_exec(struct options *options, const char *text, struct error *error)
 {
-	options->route.is_template = true;
+	options->plan.route.is_template = true;
 	if (!strstr(text, TEMPLATE_HOST))
 		return error_set(
 			error, -EINVAL,
@@ -67,38 +76,37 @@ static int parse_file_name(struct options *options, const char *text, char **pat
 			   struct error *error)
 {
 	struct buffer name = { 0 };
-	char unknown = file_name_expand(&name, text, &options->launch);
+	char unknown = file_name_expand(&name, text, &options->plan.launch);
 
 	buffer_string(&name);
 	free(*path);
 	*path = name.bytes.items;
-	if (name.failed)
-		return error_system(error, -ENOMEM, "cannot keep the name");
+
 	if (!*text)
 		return error_set(error, -EINVAL, "the value is empty");
-	if (!unknown)
-		return 0;
-	return options_warn(options, error,
-			    "%%%c in %s stays as it is: %%h, %%p, %%r, %%j and %%%% are filled in",
-			    unknown, text);
+	if (unknown)
+		options_warn(options,
+			     "%%%c in %s stays as it is: %%h, %%p, %%r, %%j and %%%% are filled in",
+			     unknown, text);
+	return 0;
 }
 
 static int parse_output(struct options *options, const char *text, struct error *error)
 {
-	return parse_file_name(options, text, &options->output, error);
+	return parse_file_name(options, text, &options->plan.output, error);
 }
 
 static int parse_record(struct options *options, const char *text, struct error *error)
 {
-	return parse_file_name(options, text, &options->record, error);
+	return parse_file_name(options, text, &options->plan.record, error);
 }
 
 static int parse_list(struct options *options, const char *text,
 		      int (*parse)(struct options *options, char *item, struct error *error),
 		      struct error *error)
 {
-	char *copy = strdup(text), *rest = copy;
-	int err = error_system(error, copy ? 0 : -ENOMEM, "cannot keep it");
+	char *copy = allocated(strdup(text)), *rest = copy;
+	int err = 0;
 
 	while (!err && rest)
 		err = parse(options, strsep(&rest, ","), error);
@@ -108,14 +116,14 @@ static int parse_list(struct options *options, const char *text,
 
 static int parse_keep(struct options *options, const char *text, struct error *error)
 {
-	return keep_parse(&options->keep, text, error);
+	return keep_parse(&options->plan.keep, text, error);
 }
 
 static int parse_replay(struct options *options, const char *text, struct error *error)
 {
 	if (!*text)
 		return error_set(error, -EINVAL, "the value is empty");
-	return error_system(error, strings_add(&options->replays, text), "cannot keep it");
+	return strings_add(&options->plan.replays, text);
 }
 
 static int refuse_second_end(struct error *error)
@@ -127,7 +135,7 @@ static int refuse_second_end(struct error *error)
 /* The end of a range has the same text as its start. */
 static bool has_range(const struct options *options)
 {
-	return options->to.kind && options->to.text == options->from.text;
+	return options->plan.to.kind && options->plan.to.text == options->plan.from.text;
 }
 
 static int parse_from(struct options *options, const char *text, struct error *error)
@@ -136,30 +144,30 @@ static int parse_from(struct options *options, const char *text, struct error *e
 	int err;
 
 	if (has_range(options))
-		options->to.kind = MOMENT_NONE;
-	err = moment_parse_range(&options->from, &end, text, error);
+		options->plan.to.kind = MOMENT_NONE;
+	err = moment_parse_range(&options->plan.from, &end, text, error);
 	if (err || !end.kind)
 		return err;
-	if (options->to.kind)
+	if (options->plan.to.kind)
 		return refuse_second_end(error);
-	options->to = end;
+	options->plan.to = end;
 	return 0;
 }
 
 static int parse_to(struct options *options, const char *text, struct error *error)
 {
 	return has_range(options) ? refuse_second_end(error)
-				  : moment_parse(&options->to, text, error);
+				  : moment_parse(&options->plan.to, text, error);
 }
 
 static int parse_since(struct options *options, const char *text, struct error *error)
 {
-	return parse_file_name(options, text, &options->since, error);
+	return parse_file_name(options, text, &options->plan.since, error);
 }
 
 static int parse_against(struct options *options, const char *text, struct error *error)
 {
-	return parse_file_name(options, text, &options->against, error);
+	return parse_file_name(options, text, &options->plan.against, error);
 }
 
 static int parse_one_severity(struct options *options, char *item, struct error *error)
@@ -178,8 +186,8 @@ static int parse_one_severity(struct options *options, char *item, struct error 
 	if (!level && !text_same(item, "off"))
 		return error_set(error, -EINVAL,
 				 "give ID=LEVEL, where LEVEL is fault, warning, info or off");
-	options->policy.of[id].is_set = true;
-	options->policy.of[id].severity = level;
+	options->plan.policy.of[id].is_set = true;
+	options->plan.policy.of[id].severity = level;
 	return 0;
 }
 
@@ -206,18 +214,18 @@ static int parse_time(const char *text, int64_t most_ns, const char *most, int64
 
 static int parse_interval(struct options *options, const char *text, struct error *error)
 {
-	return parse_time(text, CAPTURE_MOST_INTERVAL_NS, "1h", &options->interval_ns, error);
+	return parse_time(text, CAPTURE_MOST_INTERVAL_NS, "1h", &options->plan.interval_ns, error);
 }
 
 static int parse_duration(struct options *options, const char *text, struct error *error)
 {
-	return parse_time(text, LONGEST_DURATION_NS, "3650d", &options->duration_ns, error);
+	return parse_time(text, LONGEST_DURATION_NS, "3650d", &options->plan.duration_ns, error);
 }
 
 static int parse_bursts(struct options *options, const char *text, struct error *error)
 {
-	return *text ? parse_time(text, LONGEST_BURST_PERIOD_NS, "250ms", &options->burst_period_ns,
-				  error)
+	return *text ? parse_time(text, LONGEST_BURST_PERIOD_NS, "250ms",
+				  &options->plan.burst_period_ns, error)
 		     : 0;
 }
 
@@ -233,12 +241,12 @@ static int parse_whole(const char *text, uint64_t most, uint64_t *value, struct 
 
 static int parse_count(struct options *options, const char *text, struct error *error)
 {
-	return parse_whole(text, UINT64_C(1000000000000), &options->count, error);
+	return parse_whole(text, UINT64_C(1000000000000), &options->plan.count, error);
 }
 
 static int parse_qp_rate(struct options *options, const char *text, struct error *error)
 {
-	return parse_whole(text, 10000000, &options->qps_per_s, error);
+	return parse_whole(text, 10000000, &options->plan.qps_per_s, error);
 }
 
 static int parse_expect_ports(struct options *options, const char *text, struct error *error)
@@ -246,15 +254,15 @@ static int parse_expect_ports(struct options *options, const char *text, struct 
 	uint64_t ports = 0;
 	int err = parse_whole(text, 1000000, &ports, error);
 
-	options->expect.ports = (unsigned int)ports;
+	options->plan.expect.ports = (unsigned int)ports;
 	return err;
 }
 
 static int parse_expect_gbps(struct options *options, const char *text, struct error *error)
 {
-	const char *end = text_scan_decimal(text, &options->expect.gbps);
+	const char *end = text_scan_decimal(text, &options->plan.expect.gbps);
 
-	if (!end || *end || options->expect.gbps < 0.001 || options->expect.gbps > 1e6)
+	if (!end || *end || options->plan.expect.gbps < 0.001 || options->plan.expect.gbps > 1e6)
 		return error_set(error, -EINVAL,
 				 "give a speed in Gb/s from 0.001 to 1000000, such as 400");
 	return 0;
@@ -264,9 +272,10 @@ static int parse_format(struct options *options, const char *text, struct error 
 {
 	const struct format *format = format_find(*text ? text : "json");
 
-	if (options->format && options->format != format)
-		return error_set(error, -EINVAL, "the format is already %s", options->format->name);
-	options->format = format;
+	if (options->plan.format && options->plan.format != format)
+		return error_set(error, -EINVAL, "the format is already %s",
+				 options->plan.format->name);
+	options->plan.format = format;
 	return 0;
 }
 
@@ -290,15 +299,15 @@ static int parse_sort(struct options *options, const char *text, struct error *e
 
 static int parse_check(struct options *options, const char *text, struct error *error)
 {
-	options->check = strcmp(text, "warning") != 0 ? SEVERITY_FAULT : SEVERITY_WARNING;
+	options->plan.check = strcmp(text, "warning") != 0 ? SEVERITY_FAULT : SEVERITY_WARNING;
 	return 0;
 }
 
 static int parse_color(struct options *options, const char *text, struct error *error)
 {
-	options->color = !strcmp(text, "always")  ? COLOR_ALWAYS
-			 : !strcmp(text, "never") ? COLOR_NEVER
-						  : COLOR_AUTO;
+	options->plan.color = !strcmp(text, "always")  ? COLOR_ALWAYS
+			      : !strcmp(text, "never") ? COLOR_NEVER
+						       : COLOR_AUTO;
 	return 0;
 }
 
@@ -402,6 +411,8 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 	[OPTION_COLOR] = { .name = "color", .argument = "WHEN", .parse = parse_color,
 		.completion = COMPLETE_WORDS, .words = "auto always never",
 		.help = "Use colour: auto (default; honours NO_COLOR), always or never" },
+	[OPTION_FOR_VIEWER] = { .name = "for-viewer",
+		.help = "With --record -, as --hosts runs it on each host: take the viewer's requests from stdin, and end when the viewer does" },
 	[OPTION_HELP] = { .letter = 'h', .name = "help", .help = "Show this help" },
 	[OPTION_VERSION] = { .letter = 'V', .name = "version", .help = "Show the version and what was built in" },
 };
@@ -427,9 +438,11 @@ static int check_repetition(struct options *options, enum option_id id, const ch
 
 	if (spec->repetition == REPEAT_IS_FINE || !before || text_same(before, text))
 		return 0;
-	if (spec->repetition == REPEAT_WARNS)
-		return options_warn(options, error, "--%s is given twice, so '%.100s' is not used",
-				    spec->name, before);
+	if (spec->repetition == REPEAT_WARNS) {
+		options_warn(options, "--%s is given twice, so '%.100s' is not used", spec->name,
+			     before);
+		return 0;
+	}
 	return error_set(error, -EINVAL,
 			 "--%s is given twice, as '%.100s' and '%.100s': it takes one file",
 			 spec->name, before, text);
@@ -510,7 +523,7 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	const char *last_value = NULL;
 	int code, err = 0;
 
-	*options = (struct options){ .interval_ns = NS_PER_S, .launch = launcher_read_own() };
+	*options = (struct options){ .plan.launch = launcher_read_own() };
 	make_getopt_tables(longs, letters);
 	optind = opterr = 0;
 	while (!err && (code = getopt_long(argc, argv, letters, longs, NULL)) != -1) {
@@ -527,7 +540,7 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	if (err || options_have(options, OPTION_HELP) || options_have(options, OPTION_VERSION))
 		return err;
 	if (optind > 1 && !strcmp(argv[optind - 1], "--") && argv[optind - 1] != last_value) {
-		options->command = argv + optind;
+		options->plan.command = argv + optind;
 		return optind < argc ? 0 : error_set(error, -EINVAL, "a command must follow --");
 	}
 	for (enum option_id id = 0; optind < argc && id < OPTION_TOTAL; id++)
@@ -535,7 +548,7 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 			return error_set(error, -EINVAL, "write --%s=%.100s, with an equals sign",
 					 option_specs[id].name, argv[optind]);
 	if (optind < argc && last_value &&
-	    (last_value == options->from.text || last_value == options->to.text))
+	    (last_value == options->plan.from.text || last_value == options->plan.to.text))
 		return error_set(error, -EINVAL, "a time with a space needs quotes: '%.64s %.64s'",
 				 last_value, argv[optind]);
 	if (optind < argc)
@@ -548,19 +561,22 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 
 void options_free(struct options *options)
 {
-	filter_free(&options->filter);
-	strings_free(&options->hosts);
-	strings_free(&options->replays);
-	strings_free(&options->route.words);
-	host_notes_free(&options->host_notes);
-	strings_free(&options->warnings);
-	strings_free(&options->unseen);
+	struct plan *plan = &options->plan;
+
+	filter_free(&plan->filter);
+	strings_free(&plan->hosts);
+	strings_free(&plan->replays);
+	route_free(&plan->route);
+	remote_command_free(&plan->remote_command);
+	host_notes_free(&plan->host_notes);
+	strings_free(&plan->warnings);
+	strings_free(&plan->unseen);
+	free(plan->output);
+	free(plan->record);
+	free(plan->since);
+	free(plan->against);
 	strings_free(&options->choice.columns);
-	settings_free(&options->settings);
-	settings_file_free(&options->settings_file);
-	strings_free(&options->settings_warnings);
-	free(options->output);
-	free(options->record);
-	free(options->since);
-	free(options->against);
+	settings_free(&options->preferences.settings);
+	settings_file_free(&options->preferences.file);
+	strings_free(&options->preferences.warnings);
 }

@@ -1,23 +1,7 @@
 /* The command line. One table drives parsing, --help, the man page's list and the completions. */
 #pragma once
 
-#include "data/filter.h"
-#include "output/format.h"
-#include "record/write/folder.h"
-#include "remote/hostlist.h"
-#include "remote/ssh.h"
-#include "tui/settings_file.h"
-#include "util/launcher.h"
-#include "util/moment.h"
-
-#include <stdio.h>
-
-enum status {
-	STATUS_OK = 0,
-	STATUS_FAILED = 1,
-	STATUS_USAGE = 2,
-	STATUS_FINDING = 3,
-};
+#include "cli/plan.h"
 
 enum option_id {
 	OPTION_DEVICE,
@@ -66,41 +50,18 @@ enum option_id {
 	OPTION_QUIET,
 	OPTION_ASCII,
 	OPTION_COLOR,
+	OPTION_FOR_VIEWER,
 	OPTION_HELP,
 	OPTION_VERSION,
 	OPTION_TOTAL
 };
 
-enum color_mode { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
-
+/* A command line on its way to a plan. Only the files that are named here see it. */
 struct options {
 	const char *given[OPTION_TOTAL]; /* each one's last argument, "" for a flag, or NULL */
-	struct filter filter;
-	strings hosts, replays;
-	struct moment from, to;
-	struct keep keep;
-	struct route route;
-	const char *running_job; /* the id of one that runs on all the hosts; or NULL */
-	char *const *command;	 /* or NULL */
-	struct launch launch;
-	char *output, *record, *since,
-		*against; /* the paths, with their % letters filled in; or NULL */
-	struct host_notes host_notes;
-	strings warnings; /* for the user, before the run begins */
-	strings unseen;	  /* sentences on what was asked about and is known to be out of reach */
-	int64_t interval_ns, duration_ns, burst_period_ns;
-	uint64_t count;
-	uint64_t qps_per_s;
-	const struct format *format; /* NULL unless one was asked for */
-	enum severity check;
-	struct expectations expect;
-	struct policy policy;
-	enum color_mode color;
-	struct choice choice;	  /* as --columns and --sort give it */
-	struct settings settings; /* the saved ones that apply, with that choice over them */
-	struct settings_file settings_file;
-	strings settings_warnings;
-	unsigned int column_wants; /* of a printed table; the screen asks for its own */
+	struct choice choice;		 /* as --columns and --sort give it */
+	struct plan plan;
+	struct preferences preferences;
 };
 
 /* What a shell should offer for an option's argument. */
@@ -135,60 +96,39 @@ extern const struct option_spec option_specs[OPTION_TOTAL];
 int options_parse(struct options *options, int argc, char **argv, struct error *error);
 void options_free(struct options *options);
 
-/* Add to options->warnings. Returns 0 or -ENOMEM. */
-int options_warn(struct options *options, struct error *error, const char *format, ...)
-	PRINTF_LIKE(3);
-
-/*
- * The rest is in options_check.c. After the parsing, and unless help or the version is asked for:
- * refuse combinations that mean nothing, and apply what one option implies.
- */
-int options_check(struct options *options, struct error *error);
+/* Add to the plan's warnings. */
+void options_warn(struct options *options, const char *format, ...) PRINTF_LIKE(2);
 
 static inline bool options_have(const struct options *options, enum option_id id)
 {
 	return options->given[id] != NULL;
 }
 
-/* True for --demo=STORY. */
-bool options_have_story(const struct options *options);
+/* Sets of options, as in BIT(ONCE) | BIT(COUNT). */
+#define BIT(name) (UINT64_C(1) << OPTION_##name)
+#define LIMITS (BIT(ONCE) | BIT(COUNT) | BIT(DURATION))
+_Static_assert(OPTION_TOTAL <= 64, "a set of options is 64 bits");
 
-/* True for --from or --to, and where a job's times stand in for them. */
-bool options_have_period(const struct options *options);
+/* Those of a set that were given. */
+uint64_t given_among(const struct options *options, uint64_t set);
 
-bool options_record_to_folder(const struct options *options);
+/*
+ * In options_resolve.c. After the parsing, and unless help or the version is asked for: refuse
+ * combinations that mean nothing, and complete the plan. on_terminal is about stdout.
+ */
+int options_resolve(struct options *options, bool on_terminal, struct error *error);
 
-/* True if the run ends by itself. */
-bool options_are_bounded(const struct options *options);
+/* In options_check.c: the refusals, once the plan has its product. Returns 0 or -EINVAL. */
+int options_check(const struct options *options, struct error *error);
 
-/* True for a bare --check, which prints only its last sample. */
-bool options_want_last_only(const struct options *options);
+/* In choice_option.c: load the saved settings if they apply, then apply --columns and --sort. */
+int options_choose(struct options *options, bool uses_settings, struct error *error);
 
-/* False for --record, --listen and --quiet without a format, which print nothing. */
-bool options_want_text(const struct options *options);
-
-/* True for the screen, and for samples as a printed table. */
-bool options_show_table(const struct options *options);
-
-/* True if nothing is asked for that takes the place of the screen. */
-bool options_allow_screen(const struct options *options);
-
-/* False for --diagnose with --record -, which only reads what a diagnosis needs. */
-bool options_want_diagnosis(const struct options *options);
-
-/* True for --bursts and --diagnose. A column may need bursts too, but adds no verdict. */
-bool options_judge_jobs(const struct options *options);
-
-/* What they ask to have in each sample, as a set of enum want. */
-unsigned int options_wants(const struct options *options);
-
-bool options_want_color(const struct options *options, bool on_terminal);
-
-/* In job_option.c, after the check: ask Slurm for the hosts of --job. Returns 0 or -errno. */
+/* In job_option.c, after the resolving: ask Slurm for the hosts of --job. Returns 0 or -errno. */
 int options_find_job(struct options *options, struct error *error);
 
-/* In choice_option.c, after the check: load the settings, and apply --columns and --sort. */
-int options_choose(struct options *options, bool on_terminal, struct error *error);
+/* In remote_command.c, last of all: spell what the hosts run. */
+void options_spell_remote_command(struct options *options);
 
 /* In help.c. */
 void help_print(FILE *out);

@@ -1,5 +1,4 @@
 #include "cli/printer.h"
-#include "output/readable_trace.h"
 
 #include <unistd.h>
 
@@ -10,46 +9,33 @@
 #define SNAPSHOT_NS (50 * NS_PER_MS)
 #define MANY_HOSTS_SNAPSHOT_NS NS_PER_S
 
-struct format_options printer_options(const struct options *options)
-{
-	return (struct format_options){ .counters = options_have(options, OPTION_COUNTERS),
-					.processes = options_wants(options) & WANT_PROCESSES,
-					.qps = options_have(options, OPTION_QPS),
-					.gpus = options_have(options, OPTION_GPUS),
-					.events = options_have(options, OPTION_EVENTS),
-					.choices = options->settings.choices,
-					.many_hosts = options->hosts.count };
-}
-
 int printer_open(struct printer *printer, const struct session *session, int default_fd,
 		 struct error *error)
 {
-	const struct options *options = session->options;
-	const struct format *format = options->format ? options->format : &format_table;
+	const struct plan *plan = session->plan;
+
 	struct destination_config config = {
-		.path = options->output,
+		.path = plan->output,
 		.default_fd = default_fd,
-		.mode = format->snapshot ? DESTINATION_SNAPSHOT : DESTINATION_REPLACE,
-		.host_files = &options->host_notes.files,
-		.command = options->command,
+		.mode = plan->format->snapshot ? DESTINATION_SNAPSHOT : DESTINATION_REPLACE,
+		.host_files = &plan->host_notes.files,
+		.command = plan->command,
 		.recording_fd = session_recording_fd(session),
-		.must_run = options->command,
+		.must_run = plan->command,
 	};
 	int err;
 
 	*printer = (struct printer){ .cluster = session->cluster };
-	if (options->output && strcmp(options->output, "-") != 0 &&
-	    catalog_has_path(&session->input.catalog, options->output))
+	if (plan->output && strcmp(plan->output, "-") != 0 &&
+	    catalog_has_path(&session->input.catalog, plan->output))
 		return error_set(error, -EEXIST, "%s is the recording itself: choose another name",
-				 options->output);
+				 plan->output);
 	err = destination_open(&printer->destination, &config, error);
 	if (err)
 		return err;
-	if (options_have(options, OPTION_READABLE))
-		format = &format_readable_trace;
-	printer->writer = (struct writer){ .format = format, .options = printer_options(options) };
-	printer->writer.options.color =
-		options_want_color(options, isatty(printer->destination.fd));
+	printer->writer =
+		(struct writer){ .format = plan->format, .options = plan->format_options };
+	printer->writer.options.color = plan_has_color(plan, isatty(printer->destination.fd));
 	return 0;
 }
 
@@ -70,20 +56,21 @@ static void write_out(struct printer *printer)
 	buffer_clear(text);
 }
 
-static int keep(struct printer *printer, const struct sample *sample, bool shown)
+/* Hold on to a host's latest sample while it is not shown. */
+static void keep(struct printer *printer, const struct sample *sample, bool shown)
 {
 	struct sample bare = *sample;
 
 	while (!shown && printer->unshown.count <= sample->host.index)
-		if (vec_push(&printer->unshown, (struct sample){ .baseline = true }))
-			return -ENOMEM;
-	if (shown && sample->host.index < printer->unshown.count)
-		printer->unshown.items[sample->host.index].baseline = true;
+		vec_push(&printer->unshown, (struct sample){ .baseline = true });
 	/* These have been counted when it was skipped. */
 	bare.events.count = bare.lost = 0;
-	return shown ? 0
-		     : sample_copy(&printer->unshown.items[sample->host.index], &bare,
-				   WANT_COUNTERS);
+	if (!shown)
+		printer->writer.out.failed |=
+			sample_copy(&printer->unshown.items[sample->host.index], &bare,
+				    WANT_COUNTERS) != 0;
+	else if (sample->host.index < printer->unshown.count)
+		printer->unshown.items[sample->host.index].baseline = true;
 }
 
 void printer_add(struct printer *printer, const struct sample *sample, bool shown)
@@ -98,7 +85,7 @@ void printer_add(struct printer *printer, const struct sample *sample, bool show
 		writer_skip(writer, sample);
 	if (!sample->baseline && !writer->format->snapshot && !writer->format->takes_baseline &&
 	    !writer->options.events)
-		writer->out.failed |= keep(printer, sample, shown) != 0;
+		keep(printer, sample, shown);
 	if (writer->out.bytes.count >= BATCH_BYTES)
 		write_out(printer);
 }
@@ -108,7 +95,7 @@ void printer_hold(struct printer *printer, const struct sample *sample)
 	printer->holds = true;
 	printer_add(printer, sample, false);
 	if (sample->problem)
-		printer->writer.out.failed |= keep(printer, sample, false) != 0;
+		keep(printer, sample, false);
 }
 
 void printer_add_unfinished(struct printer *printer)

@@ -17,8 +17,6 @@ struct printer {
 	struct error error;
 };
 
-struct format_options printer_options(const struct options *options);
-
 /* Open -o, or else use default_fd. Returns 0 or -errno; close it either way. */
 int printer_open(struct printer *printer, const struct session *session, int default_fd,
 		 struct error *error);

@@ -17,20 +17,13 @@ static void drop(struct recorded_run **run)
 	*run = NULL;
 }
 
-/* NULL without memory. */
 static struct recorded_run *begin(struct cluster_config config, const struct command *command)
 {
-	struct recorded_run *run = calloc(1, sizeof(*run));
+	struct recorded_run *run = allocated(calloc(1, sizeof(*run)));
 
-	if (!run)
-		return NULL;
 	run->report.launch = command->launch;
-
-	run->cluster = cluster_new(&config);
-	if (!run->cluster)
-		drop(&run);
-	else
-		cluster_observe(run->cluster, report_observer(&run->report));
+	run->cluster = allocated(cluster_new(&config));
+	cluster_observe(run->cluster, report_observer(&run->report));
 	return run;
 }
 
@@ -63,17 +56,13 @@ void recorded_runs_add(struct recorded_runs *runs, const struct frame *frame,
 	struct recorded_run **run;
 
 	runs->has_command |= command != NULL;
-	while (command && !runs->text.failed && runs->by_host.count <= frame->host.index)
-		runs->text.failed = vec_push(&runs->by_host, NULL);
-	if (runs->by_host.count <= frame->host.index)
+	if (!runs->has_command)
 		return;
-	run = &runs->by_host.items[frame->host.index];
+	run = vec_at(&runs->by_host, frame->host.index);
 	if (frame->is_lead_in || sample->baseline)
 		drop(run);
-	if (command && !command->has_ended && !frame->is_lead_in && sample->baseline) {
+	if (command && !command->has_ended && !frame->is_lead_in && sample->baseline)
 		*run = begin(runs->judged_by, command);
-		runs->text.failed |= !*run;
-	}
 	if (!*run)
 		return;
 	runs->text.failed |= add_frame(*run, frame, runs->wants) != 0;

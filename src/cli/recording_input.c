@@ -1,5 +1,4 @@
 #include "cli/recording_input.h"
-#include "cli/fetch.h"
 #include "cli/file_name.h"
 #include "cli/signals.h"
 #include "record/read/setbacks.h"
@@ -31,20 +30,18 @@ static void leave_path(void *path)
 }
 
 /* A path that is named twice is read once. One node's empty folder hinders no other. */
-static int add_paths(struct catalog *catalog, const struct options *options, struct error *error)
+static int add_paths(struct catalog *catalog, const struct plan *plan, struct error *error)
 {
 	void *named = NULL;
 	int err = 0;
 
-	for (size_t i = 0; !err && i < options->replays.count; i++) {
-		const char *path = options->replays.items[i];
-		const char **first = tsearch(path, &named, compare_paths);
+	for (size_t i = 0; !err && i < plan->replays.count; i++) {
+		const char *path = plan->replays.items[i];
+		const char **first = allocated(tsearch(path, &named, compare_paths));
 
-		if (!first)
-			err = error_system(error, -ENOMEM, "cannot open %s", path);
-		else if (*first == path)
-			err = add_path(catalog, path, &options->launch, error);
-		if (err == -ENODATA && (i + 1 < options->replays.count || catalog->all.count)) {
+		if (*first == path)
+			err = add_path(catalog, path, &plan->launch, error);
+		if (err == -ENODATA && (i + 1 < plan->replays.count || catalog->all.count)) {
 			fprintf(stderr, "rdmatop: warning: %s\n", error->text);
 			err = 0;
 		}
@@ -94,11 +91,10 @@ static int find_span(struct catalog *catalog, const struct moment *from, const s
 	return 0;
 }
 
-static int find_period(struct recording_input *input, const struct options *options,
-		       struct error *error)
+static int find_period(struct recording_input *input, const struct plan *plan, struct error *error)
 {
 	struct catalog *catalog = &input->catalog;
-	struct moment from = options->from, to = options->to;
+	struct moment from = plan->from, to = plan->to;
 	struct error message;
 	struct period span;
 	int err = catalog_spool_streams(catalog, signals_stop_requested, error);
@@ -109,30 +105,30 @@ static int find_period(struct recording_input *input, const struct options *opti
 	/* Reading it will tell why it has no sample. */
 	if (!catalog->span.to_ns)
 		return 0;
-	if (options->hosts.count)
+	if (plan->hosts.count)
 		follow_fetch(&from, &to);
 	if (find_span(catalog, &from, &to, &span))
 		return error_system(error, -ENOMEM, "cannot find that time");
 	err = period_find(&input->period, &from, &to, span, &message);
 	if (err)
 		return error_set(error, err, "%s", message.text);
-	if (check_zone(&options->from, &from, input->period.from_ns, error) ||
-	    check_zone(&options->to, &to, input->period.to_ns, error))
+	if (check_zone(&plan->from, &from, input->period.from_ns, error) ||
+	    check_zone(&plan->to, &to, input->period.to_ns, error))
 		return -ERANGE;
 	input->missing = message;
 	return 0;
 }
 
-int recording_input_open(struct recording_input *input, const struct options *options,
+int recording_input_open(struct recording_input *input, const struct plan *plan,
 			 struct error *error)
 {
 	int64_t began_ns = clock_now_ns();
 	int err;
 
 	*input = (struct recording_input){ CATALOG_EMPTY };
-	err = options->hosts.count ? fetch_recordings(&input->catalog, options, error) : 0;
+	err = plan->hosts.count ? fetch_recordings(&input->catalog, plan, error) : 0;
 	input->fetch_ns = clock_now_ns() - began_ns;
-	if (!options->hosts.count)
-		err = add_paths(&input->catalog, options, error);
-	return err || !options_have_period(options) ? err : find_period(input, options, error);
+	if (!plan->hosts.count)
+		err = add_paths(&input->catalog, plan, error);
+	return err || !plan_has_period(plan) ? err : find_period(input, plan, error);
 }

@@ -16,30 +16,29 @@ static bool names_gzip(const char *path)
 	return extension && !strcmp(extension, ".gz");
 }
 
-int recording_output_open(struct recording_output *output, const struct options *options,
+int recording_output_open(struct recording_output *output, const struct plan *plan,
 			  struct recorder_config config, struct error *error)
 {
-	struct destination_config file = { .path = options->record,
+	struct destination_config file = { .path = plan->record,
 					   .mode = DESTINATION_NEW,
-					   .must_run = options->command };
-	struct folder_config folder = { options->record, options->keep, options->interval_ns,
-					warn };
-	struct command command = { options->command, options->launch };
-	int err = options_record_to_folder(options) ? folder_open(&output->folder, &folder, error)
-						    : destination_open(&output->file, &file, error);
+					   .must_run = plan->command };
+	struct folder_config folder = { plan->record, plan->keep,
+					plan->interval_ns ? plan->interval_ns : NS_PER_S, warn };
+	struct command command = { plan->command, plan->launch };
+	int err = plan->records_to_folder ? folder_open(&output->folder, &folder, error)
+					  : destination_open(&output->file, &file, error);
 
 	if (err)
 		return err;
 	config.fd = output->folder ? -1 : output->file.fd;
 	config.folder = output->folder;
-	config.compresses = names_gzip(options->record);
-	config.with_bursts = !config.replays && options_judge_jobs(options);
-	config.keep = options->keep;
-	config.name = output->folder ? options->record : buffer_string(&output->file.name);
-	config.header = (struct recording_header){ options->expect, options->hosts.count };
-	config.command = options->command ? &command : NULL;
-	config.batches =
-		config.replays || options->interval_ns < BATCH_NS || options->hosts.count > 1;
+	config.compresses = names_gzip(plan->record);
+	config.with_bursts = !config.replays && plan->judges_jobs;
+	config.keep = plan->keep;
+	config.name = output->folder ? plan->record : buffer_string(&output->file.name);
+	config.header = (struct recording_header){ plan->expect, plan->hosts.count };
+	config.command = plan->command ? &command : NULL;
+	config.batches = config.replays || plan->interval_ns < BATCH_NS || plan->hosts.count > 1;
 	config.give_up = signals_stop_overdue;
 	config.warn = warn;
 	return error_system(error, recorder_open(&output->recorder, &config), "cannot record");

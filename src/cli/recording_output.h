@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/destination.h"
-#include "cli/options.h"
+#include "cli/plan.h"
 #include "record/write/recorder.h"
 
 /* Zero it to start. */
@@ -14,7 +14,7 @@ struct recording_output {
 };
 
 /* config has only what the options do not tell. Returns 0 or -errno; close it either way. */
-int recording_output_open(struct recording_output *output, const struct options *options,
+int recording_output_open(struct recording_output *output, const struct plan *plan,
 			  struct recorder_config config, struct error *error);
 
 /* As recorder_close. */

@@ -1,39 +1,35 @@
-#include "cli/remote_command.h"
+/* What --hosts runs on each host: the options that do there what the user asks for here. */
+#include "cli/options.h"
 #include "util/clock.h"
 
 #include <sys/stat.h>
 
-/* The options that mean the same there as here. */
+/* The options that mean the same on a live host as here. */
 static const enum option_id forwarded[] = { OPTION_SYSFS,    OPTION_NO_ETHTOOL, OPTION_DEMO,
 					    OPTION_COUNTERS, OPTION_PROCESSES,	OPTION_QPS,
-					    OPTION_QP_RATE };
-static const enum option_id novelties[] = { OPTION_BURSTS, OPTION_DIAGNOSE, OPTION_GPUS };
+					    OPTION_QP_RATE,  OPTION_BURSTS,	OPTION_DIAGNOSE,
+					    OPTION_GPUS };
 
 /* With "=", a value that starts with a dash stays a value. */
-static int add_option(strings *words, enum option_id id, const char *value)
+static void add_option(strings *words, enum option_id id, const char *value)
 {
 	struct buffer word = { 0 };
-	int err;
 
 	buffer_printf(&word, "--%s%s%s", option_specs[id].name, *value ? "=" : "", value);
-	err = strings_add(words, buffer_string(&word)) || word.failed ? -ENOMEM : 0;
+	strings_add(words, buffer_string(&word));
 	buffer_free(&word);
-	return err;
 }
 
-static int add_time(strings *words, enum option_id id, int64_t ns)
+static void add_time(strings *words, enum option_id id, int64_t ns)
 {
-	return add_option(words, id, units_trimmed(seconds(ns), 9).text);
+	if (ns)
+		add_option(words, id, units_trimmed(seconds(ns), 9).text);
 }
 
-static int add_given(strings *words, const struct options *options, const enum option_id *ids,
-		     size_t count)
+static void add_moment(strings *words, enum option_id id, const struct moment *moment)
 {
-	for (size_t i = 0; i < count; i++)
-		if (options_have(options, ids[i]) &&
-		    add_option(words, ids[i], options->given[ids[i]]))
-			return -ENOMEM;
-	return 0;
+	if (moment->kind)
+		add_option(words, id, moment_spell(moment, clock_wall_ns()).text);
 }
 
 /* True under a folder such as /tmp, where on another host anyone could have put a program. */
@@ -52,82 +48,58 @@ static bool is_in_public_folder(char *path)
 }
 
 /* Most clusters share the folder that the viewer runs from. */
-static int add_own_program(strings *words)
+static void add_own_program(strings *words)
 {
 	static const char *const guard[] = { "sh", "-c",
 					     "test -O \"$0\" || exit 127; exec \"$0\" \"$@\"" };
 	char *path = realpath("/proc/self/exe", NULL);
-	bool guarded = path && is_in_public_folder(path);
-	int err = 0;
 
-	for (size_t i = 0; guarded && !err && i < ARRAY_SIZE(guard); i++)
-		err = strings_add(words, guard[i]);
-	if (path && !err)
-		err = strings_add(words, path);
+	if (path && is_in_public_folder(path))
+		array_each (word, guard)
+			strings_add(words, *word);
+	if (path)
+		strings_add(words, path);
 	free(path);
-	return err;
 }
 
-static int add_live_arguments(strings *words, const struct options *options)
+static void add_live_arguments(strings *words, const struct options *options)
 {
-	return add_time(words, OPTION_INTERVAL, options->interval_ns) ||
-	       (options->count &&
-		add_option(words, OPTION_COUNT, units_integer(options->count).text)) ||
-	       (options->duration_ns && add_time(words, OPTION_DURATION, options->duration_ns)) ||
-	       ((options->column_wants & WANT_COUNTERS) &&
-		add_option(words, OPTION_COUNTERS, "")) ||
-	       ((options->column_wants & WANT_BURSTS) && !options_have(options, OPTION_BURSTS) &&
-		add_option(words, OPTION_BURSTS, "")) ||
-	       add_given(words, options, forwarded, ARRAY_SIZE(forwarded));
+	const struct plan *plan = &options->plan;
+
+	if (plan->count)
+		add_option(words, OPTION_COUNT, units_integer(plan->count).text);
+	add_time(words, OPTION_DURATION, plan->duration_ns);
+	array_each (id, forwarded)
+		if (options_have(options, *id))
+			add_option(words, *id, options->given[*id]);
+	/* A column may need these too. */
+	if ((plan->wants & WANT_COUNTERS) && !options_have(options, OPTION_COUNTERS))
+		add_option(words, OPTION_COUNTERS, "");
+	if ((plan->wants & WANT_BURSTS) && !plan->judges_jobs)
+		add_option(words, OPTION_BURSTS, "");
 }
 
-static int add_moment(strings *words, enum option_id id, const struct moment *moment)
+void options_spell_remote_command(struct options *options)
 {
-	return moment->kind && add_option(words, id, moment_spell(moment, clock_wall_ns()).text);
-}
-
-static int add_replay_arguments(strings *words, const struct options *options)
-{
-	vec_each (path, &options->replays)
-		if (add_option(words, OPTION_REPLAY, *path))
-			return -ENOMEM;
-	return add_moment(words, OPTION_FROM, &options->from) ||
-	       add_moment(words, OPTION_TO, &options->to) ||
-	       (options_have(options, OPTION_INTERVAL) &&
-		add_time(words, OPTION_INTERVAL, options->interval_ns));
-}
-
-static int add_arguments(strings *words, const struct options *options)
-{
-	if (strings_add(words, "--record") || strings_add(words, "-") ||
-	    (options->replays.count ? add_replay_arguments : add_live_arguments)(words, options))
-		return -ENOMEM;
-	vec_each (item, &options->filter.items)
-		if (add_option(words, item->exclude ? OPTION_EXCLUDE : OPTION_DEVICE, item->text))
-			return -ENOMEM;
-	return 0;
-}
-
-int remote_command_spell(struct remote_command *command, const struct options *options)
-{
+	struct plan *plan = &options->plan;
 	const char *path = options->given[OPTION_REMOTE_PATH];
+	strings *words = &plan->remote_command.arguments;
 
-	if (strings_add(&command->program, path ? path : "rdmatop") ||
-	    (!path && add_own_program(&command->other_program)) ||
-	    add_arguments(&command->arguments, options) ||
-	    (!options->replays.count &&
-	     add_given(&command->novelties, options, novelties, ARRAY_SIZE(novelties))))
-		return -ENOMEM;
-	if (!(options_wants(options) & WANT_PROCESSES) && !options_have(options, OPTION_SYSFS))
-		return add_option(&command->processes, OPTION_PROCESSES, "");
-	return 0;
-}
-
-void remote_command_free(struct remote_command *command)
-{
-	strings_free(&command->program);
-	strings_free(&command->other_program);
-	strings_free(&command->arguments);
-	strings_free(&command->novelties);
-	strings_free(&command->processes);
+	if (plan->input != INPUT_HOSTS && plan->input != INPUT_FETCH)
+		return;
+	strings_add(&plan->remote_command.program, path ? path : "rdmatop");
+	if (!path)
+		add_own_program(&plan->remote_command.other_program);
+	strings_add(words, "--record");
+	strings_add(words, "-");
+	add_time(words, OPTION_INTERVAL, plan->interval_ns);
+	add_option(words, OPTION_FOR_VIEWER, "");
+	vec_each (replay, &plan->replays)
+		add_option(words, OPTION_REPLAY, *replay);
+	add_moment(words, OPTION_FROM, &plan->from);
+	add_moment(words, OPTION_TO, &plan->to);
+	if (plan->input == INPUT_HOSTS)
+		add_live_arguments(words, options);
+	vec_each (item, &plan->filter.items)
+		add_option(words, item->exclude ? OPTION_EXCLUDE : OPTION_DEVICE, item->text);
 }

@@ -1,6 +1,4 @@
 #include "cli/session.h"
-#include "cli/earlier.h"
-#include "cli/remote_command.h"
 #include "cli/signals.h"
 #include "output/diagnosis/diagnosis.h"
 #include "record/read/replay.h"
@@ -14,10 +12,10 @@
 #define RESERVED_FDS 320
 #define MOST_FDS 65536
 
-/* The ring is transport, and only has to ride out a consumer's hiccup. */
 #define LONGEST_GPU_WAIT_NS (60 * NS_PER_S)
 #define VIEWERS_GPU_WAIT_NS (8 * NS_PER_S) /* a viewer gives a silent host 12 s */
 
+/* The ring is transport, and only has to ride out a consumer's hiccup. */
 #define RING_BYTES (2 << 20)
 #define RING_BYTES_A_PORT 768
 #define RING_BYTES_FOR_COUNTERS 2048
@@ -76,70 +74,36 @@ static size_t spare_fds(void)
 }
 
 /* A run that ends by itself may be over before a slow NVML has started. */
-static int64_t gpu_wait_ns(const struct session *session)
+static int64_t gpu_wait_ns(const struct plan *plan)
 {
-	if (session->on_screen || !options_are_bounded(session->options))
+	if (!plan_is_bounded(plan))
 		return 0;
-	return text_same(session->options->record, "-") ? VIEWERS_GPU_WAIT_NS : LONGEST_GPU_WAIT_NS;
+	return plan->has_viewer ? VIEWERS_GPU_WAIT_NS : LONGEST_GPU_WAIT_NS;
 }
 
 static int open_source(struct session *session, struct error *error)
 {
-	const struct options *options = session->options;
+	const struct plan *plan = session->plan;
 	struct local_config config = {
-		.sysfs = options->given[OPTION_SYSFS],
-		.filter = &options->filter,
+		.sysfs = plan->sysfs,
+		.filter = &plan->filter,
 		.spare_fds = spare_fds(),
-		.may_be_empty = options->command || options_have(options, OPTION_LISTEN),
-		.judges_absence = options->check || text_same(options->record, "-"),
-		.no_ethtool = options_have(options, OPTION_NO_ETHTOOL),
-		.with_processes =
-			options_wants(options) & (WANT_PROCESSES | WANT_PROCESSES_IF_SAFE),
-		.with_gpus = options_wants(options) & WANT_GPUS,
-		.gpus_suffice = options_have(options, OPTION_GPUS),
-		.gpu_wait_ns = gpu_wait_ns(session),
+		.may_be_empty = plan->command || plan->listen,
+		.judges_absence = plan->check || plan->has_viewer,
+		.no_ethtool = plan->no_ethtool,
+		.with_processes = plan->wants & (WANT_PROCESSES | WANT_PROCESSES_IF_SAFE),
+		.with_gpus = plan->wants & WANT_GPUS,
+		.gpus_suffice = plan->asks_for_gpus,
+		.gpu_wait_ns = gpu_wait_ns(plan),
 		.must_stop = signals_stop_requested,
-		.qps_per_s = (unsigned int)options->qps_per_s,
-		.burst_period_ns = options->burst_period_ns
+		.qps_per_s = (unsigned int)plan->qps_per_s,
+		.burst_period_ns = plan->burst_period_ns,
 	};
-	struct demo_config demo = { &options->filter, options->given[OPTION_DEMO],
-				    options->burst_period_ns };
+	struct demo_config demo = { &plan->filter, plan->story, plan->burst_period_ns };
 
-	if (options->hosts.count && !options_have_story(options))
-		return error_system(error, remote_command_spell(&session->remote_command, options),
-				    "cannot start");
-	if (options_have(options, OPTION_DEMO))
+	if (plan->input == INPUT_DEMO)
 		return demo_open(&session->source, &demo, error);
-	return local_open(&session->source, &config, error);
-}
-
-static bool serves_metrics(const struct options *options)
-{
-	return options_have(options, OPTION_LISTEN) ||
-	       (options->format && options->format->snapshot);
-}
-
-static unsigned int wants_of(const struct session *session)
-{
-	const struct options *options = session->options;
-
-	if (options->command)
-		return options_wants(options) | WANT_COUNTERS | WANT_ALL_COUNTERS;
-	return options_wants(options);
-}
-
-static enum delivery delivery_of(const struct session *session)
-{
-	const struct options *options = session->options;
-
-	if (options_have(options, OPTION_DIAGNOSE))
-		return DELIVER_NEWS;
-	if (options->command)
-		return options->format == &format_perfetto ? DELIVER_SAMPLES : DELIVER_NEWS;
-	if (session->on_screen || (options->format && options->format->snapshot))
-		return DELIVER_TIMES;
-	return options_want_text(options) && !options_have(options, OPTION_EVENTS) ? DELIVER_SAMPLES
-										   : DELIVER_NEWS;
+	return plan->input == INPUT_LOCAL ? local_open(&session->source, &config, error) : 0;
 }
 
 static size_t ring_capacity(const struct session *session)
@@ -156,16 +120,15 @@ static size_t ring_capacity(const struct session *session)
 		return RING_MOST_EVENTS / 10;
 	return MAX(RING_BYTES / (sizeof(struct sample) + ports * port_bytes + gpu_bytes),
 		   LEAST_RING_SAMPLES) +
-	       RING_SAMPLES_A_HOST * session->options->hosts.count;
+	       RING_SAMPLES_A_HOST * session->plan->hosts.count;
 }
 
 static int open_recorder(struct session *session, struct error *error)
 {
 	struct recorder_config config = { .cluster = session->cluster,
-					  .ring = session->options->command
-							  ? NULL
-							  : session->pipeline.ring };
-	int err = recording_output_open(&session->output, session->options, config, error);
+					  .ring = session->plan->command ? NULL
+									 : session->pipeline.ring };
+	int err = recording_output_open(&session->output, session->plan, config, error);
 
 	session->pipeline.record = recorder_add;
 	session->pipeline.recorder = session->output.recorder;
@@ -174,18 +137,21 @@ static int open_recorder(struct session *session, struct error *error)
 
 static int open_live(struct session *session, struct error *error)
 {
-	const struct options *options = session->options;
+	const struct plan *plan = session->plan;
+	bool on_screen = plan->product == PRODUCT_SCREEN;
 	struct pipeline *pipeline = &session->pipeline;
 	int err = open_source(session, error);
 
 	if (err)
 		return err;
 	pipeline->cluster = session->cluster;
-	pipeline->delivery = delivery_of(session);
-	pipeline->wants = wants_of(session);
+	pipeline->delivery = on_screen || plan->format->snapshot ? DELIVER_TIMES
+			     : plan->product == PRODUCT_SAMPLES	 ? DELIVER_SAMPLES
+								 : DELIVER_NEWS;
+	pipeline->wants = plan->wants;
 	/* A story cannot be followed without them. */
-	pipeline->with_bursts = session->on_screen && options_have_story(options);
-	if (session->on_screen)
+	pipeline->with_bursts = on_screen && plan->story;
+	if (on_screen)
 		pipeline_set_wants(pipeline, 0, WANT_GPU_PLACES);
 	pipeline->ring = ring_new(ring_capacity(session));
 	if (!pipeline->ring)
@@ -198,10 +164,10 @@ static int open_live(struct session *session, struct error *error)
 			       .toggle_bursts =
 				       pipeline->wants & WANT_BURSTS ? NULL : toggle_bursts,
 			       .set_interval = session->source ? set_interval : NULL,
-			       .interval_ns = options->interval_ns,
-			       .hosts = &options->hosts };
+			       .interval_ns = plan->interval_ns,
+			       .hosts = &plan->hosts };
 	session->feed = &session->ring_feed;
-	return options->record ? open_recorder(session, error) : 0;
+	return plan->record ? open_recorder(session, error) : 0;
 }
 
 static bool observe(void *context, const struct frame *frame, const struct sample *sample)
@@ -215,24 +181,24 @@ static bool observe(void *context, const struct frame *frame, const struct sampl
 
 static int open_excerpt(struct session *session, struct error *error)
 {
-	const struct options *options = session->options;
+	const struct plan *plan = session->plan;
 	struct recorder_config config = { .cluster = session->cluster,
 					  .replays = true,
 					  .from_wall_ns = session->input.period.from_ns };
 
-	if (catalog_has_path(&session->input.catalog, options->record))
+	if (catalog_has_path(&session->input.catalog, plan->record))
 		return error_set(error, -EEXIST, "%s is being replayed: record somewhere else",
-				 options->record);
-	return recording_output_open(&session->output, options, config, error);
+				 plan->record);
+	return recording_output_open(&session->output, plan, config, error);
 }
 
 /* A period or a recorder's folder promises a stretch of time, and separate files do not. */
 static void set_coverage(struct session *session)
 {
-	const struct options *options = session->options;
+	const struct plan *plan = session->plan;
 	struct recording_input *input = &session->input;
 	struct coverage *coverage = &session->coverage;
-	bool is_promised = options_have_period(options) || options->hosts.count;
+	bool is_promised = plan_has_period(plan) || plan->hosts.count;
 
 	vec_each (recording, &input->catalog.all)
 		is_promised |= recording->segments.count > 0;
@@ -252,108 +218,107 @@ static void set_coverage(struct session *session)
 static int open_replay(struct session *session, const struct cluster_config *cluster,
 		       struct error *error)
 {
-	const struct options *options = session->options;
+	const struct plan *plan = session->plan;
+	bool on_screen = plan->product == PRODUCT_SCREEN;
 	struct replay_config config = {
 		.catalog = &session->input.catalog,
-		.filter = &options->filter,
+		.filter = &plan->filter,
 		.cluster = session->cluster,
-		.wants = wants_of(session) | (session->on_screen ? WANT_BURSTS : 0),
-		.interval_ns = options_have(options, OPTION_INTERVAL) ? options->interval_ns : 0,
-		.count = options->count,
-		/* A bare --check watches for a while, but reads all of a recording. */
-		.duration_ns = options_have(options, OPTION_DURATION) ? options->duration_ns : 0,
+		.wants = plan->wants | (on_screen ? WANT_BURSTS : 0),
+		.interval_ns = plan->interval_ns,
+		.count = plan->count,
+		.duration_ns = plan->duration_ns,
 		.observe = observe,
 		.context = session,
-		.follows = session->on_screen,
+		.follows = on_screen,
 	};
 	int err;
 
 	spare_fds();
 	session->runs = (struct recorded_runs){
-		.as_json = options->format == &format_json,
+		.as_json = plan->format == &format_json,
 		.judged_by = { cluster->expect, cluster->policy, cluster->asks_for_gpus,
 			       cluster->since, .judges_jobs = cluster->judges_jobs },
 		.wants = config.wants,
 	};
-	err = recording_input_open(&session->input, options, error);
+	err = recording_input_open(&session->input, plan, error);
 	config.period = session->input.period;
 	if (!err)
 		set_coverage(session);
 	if (!err)
 		err = replay_open(&session->feed, &config, error);
-	if (!err && options->record)
+	if (!err && plan->record)
 		err = open_excerpt(session, error);
-	if (!err && session->on_screen && session->feed->restart_at)
+	if (!err && on_screen && session->feed->restart_at)
 		err = survey_open(&session->survey, &config, cluster, error);
 	return err;
 }
 
 int session_open(struct session *session, struct error *error)
 {
-	const struct options *options = session->options;
+	const struct plan *plan = session->plan;
+	bool on_screen = plan->product == PRODUCT_SCREEN;
 	struct cluster_config cluster = {
-		.expect = options->expect,
-		.policy = options->policy,
-		.asks_for_gpus = options_have(options, OPTION_GPUS),
+		.expect = plan->expect,
+		.policy = plan->policy,
+		.asks_for_gpus = plan->asks_for_gpus,
 
-		.since = options->since ? &session->since : NULL,
-		.host_count = options->hosts.count,
-		.keeps_history = session->on_screen || serves_metrics(options),
-		.judges_jobs = session->on_screen || options_judge_jobs(options),
-		.saves_state = options_record_to_folder(options) ||
-			       (options->record && options->replays.count),
-		.job = options->running_job,
-		.is_asked_about = options_want_diagnosis(options),
-		.viewed_wants =
-			session->on_screen && !options->replays.count ? ~options_wants(options) : 0,
+		.since = plan->since ? &session->since : NULL,
+		.host_count = plan->hosts.count,
+		.keeps_history = on_screen || plan->listen || plan->format->snapshot,
+		.judges_jobs = on_screen || plan->judges_jobs,
+		.saves_state = plan->records_to_folder || (plan->record && plan_replays(plan)),
+		.job = plan->running_job,
+		.is_asked_about = plan->product == PRODUCT_DIAGNOSIS,
+		.viewed_wants = on_screen && !plan_replays(plan) ? ~plan->wants : 0,
 	};
-	int err = options->since ? earlier_read_since(options, &session->since, error) : 0;
+	int err = plan->since ? earlier_read_since(plan, &session->since, error) : 0;
 
+	session->check.threshold = plan->check;
+	session->check.name_hosts = plan->hosts.count || plan_replays(plan);
+	session->check.tells_times = plan_replays(plan);
+	session->report.launch = plan->launch;
 	/* A check still judges the present, and then says that the past is unknown. */
-	if (err && options->check)
+	if (err && plan->check)
 		fprintf(stderr, "rdmatop: warning: %s\n", error->text);
 	else if (err)
 		return err;
-	err = options->against ? earlier_read_against(options, &session->against, error) : 0;
+	err = plan->against ? earlier_read_against(plan, &session->against, error) : 0;
 	if (err)
 		return err;
-	session->cluster = cluster_new(&cluster);
-	if (!session->cluster)
-		return error_system(error, -ENOMEM, "cannot start");
-	cluster_observe(session->cluster, check_observer(session->check));
-	if (session->report)
-		cluster_observe(session->cluster, report_observer(session->report));
-	if (options_want_diagnosis(options))
+	session->cluster = allocated(cluster_new(&cluster));
+	cluster_observe(session->cluster, check_observer(&session->check));
+	if (plan->command)
+		cluster_observe(session->cluster, report_observer(&session->report));
+	if (plan->product == PRODUCT_DIAGNOSIS)
 		cluster_observe(session->cluster, diagnosis_observer(&session->diagnosis));
-	if (options->replays.count && !session->on_screen)
+	if (plan_replays(plan) && !on_screen)
 		cluster_observe(session->cluster, coverage_observer(&session->coverage));
 	/* BatchMode does not reach a jump host's ssh, which could open a dialog for every host. */
-	if (options->hosts.count)
+	if (plan->hosts.count)
 		setenv("SSH_ASKPASS_REQUIRE", "never", 0);
-	return options->replays.count ? open_replay(session, &cluster, error)
-				      : open_live(session, error);
+	return plan_replays(plan) ? open_replay(session, &cluster, error)
+				  : open_live(session, error);
 }
 
 int session_start(struct session *session, struct error *error)
 {
-	const struct options *options = session->options;
+	const struct plan *plan = session->plan;
 	struct sink *sink = pipeline_sink(&session->pipeline);
 	struct capture_config capture = { .source = session->source,
 					  .clock = clock_system(),
 					  .sink = sink,
-					  .interval_ns = options->interval_ns,
-					  .duration_ns = options->duration_ns,
-					  .count = options->count };
-	struct remote_hosts_config hosts = {
-		.names = &options->hosts,
-		.route = &options->route,
-		.command = &session->remote_command,
-		.sink = sink,
-		.wants_change = session->on_screen || (options->column_wants & WANT_GPU_PLACES),
-		.interval_ns = options->interval_ns,
-		.count = options->count,
-		.duration_ns = options->duration_ns
-	};
+					  .interval_ns = plan->interval_ns,
+					  .duration_ns = plan->duration_ns,
+					  .count = plan->count };
+	struct remote_hosts_config hosts = { .names = &plan->hosts,
+					     .route = &plan->route,
+					     .command = &plan->remote_command,
+					     .sink = sink,
+
+					     .interval_ns = plan->interval_ns,
+					     .count = plan->count,
+					     .duration_ns = plan->duration_ns };
 	int err;
 
 	if (session->feed->recorded)
@@ -371,24 +336,18 @@ void session_stop(struct session *session)
 	session->hosts = NULL;
 }
 
-int session_list_unseen(struct session *session, bool has_read_all)
+static void list_unseen(struct session *session, bool has_read_all)
 {
-	const struct options *options = session->options;
+	const struct plan *plan = session->plan;
 
-	int err = 0;
-
-	vec_each (sentence, &options->unseen)
-		err = err ? err : strings_add(&session->unseen, *sentence);
-	if (!err && *session->input.missing.text)
-		err = strings_add(&session->unseen, session->input.missing.text);
-	if (!err && session->feed->recorded && !session->on_screen)
-		err = replay_name_hosts(session->feed, &session->coverage);
-	session->coverage.judges_ends =
-		has_read_all && !options->count && !options_have(options, OPTION_DURATION);
-	if (!err)
-		err = coverage_conclude(&session->coverage, &session->unseen);
-
-	return err;
+	vec_each (sentence, &plan->unseen)
+		strings_add(&session->unseen, *sentence);
+	if (*session->input.missing.text)
+		strings_add(&session->unseen, session->input.missing.text);
+	if (plan_replays(plan) && plan->product != PRODUCT_SCREEN)
+		replay_name_hosts(session->feed, &session->coverage);
+	session->coverage.judges_ends = has_read_all && !plan_is_bounded(plan);
+	coverage_conclude(&session->coverage, &session->unseen);
 }
 
 void session_warn(struct session *session, const struct sample *sample)
@@ -400,27 +359,33 @@ void session_warn(struct session *session, const struct sample *sample)
 			fprintf(stderr, "rdmatop: warning: %s: %s\n", event->host_name,
 				event->message.text);
 	if (!sample->host.qp_race || session->feed->recorded || session->has_warned ||
-	    (options_have(session->options, OPTION_DIAGNOSE) &&
-	     !(options_wants(session->options) & WANT_PROCESSES)))
+	    (session->plan->wants & (WANT_PROCESSES | WANT_PROCESSES_IF_SAFE)) ==
+		    WANT_PROCESSES_IF_SAFE)
 		return;
 	fprintf(stderr, "rdmatop: warning: %s: %s\n", sample->host.name,
 		qp_risk_warnings[sample->host.qp_race]);
 	session->has_warned = true;
 }
 
-int session_diagnose(struct session *session, bool color, struct buffer *out, struct error *error)
+int session_conclude(struct session *session, bool has_read_all, struct writer *writer,
+		     struct error *error)
 {
-	const struct diagnosis *against = session->options->against ? &session->against : NULL;
+	const struct plan *plan = session->plan;
+	const struct diagnosis *against = plan->against ? &session->against : NULL;
 
+	list_unseen(session, has_read_all);
 	if (cluster_conclude(session->cluster))
-		return error_system(error, -ENOMEM, "cannot make the diagnosis");
+		return error_system(error, -ENOMEM, "cannot judge the jobs");
+	if (plan->product != PRODUCT_DIAGNOSIS || !writer)
+		return 0;
 	session->diagnosis.unseen = &session->unseen;
 	if (!session->diagnosis.hosts.count)
 		return error_set(error, -ENOMSG, "there was no sample to diagnose");
-	if (out && session->options->format == &format_json)
-		diagnosis_write_json(&session->diagnosis, against, out);
-	else if (out)
-		diagnosis_write_text(&session->diagnosis, against, color, out);
+	if (plan->prints && plan->format == &format_json)
+		diagnosis_write_json(&session->diagnosis, against, &writer->out);
+	else if (plan->prints)
+		diagnosis_write_text(&session->diagnosis, against, writer->options.color,
+				     &writer->out);
 	return 0;
 }
 
@@ -452,7 +417,7 @@ int session_close(struct session *session, struct error *error)
 	session_stop(session);
 	err = recording_output_close(&session->output, error);
 	close_source(session);
-	remote_command_free(&session->remote_command);
+	report_free(&session->report);
 	survey_close(session->survey);
 	if (session->feed && session->feed->recorded) {
 		if (*replay_warning(session->feed))

@@ -1,4 +1,4 @@
-/* The producer that the options ask for, the stage and recorder behind it, and their feed. */
+/* The producer that the plan names, the stage and recorder behind it, and their feed. */
 #pragma once
 
 #include "capture/capture.h"
@@ -14,12 +14,13 @@
 #include "reports/coverage.h"
 #include "reports/diagnosis.h"
 
-/* Zero it, and set the first part. */
+/* Zero it, and set the plan. */
 struct session {
-	const struct options *options;
-	bool on_screen;
-	struct check *check; /* these two are whole after session_stop */
-	struct report *report;
+	const struct plan *plan;
+
+	/* The observers, which are whole after session_conclude. */
+	struct check check;
+	struct report report;
 
 	struct cluster_state since;
 	struct coverage coverage;
@@ -33,7 +34,6 @@ struct session {
 	struct source *source; /* with its capture; or else the hosts */
 	struct capture *capture;
 	struct remote_hosts *hosts;
-	struct remote_command remote_command;
 
 	struct recording_output output;
 	struct recording_input input;
@@ -52,17 +52,18 @@ int session_open(struct session *session, struct error *error);
 int session_start(struct session *session, struct error *error);
 void session_stop(struct session *session);
 
-/* After the stop: fill in unseen. Returns 0 or -ENOMEM. */
-int session_list_unseen(struct session *session, bool has_read_all);
+/*
+ * After the stop: end the observers, and fill in unseen. If the plan prints a diagnosis, that is
+ * appended to the writer's text; writer may be NULL. Returns 0 or -errno.
+ */
+int session_conclude(struct session *session, bool has_read_all, struct writer *writer,
+		     struct error *error);
 
 /* For a consumer without a screen: say on stderr what a sample shows to be lost or at risk. */
 void session_warn(struct session *session, const struct sample *sample);
 
-/* After the stop, with --diagnose: finish the diagnosis, and append its report to *out if given. */
-int session_diagnose(struct session *session, bool color, struct buffer *out, struct error *error);
-
 /* The file that is being recorded to, or -1. */
 int session_recording_fd(const struct session *session);
 
-/* Free everything. Returns 0, or the -errno of a recording that failed. */
+/* Free everything but the check and unseen. Returns 0, or the -errno of a recording that failed. */
 int session_close(struct session *session, struct error *error);

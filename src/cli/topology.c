@@ -1,6 +1,6 @@
-#include "cli/topology.h"
-#include "cli/destination.h"
 #include "output/topology.h"
+#include "cli/destination.h"
+#include "cli/runs.h"
 #include "source/demo/gpus.h"
 #include "source/gpus/topology_scan.h"
 #include "source/linux/sysfs.h"
@@ -28,10 +28,10 @@ static int scan(struct topology *topology, const char *root, struct error *error
 	return 0;
 }
 
-static int print(const struct options *options, struct buffer *text, struct error *error)
+static int print(const struct plan *plan, struct buffer *text, struct error *error)
 {
-	struct destination_config config = { options->output, STDOUT_FILENO, DESTINATION_REPLACE,
-					     &options->host_notes.files, .recording_fd = -1 };
+	struct destination_config config = { plan->output, STDOUT_FILENO, DESTINATION_REPLACE,
+					     &plan->host_notes.files, .recording_fd = -1 };
 	struct destination destination;
 	int late, err = destination_open(&destination, &config, error);
 
@@ -43,10 +43,10 @@ static int print(const struct options *options, struct buffer *text, struct erro
 	return err ? err : late;
 }
 
-int topology_run(const struct options *options, struct error *error)
+int topology_run(const struct plan *plan, struct error *error)
 {
-	const char *root = options->given[OPTION_SYSFS];
-	struct host host = { "demo", .demo = options_have(options, OPTION_DEMO) };
+	const char *root = plan->sysfs;
+	struct host host = { "demo", .demo = plan->input == INPUT_DEMO };
 	struct topology topology = { .peer_memory = NULL };
 	struct buffer text = { 0 };
 	struct utsname names;
@@ -56,12 +56,12 @@ int topology_run(const struct options *options, struct error *error)
 	if (!host.demo)
 		text_copy(host.name, sizeof(host.name),
 			  uname(&names) ? "localhost" : names.nodename);
-	if (options->format == &format_json)
+	if (plan->format == &format_json)
 		topology_write_json(&topology, &host, clock_wall_ns(), &text);
 	else
 		topology_write_text(&topology, &host, &text);
 	if (!err)
-		err = print(options, &text, error);
+		err = print(plan, &text, error);
 	buffer_free(&text);
 	topology_free(&topology);
 	return err;

@@ -1,5 +1,5 @@
 #include "cli/worker.h"
-#include "cli/options.h"
+#include "cli/plan.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

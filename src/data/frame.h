@@ -70,9 +70,9 @@ struct frame {
 	uint32_t file;		    /* changes where one recording follows another */
 	struct expectations expect; /* its recording's */
 	bool last;		    /* the capture ends with it */
-	bool partial;	  /* ports are missing from it because their descriptions were damaged */
-	bool doubtful;	  /* a reading may have failed only because a line was damaged */
-	bool takes_wants; /* its sender has heard its viewer, and will follow what that wants */
+	bool partial;  /* ports are missing from it because their descriptions were damaged */
+	bool doubtful; /* a reading may have failed only because a line was damaged */
+
 	bool with_bursts; /* it was recorded by a run that asked for them, and so judged jobs */
 	bool is_filtered; /* -d or -x has left out ports that its recording has */
 	bool is_lead_in;  /* it comes before what is asked for, and only lets the rules settle */

@@ -10,9 +10,7 @@ const char *const qp_risk_warnings[QP_RISK_COUNT] = {
 	[QP_RISK_NO_SYMBOLS] =
 		"Reading QPs may crash this kernel: /proc/kallsyms cannot be read, so "
 		"it is unknown whether CVE-2026-92512 is fixed",
-	[QP_RISK_NOT_ASKED] =
-		"Reading QPs may crash this kernel: its rdmatop takes no requests, so "
-		"it is unknown whether CVE-2026-92512 is fixed",
+
 };
 
 struct qp_snapshot *qp_snapshot_new(uint32_t device_id)

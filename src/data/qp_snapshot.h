@@ -29,7 +29,7 @@ enum qp_risk {
 	QP_RISK_NONE, /* the kernel has the fix, or no process has been wanted */
 	QP_RISK_UNFIXED,
 	QP_RISK_NO_SYMBOLS, /* the kernel's symbols, where the fix would show, cannot be read */
-	QP_RISK_NOT_ASKED,  /* the host's rdmatop takes no requests */
+
 	QP_RISK_COUNT
 };
 

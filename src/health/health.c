@@ -6,9 +6,8 @@
 #include "health/roles.h"
 #include "health/since_rules.h"
 #include "health/usual.h"
+#include "model/cadence.h"
 #include "util/text.h"
-
-#define REVIEW_NS (900 * NS_PER_MS)
 
 /* What is done for each kind after every frame, and about once a second. */
 static const struct {
@@ -264,8 +263,7 @@ int health_step(struct health *health, const struct model *model, const struct f
 		const struct standards *by, struct sample *sample)
 {
 	struct rule_context context = { frame, sample, *by, .now_ns = sample->end_ns };
-	bool due = sample->baseline || frame->last ||
-		   context.now_ns - health->reviewed_ns >= REVIEW_NS;
+	bool due = sample->baseline || frame->last || cadence_is_due(sample, health->reviewed_ns);
 	bool only_traffic = true;
 
 	follow_absence(health, &context);

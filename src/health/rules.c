@@ -386,6 +386,10 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Look for a port that is down, then for a missing adapter in lspci and the kernel log.",
 		.when = "Fewer ports are active than --expect-ports; with --expect-gbps, slower ones do not count",
 		.reason = "It catches a port that was down or gone before rdmatop started." },
+	[RULE_NAMED_PORT_ABSENT] = {
+		.name = "named_port_absent", .id = FINDING_PORTS_MISSING, .severity = SEVERITY_FAULT,
+		.message = "There is no RDMA port to watch",
+		.when = "With --check and --expect-ports, there is no device, or a device that -d names is missing" },
 	[RULE_RAILS_MISSING] = {
 		.name = "rails_missing", .id = FINDING_PORTS_MISSING, .severity = SEVERITY_FAULT,
 		.message = "Active rails: %g, of %g expected{; lacking %w}",

@@ -1,4 +1,5 @@
 #include "model/host_model.h"
+#include "model/cadence.h"
 #include "model/gpu_figures.h"
 #include "model/port_bursts.h"
 #include "util/text.h"
@@ -178,7 +179,7 @@ static int follow_bursts(struct model *model, const struct frame *frame, unsigne
 {
 	int64_t open_ns = sample->end_ns - model->window_start_ns;
 	bool closes = frame->bursts.count || frame->last ||
-		      open_ns + (sample->end_ns - sample->start_ns) / 2 >= NS_PER_S;
+		      cadence_is_due(sample, model->window_start_ns);
 
 	model->meters |= frame->bursts.count > 0;
 	model->window_s = closes && !sample->baseline ? seconds(open_ns) : 0;

@@ -88,10 +88,11 @@ static int keep_name(struct host_line *line, const char *name)
 	if (!*place && hosts->count == HOSTLIST_MOST_HOSTS)
 		return error_set(line->error, -E2BIG, "that is more than the limit of %d hosts",
 				 HOSTLIST_MOST_HOSTS);
-	if (!*place && (vec_push(&reader->notes->slots, 0) || strings_add(hosts, name)))
-		return error_system(line->error, -ENOMEM, "cannot keep the hosts");
-	if (!*place)
+	if (!*place) {
+		vec_push(&reader->notes->slots, 0);
+		strings_add(hosts, name);
 		*place = (uint16_t)hosts->count;
+	}
 	known = &reader->notes->slots.items[*place - 1];
 	if (slots != *known && MIN(slots, *known) >= DOUBTFUL_SLOTS)
 		return error_set(
@@ -142,8 +143,7 @@ static int end_entry(struct host_line *line)
 		buffer_printf(&pattern, "%s@", entry->user);
 	buffer_text(&pattern, entry->host);
 	err = ranges_expand(buffer_string(&pattern), BRACKETS_ARE_NUMBERS, &logins, line->error);
-	if (pattern.failed)
-		err = error_system(line->error, -ENOMEM, "cannot keep the hosts");
+
 	vec_each (login, &logins)
 		if (!err)
 			err = add_name(line, *login);

@@ -109,12 +109,12 @@ static int add_file(strings *hosts, struct host_notes *notes, const char *path, 
 
 	if (!file)
 		return error_system(error, -errno, "cannot open %s", path);
-	while (text.bytes.count <= HOSTLIST_MOST_FILE_BYTES && !text.failed &&
+	while (text.bytes.count <= HOSTLIST_MOST_FILE_BYTES &&
 	       (length = fread(chunk, 1, sizeof(chunk), file)))
 		buffer_add(&text, chunk, length);
 	buffer_string(&text);
-	if (ferror(file) || text.failed)
-		err = error_system(&why, text.failed ? -ENOMEM : -errno, "it cannot be read");
+	if (ferror(file))
+		err = error_system(&why, -errno, "it cannot be read");
 	else if (text.bytes.count > HOSTLIST_MOST_FILE_BYTES)
 		err = error_set(&why, -E2BIG, "it is larger than the limit of %d MiB",
 				HOSTLIST_MOST_FILE_BYTES >> 20);
@@ -155,9 +155,9 @@ int hostlist_add(strings *hosts, struct host_notes *notes, const char *list, str
 		buffer_text(&part, home ? home : "");
 		buffer_add(&part, list + skipped, length - skipped);
 		buffer_string(&part);
-		if (part.failed || (is_file && strings_add(&notes->files, part.bytes.items)))
-			err = error_system(error, -ENOMEM, "cannot keep the hosts");
-		else if (is_file)
+		if (is_file)
+			strings_add(&notes->files, part.bytes.items);
+		if (is_file)
 			err = add_file(hosts, notes, part.bytes.items, error);
 		else
 			err = add_lines(&reader, part.bytes.items, false, error);

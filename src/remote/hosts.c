@@ -30,10 +30,6 @@
 #define TICK_NS (100 * NS_PER_MS)
 #define AWAY_NS NS_PER_S /* a tick this late means that we were stopped */
 
-/* A host that has not acknowledged our wants by now is of a release that takes none. */
-#define ACKNOWLEDGE_FRAMES 2
-#define ACKNOWLEDGE_NS NS_PER_S
-
 /*
  * A host's last frame waits a moment until some others have been heard, to be compared with them.
  * The newest waits to the end, so that there is a sample to carry the news of those that fail.
@@ -63,9 +59,7 @@ struct member {
 	int64_t first_ns;  /* of the first of them, on our clock */
 	uint32_t its_epoch;
 	unsigned int sent_wants;
-	bool takes_wants;
-	bool has_processes; /* in its command */
-	bool tries_other_program, is_older;
+	bool tries_other_program;
 	int refusals;
 };
 
@@ -80,7 +74,7 @@ struct remote_hosts {
 	int events, stop;
 	struct member *members;
 	struct frame frame;
-	VEC(struct member *) waiting; /* with their last frames; it has room for all */
+	VEC(struct member *) waiting; /* with their last frames */
 	int64_t waiting_since_ns;
 	VEC(struct ending_ssh) ending;
 	size_t heard;
@@ -120,11 +114,9 @@ static int hang_up(struct remote_hosts *hosts, struct member *member)
 	unwatch(hosts, &member->ssh.err);
 	decoder_free(member->decoder);
 	member->decoder = NULL;
-	if (!hosts->config.route->is_template || !member->ssh.pid ||
-	    child_has_exited(&member->ssh) ||
-	    vec_push(&hosts->ending,
-		     (struct ending_ssh){ member->ssh, clock_now_ns() + CLEAN_UP_NS }))
+	if (!hosts->config.route->is_template || !member->ssh.pid || child_has_exited(&member->ssh))
 		return child_stop(&member->ssh);
+	vec_push(&hosts->ending, (struct ending_ssh){ member->ssh, clock_now_ns() + CLEAN_UP_NS });
 	child_ask_to_end(&member->ssh);
 	member->ssh = (struct child){ 0, -1, -1, -1 };
 	return -1;
@@ -164,6 +156,8 @@ static void release(struct remote_hosts *hosts, size_t kept)
 		push(hosts, hosts->waiting.items[i], &hosts->waiting.items[i]->last);
 		frame_free(&hosts->waiting.items[i]->last);
 	}
+	if (!count)
+		return;
 	hosts->waiting.count -= count;
 	memmove(hosts->waiting.items, hosts->waiting.items + count,
 		hosts->waiting.count * sizeof(struct member *));
@@ -176,7 +170,7 @@ static void fail(struct remote_hosts *hosts, struct member *member, const char *
 	hosts->frame.problem = reason;
 	hosts->frame.wall_ns = clock_wall_ns();
 	push(hosts, member, &hosts->frame);
-	member->tries_other_program = member->is_older = false;
+	member->tries_other_program = false;
 	member->refusals = 0;
 	member->retry_ns = CLAMP(2 * member->retry_ns, FIRST_RETRY_NS, LONGEST_RETRY_NS);
 	enter(member, is_bounded(hosts) ? PHASE_DONE : PHASE_WAITING, member->retry_ns);
@@ -194,19 +188,15 @@ static int start_ssh(struct remote_hosts *hosts, struct member *member)
 {
 	const struct remote_hosts_config *config = &hosts->config;
 	const struct remote_command *parts = config->command;
-	const strings *lists[] = { member->tries_other_program ? &parts->other_program
-							       : &parts->program,
-				   &parts->arguments, member->is_older ? NULL : &parts->novelties,
-				   member->has_processes ? &parts->processes : NULL };
+	const strings *program =
+		member->tries_other_program ? &parts->other_program : &parts->program;
 	uint64_t tag = 2 * (uint64_t)member->host.index;
 	strings command = { 0 }; /* its words are borrowed */
-	int err = 0;
+	int err;
 
-	array_each (list, lists)
-		if (!err && *list)
-			err = vec_append(&command, (*list)->items, (*list)->count);
-	if (!err)
-		err = ssh_start(&member->ssh, config->route, &member->host, &command);
+	vec_assign(&command, program);
+	vec_append(&command, parts->arguments.items, parts->arguments.count);
+	err = ssh_start(&member->ssh, config->route, &member->host, &command);
 	vec_free(&command);
 	if (!err)
 		err = watch(hosts, member->ssh.out, tag);
@@ -215,16 +205,13 @@ static int start_ssh(struct remote_hosts *hosts, struct member *member)
 	return err;
 }
 
-static void send_wants(struct member *member, unsigned int wants)
+static void send_wants(const struct remote_hosts *hosts, struct member *member)
 {
+	unsigned int wants = hosts->config.sink->wants(hosts->config.sink, member->host.index);
+
 	if (member->ssh.in >= 0 && wants != member->sent_wants &&
 	    !wants_send(member->ssh.in, wants))
 		member->sent_wants = wants;
-}
-
-static unsigned int wants_of(const struct remote_hosts *hosts, const struct member *member)
-{
-	return hosts->config.sink->wants(hosts->config.sink, member->host.index);
 }
 
 static void connect_to(struct remote_hosts *hosts, struct member *member)
@@ -233,17 +220,17 @@ static void connect_to(struct remote_hosts *hosts, struct member *member)
 	int err;
 
 	member->ssh_errors = (struct ssh_errors){ 0 };
-	member->had_last = member->takes_wants = false;
+	member->had_last = false;
 	member->frames = member->its_epoch = 0;
 	member->sent_wants = ~0U;
-	member->decoder = decoder_new(&(struct decoder_config){ .most_hosts = 1 });
-	err = member->decoder ? start_ssh(hosts, member) : -ENOMEM;
+	member->decoder = allocated(decoder_new(&(struct decoder_config){ .most_hosts = 1 }));
+	err = start_ssh(hosts, member);
 	enter(member, PHASE_CONNECTING,
 	      CONNECT_NS + (hosts->config.files ? 2 * hosts->config.interval_ns : 0));
 	if (error_system(&reason, err, "cannot start ssh"))
 		fail(hosts, member, reason.text);
 	else
-		send_wants(member, hosts->config.wants_change ? wants_of(hosts, member) : 0);
+		send_wants(hosts, member);
 }
 
 /* Some routes do not exit while their stdin is open. */
@@ -253,29 +240,6 @@ static void await_exit(struct remote_hosts *hosts, struct member *member, int64_
 	child_close_input(&member->ssh);
 	enter(member, PHASE_ENDING, timeout_ns);
 	hosts->tick_ns = MIN(hosts->tick_ns, member->since_ns + 5 * NS_PER_MS);
-}
-
-/* True if the host takes no wants, and can give its processes only by being started again. */
-static bool needs_restart_for_processes(const struct remote_hosts *hosts,
-					const struct member *member)
-{
-	return member->phase == PHASE_STREAMING && !member->takes_wants &&
-	       member->frames >= ACKNOWLEDGE_FRAMES &&
-	       member->since_ns - member->first_ns >= ACKNOWLEDGE_NS && !member->has_processes &&
-	       hosts->config.command->processes.count;
-}
-
-/* A host that takes no wants is started again for its processes, once. Its past is kept. */
-static void follow_wants(struct remote_hosts *hosts, struct member *member)
-{
-	unsigned int wants = wants_of(hosts, member);
-
-	send_wants(member, wants);
-	if ((wants & WANT_PROCESSES) && needs_restart_for_processes(hosts, member)) {
-		member->has_processes = true;
-		hang_up(hosts, member);
-		enter(member, PHASE_WAITING, -TICK_NS);
-	}
 }
 
 /* Returns true if there may be more. */
@@ -301,9 +265,7 @@ static void pass_on(struct remote_hosts *hosts, struct member *member)
 	member->host.epoch += is_baseline;
 	member->host.demo = frame->host.demo;
 	member->host.qp_race = frame->host.qp_race;
-	member->takes_wants = frame->takes_wants;
-	if ((wants_of(hosts, member) & WANT_OWNERS) && needs_restart_for_processes(hosts, member))
-		member->host.qp_race = QP_RISK_NOT_ASKED;
+
 	if (!member->frames++)
 		member->first_ns = clock_now_ns();
 	/* A host is held to the limits, whatever it runs. Its baseline is one of its frames. */
@@ -323,7 +285,7 @@ static void pass_on(struct remote_hosts *hosts, struct member *member)
 	}
 	member->last = *frame;
 	*frame = (struct frame){ .last = false };
-	hosts->waiting.items[hosts->waiting.count++] = member;
+	vec_push(&hosts->waiting, member);
 	hosts->waiting_since_ns = MIN(hosts->waiting_since_ns, clock_now_ns());
 }
 
@@ -417,10 +379,7 @@ static void conclude(struct remote_hosts *hosts, struct member *member)
 		   !member->tries_other_program) {
 		member->tries_other_program = true;
 		enter(member, PHASE_WAITING, -TICK_NS);
-	} else if (failure == SSH_OPTIONS_REFUSED && hosts->config.command->novelties.count &&
-		   !member->is_older) {
-		member->is_older = true;
-		enter(member, PHASE_WAITING, -TICK_NS);
+
 	} else {
 		fail(hosts, member, reason.text);
 	}
@@ -445,8 +404,7 @@ static bool tick(struct remote_hosts *hosts)
 		struct error reason;
 		bool late;
 
-		if (hosts->config.wants_change)
-			follow_wants(hosts, member);
+		send_wants(hosts, member);
 		/* A host is not silent while we do not listen, as after Ctrl-Z. */
 		member->deadline_ns += member->phase == PHASE_WAITING ? 0 : away_ns;
 		late = now_ns >= member->deadline_ns;
@@ -517,22 +475,18 @@ static void free_remote_hosts(struct remote_hosts *hosts)
 
 int remote_hosts_open(struct remote_hosts **out, const struct remote_hosts_config *config)
 {
-	struct remote_hosts *hosts = calloc(1, sizeof(*hosts));
+	struct remote_hosts *hosts = allocated(calloc(1, sizeof(*hosts)));
 	int err;
 
-	if (!hosts)
-		return -ENOMEM;
 	hosts->config = *config;
 	hosts->batch = BATCH;
 	hosts->waiting_since_ns = NEVER;
 	hosts->seed = (unsigned int)clock_now_ns();
-	hosts->members = calloc(config->names->count, sizeof(*hosts->members));
+	hosts->members = allocated(calloc(config->names->count, sizeof(*hosts->members)));
 	hosts->events = epoll_create1(EPOLL_CLOEXEC);
 	hosts->stop = eventfd(0, EFD_CLOEXEC);
-	err = !hosts->members || hosts->events < 0 || hosts->stop < 0
-		      ? -errno
-		      : watch(hosts, hosts->stop, STOP_EVENT);
-	for (uint32_t i = 0; hosts->members && i < config->names->count; i++) {
+	err = hosts->events < 0 || hosts->stop < 0 ? -errno : watch(hosts, hosts->stop, STOP_EVENT);
+	for (uint32_t i = 0; i < config->names->count; i++) {
 		struct member *member = &hosts->members[i];
 
 		member->host.index = i;
@@ -540,8 +494,7 @@ int remote_hosts_open(struct remote_hosts **out, const struct remote_hosts_confi
 		member->ssh.in = member->ssh.out = member->ssh.err = -1;
 		text_copy(member->host.name, sizeof(member->host.name), config->names->items[i]);
 	}
-	if (!err)
-		err = vec_reserve(&hosts->waiting, config->names->count);
+
 	if (!err)
 		err = thread_start(&hosts->thread, "rdmatop-hosts", run, hosts);
 	if (err)
@@ -558,4 +511,11 @@ void remote_hosts_close(struct remote_hosts *hosts)
 	eventfd_write(hosts->stop, 1);
 	pthread_join(hosts->thread, NULL);
 	free_remote_hosts(hosts);
+}
+
+void remote_command_free(struct remote_command *command)
+{
+	strings_free(&command->program);
+	strings_free(&command->other_program);
+	strings_free(&command->arguments);
 }

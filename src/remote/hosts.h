@@ -9,9 +9,9 @@ struct remote_command {
 	strings program;
 	strings other_program; /* for where the first is not found; or empty */
 	strings arguments;
-	strings novelties; /* more of them, which the first releases refuse */
-	strings processes; /* one more, for a host that takes no wants; or empty */
 };
+
+void remote_command_free(struct remote_command *command);
 
 /* All of it is borrowed until remote_hosts_close. */
 struct remote_hosts_config {
@@ -22,7 +22,7 @@ struct remote_hosts_config {
 	const int *files; /* optional: each host's output is only copied to its own, and the sink
 			     hears of failures */
 	uint64_t most_copied_bytes;
-	bool wants_change; /* as on the screen; otherwise the command says them all */
+
 	int64_t interval_ns;
 	/* The command's limits, or 0. With one, a host that fails is not tried again. */
 	uint64_t count;

@@ -78,7 +78,7 @@ static int ask(const char *const *argv, int64_t timeout_ns, struct answer *answe
 	text_clean(answer->complaint);
 	buffer_free(&errors);
 	buffer_string(&answer->out);
-	return answer->out.failed ? -ENOMEM : err;
+	return err;
 }
 
 /* Slurm gives local times, and words such as Unknown for those that have not come. */

@@ -33,9 +33,8 @@ int ssh_split(const char *command, strings *words, struct error *error)
 {
 	struct buffer word = { 0 };
 	char quote = 0;
-	int err = 0;
 
-	while (!err && *(command += strspn(command, " \t"))) {
+	while (*(command += strspn(command, " \t"))) {
 		buffer_clear(&word);
 		for (; *command && (quote || !strchr(" \t", *command)); command++) {
 			if (*command == quote || (!quote && strchr("'\"", *command))) {
@@ -45,14 +44,13 @@ int ssh_split(const char *command, strings *words, struct error *error)
 			command += *command == '\\' && quote != '\'' && command[1];
 			buffer_add(&word, command, 1);
 		}
-		if (strings_add(words, buffer_string(&word)) || word.failed)
-			err = error_system(error, -ENOMEM, "cannot keep the command");
+		strings_add(words, buffer_string(&word));
 	}
 	buffer_free(&word);
-	if (!err && (quote || !words->count))
+	if (quote || !words->count)
 		return error_set(error, -EINVAL,
 				 quote ? "a quote is not closed" : "it names no program");
-	return err;
+	return 0;
 }
 
 void ssh_quote(struct buffer *command, const char *word)
@@ -97,31 +95,27 @@ static void spell(struct buffer *line, const strings *command)
 	}
 }
 
-static int add_words(strings *argv, const char *const *words, size_t count)
+static void add_words(strings *argv, const char *const *words, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		if (strings_add(argv, words[i]))
-			return -ENOMEM;
-	return 0;
+		strings_add(argv, words[i]);
 }
 
-static int add_ssh(strings *argv, const strings *words, const char *host, const strings *command)
+static void add_ssh(strings *argv, const strings *words, const char *host, const strings *command)
 {
 	char login[HOST_NAME_SIZE];
 	const char *port[] = { "-p", NULL };
 	struct buffer line = { 0 };
-	int err = 0;
 
 	text_copy(login, sizeof(login), host);
 	port[1] = split_port(login);
 	spell(&line, command);
-	if (add_words(argv, (const char **)words->items, words->count) ||
-	    (port[1] && add_words(argv, port, ARRAY_SIZE(port))) ||
-	    add_words(argv, options, ARRAY_SIZE(options)) || strings_add(argv, login) ||
-	    strings_add(argv, buffer_string(&line)) || line.failed)
-		err = -ENOMEM;
+	add_words(argv, (const char **)words->items, words->count);
+	add_words(argv, port, port[1] ? ARRAY_SIZE(port) : 0);
+	add_words(argv, options, ARRAY_SIZE(options));
+	strings_add(argv, login);
+	strings_add(argv, buffer_string(&line));
 	buffer_free(&line);
-	return err;
 }
 
 static void fill_in(struct buffer *filled, const char *word, const char *host, const char *job)
@@ -148,42 +142,40 @@ static bool gives_job_to_srun(const strings *words, char *const *word)
 		!strcmp(*word, TEMPLATE_JOB));
 }
 
-static int add_template(strings *argv, const struct route *route, const struct host *host,
-			const strings *command)
+static void add_template(strings *argv, const struct route *route, const struct host *host,
+			 const strings *command)
 {
 	const char *job = host->index < route->jobs.count ? route->jobs.items[host->index] : NULL;
 	const char *component = job ? strchr(job, '+') : NULL;
 	struct buffer filled = { 0 };
-	int err = 0;
 
 	vec_each (word, &route->words) {
 		fill_in(&filled, *word, host->name, job);
-		if (strings_add(argv, buffer_string(&filled)) || filled.failed)
-			err = -ENOMEM;
+		strings_add(argv, buffer_string(&filled));
 		/* srun refuses a component's id, and refuses --het-group for any other job. */
 		if (!component || !gives_job_to_srun(&route->words, word))
 			continue;
 		buffer_clear(&filled);
 		buffer_printf(&filled, "--het-group=%s", component + 1);
-		if (strings_add(argv, buffer_string(&filled)) || filled.failed)
-			err = -ENOMEM;
+		strings_add(argv, buffer_string(&filled));
 	}
 	buffer_free(&filled);
-	return err ? err : add_words(argv, (const char **)command->items, command->count);
+	add_words(argv, (const char **)command->items, command->count);
 }
 
 int ssh_start(struct child *child, const struct route *route, const struct host *host,
 	      const strings *command)
 {
 	strings argv = { 0 };
-	int err = route->is_template ? add_template(&argv, route, host, command)
-				     : add_ssh(&argv, &route->words, host->name, command);
+	int err;
 
-	if (!err)
-		err = vec_push(&argv, NULL);
-	if (!err)
-		err = child_start(child, (const char **)argv.items,
-				  CHILD_WITH_INPUT | (route->is_template ? CHILD_CLEANS_UP : 0));
+	if (route->is_template)
+		add_template(&argv, route, host, command);
+	else
+		add_ssh(&argv, &route->words, host->name, command);
+	vec_push(&argv, NULL);
+	err = child_start(child, (const char **)argv.items,
+			  CHILD_WITH_INPUT | (route->is_template ? CHILD_CLEANS_UP : 0));
 	strings_free(&argv);
 	return err;
 }

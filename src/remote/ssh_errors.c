@@ -44,8 +44,9 @@ static const struct cause {
 	{ STATUS_NOT_FOUND, CLUE_OTHER, "", NOT_FOUND, SSH_NO_PROGRAM },
 	{ ANY_STATUS, CLUE_NO_PROGRAM, "", NOT_FOUND, SSH_NO_PROGRAM },
 	{ 126, CLUE_OTHER, "", "rdmatop cannot be run there: check --remote-path" },
-	{ 2, CLUE_FROM_RDMATOP, "", "another version of rdmatop refuses our options: upgrade it",
-	  SSH_OPTIONS_REFUSED },
+	{ 2, CLUE_FROM_RDMATOP, "",
+	  "another version of rdmatop refuses our options: upgrade rdmatop on this host "
+	  "to " RDMATOP_RELEASE },
 	{ STATUS_OF_SSH, CLUE_CAUSE, "Permission denied",
 	  "ssh wants a password, or refuses the key: set up a key" },
 	{ STATUS_OF_SSH, CLUE_CAUSE, "Host key verification",

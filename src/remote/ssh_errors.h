@@ -22,7 +22,7 @@ struct ssh_errors {
 };
 
 /* What another attempt could mend. */
-enum ssh_failure { SSH_FAILED, SSH_TURNED_AWAY, SSH_NO_PROGRAM, SSH_OPTIONS_REFUSED };
+enum ssh_failure { SSH_FAILED, SSH_TURNED_AWAY, SSH_NO_PROGRAM };
 
 void ssh_errors_hear(struct ssh_errors *ssh_errors, const char *bytes, size_t length);
 

@@ -1,14 +1,14 @@
 #include "remote/wants.h"
 #include "data/frame.h"
+#include "util/clock.h"
 #include "util/text.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
+#include <poll.h>
 #include <unistd.h>
 
 #define MARK "rdmatop-wants"
 #define LONGEST_LINE 255
+#define LONGEST_BLOCK_NS (10 * NS_PER_S)
 
 static const struct {
 	enum want want;
@@ -34,44 +34,54 @@ int wants_send(int fd, unsigned int wants)
 	return write(fd, line, end - line) < 0 ? -errno : 0;
 }
 
-bool wants_may_come_from(int fd)
+static void take_line(struct viewer *viewer)
 {
-	struct stat file;
+	char *rest;
 
-	return !fstat(fd, &file) && (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
-}
-
-/* sshd gives a command either sockets or pipes. */
-static ssize_t peek(int fd, char *bytes, size_t size)
-{
-	ssize_t length = recv(fd, bytes, size, MSG_PEEK | MSG_DONTWAIT);
-	int copy[2];
-
-	if (length >= 0 || errno != ENOTSOCK || pipe2(copy, O_CLOEXEC))
-		return length;
-	length = tee(fd, copy[1], size, SPLICE_F_NONBLOCK);
-	if (length > 0)
-		length = read(copy[0], bytes, length);
-	close(copy[0]);
-	close(copy[1]);
-	return length;
-}
-
-int wants_receive(int fd, unsigned int *wants)
-{
-	char line[LONGEST_LINE + 1] = "", *rest;
-	ssize_t length = peek(fd, line, LONGEST_LINE);
-	const char *end = strchr(line, '\n');
-
-	if (!length || (length < 0 && errno == ECONNRESET))
-		return -EPIPE;
-	if (!end || !text_after(line, MARK) || read(fd, line, end - line + 1) != end - line + 1)
-		return -ENOMSG;
-	line[end - line] = '\0';
-	*wants = 0;
-	for (char *word = strtok_r(line, " \r", &rest); word; word = strtok_r(NULL, " \r", &rest))
+	viewer->line[viewer->length] = '\0';
+	viewer->length = 0;
+	if (!text_after(viewer->line, MARK))
+		return;
+	viewer->was_heard = true;
+	viewer->wants = 0;
+	for (char *word = strtok_r(viewer->line, " \r", &rest); word;
+	     word = strtok_r(NULL, " \r", &rest))
 		array_each (row, words)
 			if (!strcmp(word, row->word))
-				*wants |= row->want;
-	return 0;
+				viewer->wants |= row->want;
+}
+
+static void read_input(struct viewer *viewer)
+{
+	char bytes[sizeof(viewer->line)];
+	ssize_t length = read(viewer->input, bytes, sizeof(bytes));
+
+	if (!length || (length < 0 && errno != EINTR && errno != EAGAIN)) {
+		viewer->input = -1;
+		viewer->has_gone = viewer->was_heard;
+	}
+	for (ssize_t i = 0; i < length; i++) {
+		if (bytes[i] == '\n')
+			take_line(viewer);
+		else if (viewer->length + 1 < sizeof(viewer->line))
+			viewer->line[viewer->length++] = bytes[i];
+	}
+}
+
+bool viewer_listen(struct viewer *viewer)
+{
+	struct pollfd fds[] = { { viewer->input, POLLIN, 0 }, { viewer->output, POLLOUT, 0 } };
+	unsigned int before = viewer->wants;
+
+	if (poll(fds, ARRAY_SIZE(fds), 0) < 0)
+		return false;
+	if (fds[0].revents)
+		read_input(viewer);
+	if (viewer->was_heard || fds[1].revents)
+		viewer->blocked_since_ns = 0;
+	else if (!viewer->blocked_since_ns)
+		viewer->blocked_since_ns = clock_now_ns();
+	else
+		viewer->has_gone = clock_now_ns() - viewer->blocked_since_ns >= LONGEST_BLOCK_NS;
+	return viewer->wants != before;
 }

@@ -44,6 +44,7 @@ static void note_finding(struct check *check, const struct host *host,
 	text = lines->items[lines->count++].text;
 	snprintf(place, sizeof(place), "%s%s%.80s", check->name_hosts ? name : "",
 		 check->name_hosts && *where ? " " : "", where);
+	text_clean(place);
 	if (lines == &check->unknowns)
 		snprintf(text, sizeof(lines->items->text), "%s: %s", place,
 			 finding_message(finding).text);
@@ -86,6 +87,19 @@ struct observer *check_observer(struct check *check)
 {
 	check->observer = (struct observer){ .sample = take_sample, .end = take_last_verdicts };
 	return &check->observer;
+}
+
+void check_without_ports(struct check *check, struct expectations expect,
+			 const struct policy *policy)
+{
+	struct finding finding = { .rule = RULE_NAMED_PORT_ABSENT,
+				   .severity = SEVERITY_FAULT,
+				   .counter = NO_COUNTER };
+
+	finding.severity = policy_severity(policy, &finding);
+	check->name_hosts = check->tells_times = false;
+	if (expect.ports)
+		note_finding(check, &(struct host){ "" }, &finding);
 }
 
 void check_free(struct check *check)

@@ -11,7 +11,7 @@
 struct check_lines {
 	struct {
 		uint64_t key; /* of the host, the entity and the finding's id */
-		char text[768];
+		char text[HOST_NAME_SIZE + sizeof(struct sentence) + 256];
 	} items[CHECK_MOST_LINES];
 	size_t count;
 	bool has_more;
@@ -30,6 +30,10 @@ struct check {
 };
 
 struct observer *check_observer(struct check *check);
+/* The run cannot begin for lack of its ports. That is a finding if ports were expected. */
+void check_without_ports(struct check *check, struct expectations expect,
+			 const struct policy *policy);
+
 void check_free(struct check *check);
 
 static inline bool check_has_failed(const struct check *check)

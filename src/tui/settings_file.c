@@ -91,7 +91,7 @@ static int read_file(const char *path, struct buffer *text, struct stat *status,
 	}
 	if (fd >= 0)
 		close(fd);
-	return err || !text->failed ? err : error_system(error, -ENOMEM, "%s", path);
+	return err;
 }
 
 static int check_names(struct settings *settings, int key, column_check *has_column,
@@ -128,9 +128,8 @@ static int take_line(struct settings *settings, const struct line *line, column_
 				 line->value ? "there is no such setting" : "write NAME = VALUE");
 	is_quoted =
 		length > 1 && strchr("\"'", *line->value) && line->value_end[-1] == *line->value;
-	value = strndup(line->value + is_quoted, length - (is_quoted ? 2 : 0));
-	err = value ? settings_parse(settings, line->key, value, error)
-		    : error_system(error, -ENOMEM, "cannot keep it");
+	value = allocated(strndup(line->value + is_quoted, length - (is_quoted ? 2 : 0)));
+	err = settings_parse(settings, line->key, value, error);
 	free(value);
 	return err ? err : check_names(settings, line->key, has_column, error);
 }
@@ -239,7 +238,7 @@ static int replace(const char *path, const struct buffer *text, mode_t mode)
 	fd = mkostemp(temporary, O_CLOEXEC);
 	if (fd < 0)
 		return -errno;
-	err = text->failed ? -ENOMEM : buffer_write(text, fd, NULL);
+	err = buffer_write(text, fd, NULL);
 	if (!err && (fchmod(fd, mode) || fdatasync(fd)))
 		err = -errno;
 	if ((close(fd) && !err) || (!err && rename(temporary, path)))

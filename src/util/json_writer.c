@@ -1,18 +1,23 @@
 #include "util/json_writer.h"
+#include "util/text.h"
 
+/* A name that was cut to fit may end in a part of a character, which becomes a question mark. */
 static void quote(struct buffer *out, const char *text)
 {
 	buffer_add(out, "\"", 1);
 	while (*text) {
-		size_t plain = 0;
+		size_t plain = 0, length;
+		uint32_t code;
 
-		while ((unsigned char)text[plain] >= ' ' && text[plain] != '"' &&
-		       text[plain] != '\\')
-			plain++;
+		while ((length = text_decode(text + plain, &code)) && code >= ' ' && code != '"' &&
+		       code != '\\')
+			plain += length;
 		buffer_add(out, text, plain);
 		text += plain;
-		if (*text)
-			buffer_printf(out, (unsigned char)*text < ' ' ? "\\u%04x" : "\\%c", *text);
+		if (*text && !length)
+			buffer_add(out, "?", 1);
+		else if (*text)
+			buffer_printf(out, code < ' ' ? "\\u%04x" : "\\%c", *text);
 		text += *text != '\0';
 	}
 	buffer_add(out, "\"", 1);

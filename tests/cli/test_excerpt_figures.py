@@ -40,3 +40,7 @@ def compare(whole, tmp_path, figure):
 def test_the_share_of_errors(whole, tmp_path):
     compare(whole, tmp_path, lambda port: tuple(each["evidence"].get("share_of_packets")
                                                 for each in port["findings"]))
+
+
+def test_the_rate_while_busy(whole, tmp_path):
+    compare(whole, tmp_path, lambda port: port["busy_gbps"])

@@ -180,7 +180,8 @@ def test_the_command_line_of_ssh(cluster):
     assert cluster.words("me@a") == [
         "-F", "my config", "-T", "-a", "-x", "-oBatchMode=yes", "-oConnectTimeout=10",
         "-oClearAllForwardings=yes", "-oRemoteCommand=none", "me@a",
-        "~/'no such' --record - --interval=1 --count=1 --no-ethtool --counters '--device=mlx5_*'"]
+        "~/'no such' --record - --interval=1 --for-viewer --count=1 --no-ethtool --counters "
+        "'--device=mlx5_*'"]
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash", "zsh -f", "fish --no-config"])
@@ -223,7 +224,7 @@ def test_each_failing_host_is_named_with_its_reason(cluster):
     cluster.send("twins", recording({"a": steady(1), "good": steady(1)}, 1))
     cluster.send("cut", recording({"a": steady(1)}, 0, last=False))
     reasons = {"dead": "No route to host", "password": "set up a key", "stranger": "host key",
-               "missing": "install it, or give --remote-path", "older": "another version",
+               "missing": "install it, or give --remote-path", "older": "upgrade rdmatop",
                "empty": "mlx9", "chatty": "no recording", "endless": "no recording",
                "binary": "no recording", "painter": "title", "newer": "version 99",
                "damaged": "checksum", "twins": "more than 1 host", "cut": "connection closed"}

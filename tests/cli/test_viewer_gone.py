@@ -74,6 +74,16 @@ def test_a_host_ends_at_the_end_of_its_viewers_input(pod, tree, args, number):
     wait_until(lambda: not pod.pids(), "the end of the host's rdmatop", 8)
 
 
+def test_a_host_without_input_ends_once_nobody_takes_its_output(pod):
+    viewer = pod.watch("", "--demo", "--json", "--counters", "-i", "10ms")
+    assert b"mlx5_0" in viewer.stdout.readline()
+    viewer.kill()
+    for pid, _, words in processes():
+        if f"{pod.folder}/out".encode() in words:  # the client, which the viewer started
+            os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: not pod.pids(), "the end of the host's rdmatop", 40)
+
+
 @pytest.mark.parametrize("stdin", [{}, {"input": ""}, {"input": "the script's next line\n"}])
 def test_without_a_viewer_the_end_of_stdin_means_nothing(stdin):
     text = run("--demo", "--record", "-", "-n", 5, "-i", "20ms", **stdin).stdout

@@ -18,7 +18,7 @@ static void require_safe_hosts(const strings *hosts)
 		require(**host && **host != '-' && !strpbrk(*host, " \t\n'\"`$;&|<>()\\"));
 }
 
-static void require_sound_period(const struct options *options)
+static void require_sound_period(const struct plan *plan)
 {
 	static const struct period spans[] = { { 1800000000 * NS_PER_S, 1800003600 * NS_PER_S },
 					       { 1800000000 * NS_PER_S, 1830000000 * NS_PER_S } };
@@ -27,24 +27,24 @@ static void require_sound_period(const struct options *options)
 	struct moment again;
 
 	array_each (span, spans)
-		require(period_find(&found, &options->from, &options->to, *span, &error)
+		require(period_find(&found, &plan->from, &plan->to, *span, &error)
 				? *error.text != 0
 				: found.from_ns <= found.to_ns && found.from_ns <= span->to_ns &&
 					  found.to_ns >= span->from_ns);
-	require(!options->from.kind ||
-		!moment_parse(&again, moment_spell(&options->from, spans->to_ns).text, &error));
+	require(!plan->from.kind ||
+		!moment_parse(&again, moment_spell(&plan->from, spans->to_ns).text, &error));
 }
 
 static void parse_time(const char *text)
 {
-	struct options options = { .count = 0 };
+	struct plan plan = { .count = 0 };
 	struct error error = { "" };
 
-	if (moment_parse(&options.from, text, &error))
+	if (moment_parse(&plan.from, text, &error))
 		return;
-	require_sound_period(&options);
-	options.to = options.from;
-	require_sound_period(&options);
+	require_sound_period(&plan);
+	plan.to = plan.from;
+	require_sound_period(&plan);
 }
 
 static void parse_command_line(char *text)
@@ -60,14 +60,16 @@ static void parse_command_line(char *text)
 			*at = '_';
 	while (text && argc < MOST_WORDS)
 		argv[argc++] = strsep(&text, "\n");
-	if (options_parse(&options, argc, argv, &error) || options_check(&options, &error)) {
+	if (options_parse(&options, argc, argv, &error) ||
+	    options_resolve(&options, false, &error)) {
 		require(*error.text);
 	} else {
-		require(options.interval_ns > 0 && options.duration_ns >= 0);
-		require_sound_period(&options);
+		require((options.plan.interval_ns > 0 || plan_replays(&options.plan)) &&
+			options.plan.duration_ns >= 0);
+		require_sound_period(&options.plan);
 	}
-	require_safe_hosts(&options.hosts);
-	filter_admits(&options.filter, "mlx5_0", 1, NULL);
+	require_safe_hosts(&options.plan.hosts);
+	filter_admits(&options.plan.filter, "mlx5_0", 1, NULL);
 	options_free(&options);
 }
 

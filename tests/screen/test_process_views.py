@@ -70,20 +70,10 @@ def test_a_saved_tree_says_why_it_has_none(tree):
         terminal.expect(r"need\s+netlink")
 
 
-def test_a_host_that_takes_no_requests_reads_its_qps_only_after_a_yes(tmp_path):
+def test_a_route_without_input_says_what_to_do(tmp_path):
     cluster = Cluster(tmp_path / "cluster")
     cluster.script(deaf="exec </dev/null")
     with Terminal(*cluster.options("deaf"), "--demo", "-i", "100ms") as terminal:
         terminal.expect("deaf +ok")
         terminal.press("2")
-        terminal.expect("takes no requests", "QPs are not read")
-        # A paste cannot answer, since what was typed before the question is dropped.
-        terminal.type("Ry")
-        terminal.expect("Press y")
-        terminal.press("n")
-        terminal.expect("QPs are not read", without="Press y")
-        assert "--processes" not in cluster.words("deaf")[-1]
-        terminal.press("R")
-        terminal.expect("Press y")
-        terminal.press("y")
-        terminal.expect(r"48210 +train .*mlx5_0/1 +8 ")
+        terminal.expect(r"passes\s+no\s+input")

@@ -499,7 +499,7 @@ static void put_frame(struct encoder *encoder, struct written_host *host, const 
 		json_put_integer(out, "qp_risk", frame->host.qp_race);
 	put_flag(out, "partial", frame->partial);
 	put_flag(out, "doubtful", frame->doubtful);
-	put_flag(out, "takes_wants", frame->takes_wants);
+
 	put_flag(out, "with_bursts", frame->with_bursts && !frame->bursts.count);
 	if (*frame->unbound)
 		json_put_text(out, "unbound", frame->unbound);

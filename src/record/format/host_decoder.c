@@ -491,7 +491,7 @@ int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, st
 	frame->is_lead_in = json_is_true(json_object_get(line, "lead_in"));
 	frame->expect = decoder->expect;
 	frame->partial = json_is_true(json_object_get(line, "partial"));
-	frame->takes_wants = json_is_true(json_object_get(line, "takes_wants"));
+
 	if (text_of(json_object_get(line, "unbound")))
 		text_copy(frame->unbound, sizeof(frame->unbound),
 			  text_of(json_object_get(line, "unbound")));

@@ -37,7 +37,6 @@ struct recorder {
 	pthread_t thread;
 	int wakeup;
 	size_t batch_bytes;
-	atomic_bool takes_wants;
 
 	/* The producer's. */
 	struct encoder *encoder;
@@ -166,7 +165,6 @@ bool recorder_add(void *context, const struct frame *frame, bool routine)
 		routine ? ROUTINE_BYTES * MAX(recorder->config.header.hosts / 16, 1) : MOST_BYTES;
 	bool is_ready;
 
-	own.takes_wants = recorder->takes_wants;
 	own.with_bursts |= recorder->config.with_bursts;
 	pthread_mutex_lock(&recorder->lock);
 	if (recorder->command.words &&
@@ -194,11 +192,6 @@ void recorder_end_command(struct recorder *recorder, struct command_result resul
 	recorder->command.has_ended = true;
 	recorder->command.result = result;
 	pthread_mutex_unlock(&recorder->lock);
-}
-
-void recorder_acknowledge_wants(struct recorder *recorder)
-{
-	recorder->takes_wants = true;
 }
 
 /* Returns true if nothing will follow it. */

@@ -40,9 +40,6 @@ int recorder_open(struct recorder **recorder, const struct recorder_config *conf
  */
 bool recorder_add(void *recorder, const struct frame *frame, bool routine);
 
-/* Any thread: say in each frame from now on that the viewer's wants are being followed. */
-void recorder_acknowledge_wants(struct recorder *recorder);
-
 /* Any thread, before the last frame. */
 void recorder_end_command(struct recorder *recorder, struct command_result result);
 

@@ -133,6 +133,9 @@ const char *processes_why_empty(const struct ui *ui)
 			       ? "QPs are not read, and this host has listed no process without "
 				 "them."
 			       : "Not read: that is a risk on this kernel. See tab 2.";
+	if (ui->feed->set_wants && ui_host(ui)->sample.host.remote)
+		return "Processes are listed from the next sample on. If none come, the route "
+		       "passes no input to the host: add --processes.";
 	if (!ui->feed->set_wants)
 		return "These samples have no processes. Add --processes to have them.";
 	return "Processes are listed from the next sample on. They need netlink, so --sysfs has "
