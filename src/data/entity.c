@@ -54,17 +54,48 @@ struct entity *entity_copy(const struct entity *entity)
 		return NULL;
 	copy->kind = entity->kind;
 	copy->flags = entity->flags;
-	for (enum port_text i = PORT_DEVICE + 1; i < PORT_TEXT_COUNT; i++)
+	for (enum port_text i = PORT_DEVICE + 1; i < PORT_FIRST_LIST; i++)
 		entity_set(copy, i, entity->text[i]);
+	for (enum port_text i = PORT_FIRST_LIST; i < PORT_TEXT_COUNT; i++)
+		entity_set_list(copy, i, entity_list(entity, i));
 	vec_each (counter, &entity->counters)
 		entity_add(copy, counter->origin, counter->name);
 	return copy;
+}
+
+void entity_set_list(struct entity *entity, enum port_text which, const strings *items)
+{
+	strings *list = entity ? &entity->lists[which - PORT_FIRST_LIST] : NULL;
+
+	if (!list)
+		return;
+	strings_free(list);
+	entity->failed |= strings_add_all(list, items) != 0;
+	vec_each (item, list)
+		text_clean(*item);
+	free(entity->text[which]);
+	entity->text[which] = list->count ? text_join(list) : NULL;
+	entity->failed |= list->count && !entity->text[which];
+}
+
+/* Saved state holds each list as one text. */
+static void set_joined_list(struct entity *entity, enum port_text which, const char *text)
+{
+	strings items = { 0 };
+
+	entity->failed |= text_split(&items, text) != 0;
+	entity_set_list(entity, which, &items);
+	strings_free(&items);
 }
 
 void entity_set(struct entity *entity, enum port_text which, const char *text)
 {
 	if (!entity || !text || !*text)
 		return;
+	if (which >= PORT_FIRST_LIST) {
+		set_joined_list(entity, which, text);
+		return;
+	}
 	free(entity->text[which]);
 	entity->text[which] = text_dup(text);
 	entity->failed |= !entity->text[which];
@@ -123,6 +154,8 @@ void entity_unref(struct entity *entity)
 			free_counters(entity);
 		array_each (text, entity->text)
 			free(*text);
+		array_each (list, entity->lists)
+			strings_free(list);
 		vec_free(&entity->flow_counters);
 		free(entity->label);
 		free(entity);

@@ -33,13 +33,16 @@ enum port_text {
 	PORT_BOARD,
 	PORT_GUID,
 	PORT_PCI_ADDRESS,
-	PORT_PARENT,	   /* set on a sub-device, whose traffic its parent also counts */
-	PORT_BOND_MEMBER,  /* where the netdev is a bond: the member that the kernel names */
-	PORT_BOND_MEMBERS, /* all of them, with ", " between */
+	PORT_PARENT,	  /* set on a sub-device, whose traffic its parent also counts */
+	PORT_BOND_MEMBER, /* where the netdev is a bond: the member that the kernel names */
 	GPU_VENDOR,
 	GPU_NAME,
 	GPU_PROBLEM, /* why it cannot be read */
-	GPU_PIDS,    /* from here on, lists with ", " between */
+
+	/* These are lists. Read them with entity_list, since their text is only for printing. */
+	PORT_BOND_MEMBERS,
+	PORT_FIRST_LIST = PORT_BOND_MEMBERS,
+	GPU_PIDS,
 	GPU_NEAREST_PORTS,
 	GPU_PORTS_AT, /* one for each enum pci_path */
 	PORT_TEXT_COUNT = GPU_PORTS_AT + PATH_UNKNOWN
@@ -124,8 +127,9 @@ struct entity {
 	uint32_t number;
 	unsigned int flags, traits;
 	char *text[PORT_TEXT_COUNT]; /* clean; NULL where unknown, which PORT_DEVICE never is */
-	char *label;		     /* mlx5_0/1, or GPU0 */
-	uint64_t peer_group;	     /* equal on ports that should behave alike; 0 if unknown */
+	strings lists[PORT_TEXT_COUNT - PORT_FIRST_LIST];
+	char *label;	     /* mlx5_0/1, or GPU0 */
+	uint64_t peer_group; /* equal on ports that should behave alike; 0 if unknown */
 	VEC(struct counter) counters;
 	uint32_t judged_count;	     /* those with a rule */
 	VEC(uint32_t) flow_counters; /* the traffic counters, by role and then preference */
@@ -137,6 +141,7 @@ struct entity {
 struct entity *entity_new(uint32_t device_id, const char *device, uint32_t number);
 struct entity *entity_copy(const struct entity *entity); /* unsealed, to add to */
 void entity_set(struct entity *entity, enum port_text which, const char *text);
+void entity_set_list(struct entity *entity, enum port_text which, const strings *items);
 void entity_add(struct entity *entity, enum origin origin, const char *name);
 
 /* Just after entity_seal: save memory, if the other has the same counters. */
@@ -154,6 +159,11 @@ uint32_t entity_find(const struct entity *entity, enum origin origin, const char
 /* Where a counter of one description is in another, if it still means the same; or NO_COUNTER. */
 uint32_t entity_same_counter(const struct entity *from, uint32_t index, const struct entity *to);
 bool entity_equal(const struct entity *a, const struct entity *b);
+
+static inline const strings *entity_list(const struct entity *entity, enum port_text which)
+{
+	return &entity->lists[which - PORT_FIRST_LIST];
+}
 
 /* The same for every description of one entity, within one capture. */
 static inline uint64_t entity_key(const struct entity *entity)

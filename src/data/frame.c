@@ -7,6 +7,7 @@ void frame_clear(struct frame *frame)
 	frame->ports.count = 0;
 	frame->readings.count = frame->bursts.count = 0;
 	qp_snapshots_clear(&frame->qp_snapshots);
+	strings_free(&frame->unbound);
 	*frame = (struct frame){ .ports = frame->ports,
 				 .readings = frame->readings,
 				 .bursts = frame->bursts,

@@ -82,8 +82,7 @@ struct frame {
 		*saved; /* as it was after this frame, for a reader that enters here */
 	const struct command *command; /* with the first frame of its run, and with the last */
 
-	char unbound[NAME_LIST_SIZE]; /* PCI functions that lack their RDMA device, with ", "
-					 between */
+	strings unbound;	      /* the PCI functions that lack their RDMA device */
 	VEC(struct frame_port) ports; /* of every kind, as they are shown; GPUs come last */
 	readings readings;
 	VEC(struct bursts) bursts; /* since the last frame */

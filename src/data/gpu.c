@@ -21,16 +21,16 @@ const char *gpu_problem(const struct entity *gpu, bool is_stale)
 
 bool gpu_runs(const struct entity *gpu, int64_t pid)
 {
-	return pid > 0 && gpu->text[GPU_PIDS] &&
-	       text_list_has(gpu->text[GPU_PIDS], units_integer((uint64_t)pid).text);
+	return pid > 0 &&
+	       strings_contain(entity_list(gpu, GPU_PIDS), units_integer((uint64_t)pid).text);
 }
 
 enum pci_path gpu_path_to(const struct entity *gpu, const struct entity *port)
 {
 	enum pci_path path = 0;
 
-	while (path < PATH_UNKNOWN && !(gpu->text[GPU_PORTS_AT + path] &&
-					text_list_has(gpu->text[GPU_PORTS_AT + path], port->label)))
+	while (path < PATH_UNKNOWN &&
+	       !strings_contain(entity_list(gpu, GPU_PORTS_AT + path), port->label))
 		path++;
 	return path;
 }

@@ -1,12 +1,19 @@
 #include "data/topology.h"
-#include "util/text.h"
 
 /* A host bridge and a root port; then two parts for each switch; then the function. */
 #define PARTS_BELOW_ROOT_PORT 3
 #define PARTS_BELOW_SWITCH 5
 
+void topology_clear_adapters(struct topology *topology)
+{
+	vec_each (adapter, &topology->adapters)
+		strings_free(&adapter->ports);
+	topology->adapters.count = 0;
+}
+
 void topology_free(struct topology *topology)
 {
+	topology_clear_adapters(topology);
 	vec_free(&topology->gpus);
 	vec_free(&topology->adapters);
 }
@@ -81,12 +88,13 @@ enum pci_path topology_nearest(const struct topology *topology, const struct pla
 	return nearest;
 }
 
-void topology_list_ports(const struct topology *topology, const struct placed_gpu *gpu,
-			 enum pci_path path, char list[PORT_LIST_SIZE])
+int topology_list_ports(const struct topology *topology, const struct placed_gpu *gpu,
+			enum pci_path path, strings *labels)
 {
-	*list = '\0';
+	strings_free(labels);
 	vec_each (adapter, &topology->adapters)
-		if (path != PATH_UNKNOWN && *adapter->ports &&
-		    pci_path_between(&gpu->pci, &adapter->pci) == path)
-			text_add_to_list(list, PORT_LIST_SIZE, adapter->ports);
+		if (path != PATH_UNKNOWN && pci_path_between(&gpu->pci, &adapter->pci) == path &&
+		    strings_add_all(labels, &adapter->ports))
+			return -ENOMEM;
+	return 0;
 }

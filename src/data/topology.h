@@ -9,7 +9,6 @@ enum pci_path { PATH_PIX, PATH_PXB, PATH_PHB, PATH_NODE, PATH_SYS, PATH_UNKNOWN 
 enum gpu_vendor { VENDOR_NVIDIA, VENDOR_AMD };
 
 #define PCI_ADDRESS_SIZE 20
-#define PORT_LIST_SIZE 1000
 
 struct pci_function {
 	char address[PCI_ADDRESS_SIZE];
@@ -28,7 +27,7 @@ struct placed_gpu {
 struct placed_adapter {
 	struct pci_function pci;
 	char name[64];
-	char ports[256]; /* their labels, with ", " between */
+	strings ports; /* their labels */
 };
 
 struct topology {
@@ -40,6 +39,7 @@ struct topology {
 	enum { NVIDIA_UNKNOWN, NVIDIA_OPEN, NVIDIA_CLOSED } nvidia_module;
 };
 
+void topology_clear_adapters(struct topology *topology);
 void topology_free(struct topology *topology);
 
 enum pci_path pci_path_between(const struct pci_function *a, const struct pci_function *b);
@@ -54,6 +54,6 @@ bool topology_is_hidden(const struct topology *topology);
 /* The path to its nearest adapters; or PATH_UNKNOWN where it cannot be told which they are. */
 enum pci_path topology_nearest(const struct topology *topology, const struct placed_gpu *gpu);
 
-/* The labels of the ports at the end of such a path, with ", " between. */
-void topology_list_ports(const struct topology *topology, const struct placed_gpu *gpu,
-			 enum pci_path path, char list[PORT_LIST_SIZE]);
+/* Replace the list with the labels of the ports at the end of such a path. 0 or -ENOMEM. */
+int topology_list_ports(const struct topology *topology, const struct placed_gpu *gpu,
+			enum pci_path path, strings *labels);

@@ -81,20 +81,18 @@ static void review_heat(struct rule_context *context, struct port_health *port)
 
 static void review_bond(struct rule_context *context, struct port_health *port)
 {
-	const char *members = port->now->entity->text[PORT_BOND_MEMBERS];
+	const strings *members = entity_list(port->now->entity, PORT_BOND_MEMBERS);
 	struct finding finding = FINDING(RULE_HALF_BOND, NO_COUNTER, 0, 0);
 	int down = port->now->attrs[ATTR_BOND_MEMBERS_DOWN];
-	char list[NAME_LIST_SIZE], *rest;
 
-	if (!members || down <= 0)
+	if (!members->count || down <= 0)
 		return;
-	text_copy(list, sizeof(list), members);
-	for (char *name = strtok_r(list, ", ", &rest); name;
-	     name = strtok_r(NULL, ", ", &rest), down >>= 1) {
+	vec_each (name, members) {
 		finding.evidence[0] += !(down & 1);
 		finding.evidence[1]++;
 		if (down & 1)
-			text_add_to_list(finding.names, sizeof(finding.names), name);
+			text_add_to_list(finding.names, sizeof(finding.names), *name);
+		down >>= 1;
 	}
 	alarm_raise(context, &port->subject, finding);
 }

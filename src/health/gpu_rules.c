@@ -398,14 +398,15 @@ void gpu_rules_compare(struct rule_context *context, struct subject *host, const
 	judge_silence(context, host, gpus);
 	vec_each (gpu, gpus) {
 		const struct entity *entity = (*gpu)->now->entity;
-		const char *pids = entity->text[GPU_PIDS];
+
 		uint64_t pid;
 
 		judge_errors(context, *gpu, gpus);
 		compare_links(context, *gpu, gpus);
-		while (pids && !(entity->flags & GPU_PLACE_IS_HIDDEN) &&
-		       (pids = text_scan_u64(pids + strspn(pids, ", "), &pid)))
-			judge_process(context, *gpu, gpus, ports, (int64_t)MIN(pid, INT32_MAX));
+		vec_each (text, entity_list(entity, GPU_PIDS))
+			if (!(entity->flags & GPU_PLACE_IS_HIDDEN) && text_scan_u64(*text, &pid))
+				judge_process(context, *gpu, gpus, ports,
+					      (int64_t)MIN(pid, INT32_MAX));
 		keep_unseen(context, *gpu);
 	}
 }

@@ -29,6 +29,15 @@ static void raise_with_names(struct health *health, struct rule_context *context
 	alarm_raise(context, &health->host, finding);
 }
 
+static void raise_unbound(struct health *health, struct rule_context *context, enum rule_id rule)
+{
+	struct finding finding = FINDING(rule, NO_COUNTER, 0);
+
+	vec_each (address, &context->frame->unbound)
+		text_add_to_list(finding.names, sizeof(finding.names), *address);
+	alarm_raise(context, &health->host, finding);
+}
+
 static void raise_vanished(struct health *health, struct rule_context *context)
 {
 	struct finding finding = FINDING(RULE_PORTS_VANISHED, NO_COUNTER, 0);
@@ -130,15 +139,13 @@ static void count_ports(const struct health *health, const struct rule_context *
 static void count_missing(const struct health *health, const struct rule_context *context,
 			  struct count *count)
 {
-	char unbound[NAME_LIST_SIZE], *rest;
 
 	vec_each (gone, &health->missing) {
 		count->rails += gone->was_rail;
 		text_add_to_list(count->names, sizeof(count->names), gone->entity->label);
 	}
-	memcpy(unbound, context->frame->unbound, sizeof(unbound));
-	for (char *address = strtok_r(unbound, ", ", &rest); address;
-	     address = strtok_r(NULL, ", ", &rest)) {
+	vec_each (item, &context->frame->unbound) {
+		const char *address = *item;
 		bool is_known = false;
 
 		vec_each (gone, &health->missing)
@@ -203,8 +210,7 @@ static void review_presence(struct health *health, struct rule_context *context,
 			    const struct count *count)
 {
 	if (!health->ports.count && count->unbound)
-		raise_with_names(health, context, FINDING(RULE_NO_DEVICE, NO_COUNTER, 0),
-				 context->frame->unbound);
+		raise_unbound(health, context, RULE_NO_DEVICE);
 	else if ((health->ports.count || count->rails) && lacks_active_rail(health, count))
 		raise_with_names(health, context, FINDING(RULE_NO_ACTIVE_RAIL, NO_COUNTER, 0),
 				 *count->names ? count->names : count->unused);
@@ -341,8 +347,7 @@ void host_rules_review(struct health *health, struct rule_context *context)
 	if (health->missing.count)
 		raise_vanished(health, context);
 	else if (count.unbound)
-		raise_with_names(health, context, FINDING(RULE_UNBOUND, NO_COUNTER, 0),
-				 context->frame->unbound);
+		raise_unbound(health, context, RULE_UNBOUND);
 	follow_changes(health, context);
 	if (may_compare(health, context))
 		compare_with_others(health, context, &count);

@@ -526,10 +526,8 @@ static struct run gather_rails(struct run candidates, const struct group *rails)
 
 static unsigned int count_unbound(const struct frame *frame, const missing_ports *missing)
 {
-	size_t count = *frame->unbound != '\0';
+	size_t count = frame->unbound.count;
 
-	for (const char *at = frame->unbound; *at; at++)
-		count += *at == ',';
 	return (unsigned int)(count - MIN(count, missing->count));
 }
 

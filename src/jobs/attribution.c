@@ -225,7 +225,7 @@ static bool is_on_failed_rail(const struct reviewed_job *job, const struct clue 
 	if (entity->kind != KIND_GPU)
 		return job_has_failed_on(job, port_rail_name(entity));
 	vec_each (port, &clue->host->sample->ports)
-		if (text_list_has(entity->text[GPU_NEAREST_PORTS], port->entity->label) &&
+		if (strings_contain(entity_list(entity, GPU_NEAREST_PORTS), port->entity->label) &&
 		    job_has_failed_on(job, port_rail_name(port->entity)))
 			return true;
 	return false;

@@ -13,16 +13,13 @@ void json_open_line(struct buffer *out, const char *type, const struct host *hos
 	json_put_text(out, "time", units_timestamp(wall_ns, true).text);
 }
 
-void json_put_list(struct buffer *out, const char *key, const char *list)
+static void put_words(struct buffer *out, const char *key, const char *text)
 {
-	char items[PORT_LIST_SIZE], *rest;
+	strings words = { 0 };
 
-	text_copy(items, sizeof(items), list);
-	json_open(out, key, '[');
-	for (char *item = strtok_r(items, ", ", &rest); item; item = strtok_r(NULL, ", ", &rest))
-		if (strcmp(item, "...") != 0)
-			json_put_text(out, NULL, item);
-	json_close(out, ']');
+	out->failed |= text_split(&words, text) != 0;
+	json_put_list(out, key, &words);
+	strings_free(&words);
 }
 
 void json_put_columns(struct buffer *out, const struct columns *columns, const void *row)
@@ -35,8 +32,10 @@ void json_put_columns(struct buffer *out, const struct columns *columns, const v
 		if (column->audience != FOR_ALL)
 			continue;
 		cell = column_get(column, row);
-		if (cell.kind == CELL_TEXT && column->is_list)
-			json_put_list(out, column->name, cell.text);
+		if (cell.list)
+			json_put_list(out, column->name, cell.list);
+		else if (cell.kind == CELL_TEXT && column->is_list)
+			put_words(out, column->name, cell.text);
 		else if (cell.kind == CELL_UNKNOWN || cell.kind == CELL_TEXT || cell_is_time(&cell))
 			json_put_text(out, column->name, cell_spell(&cell, &room));
 		else

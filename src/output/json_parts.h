@@ -11,7 +11,7 @@
 void json_open_line(struct buffer *out, const char *type, const struct host *host, int64_t wall_ns);
 
 /* These are keys of the object that is open. */
-void json_put_list(struct buffer *out, const char *key, const char *list); /* with ", " between */
+
 void json_put_columns(struct buffer *out, const struct columns *columns, const void *row);
 void json_put_evidence(struct buffer *out, const struct finding *finding);
 void json_put_event(struct buffer *out, const struct event *event);

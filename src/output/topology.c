@@ -66,9 +66,17 @@ static bool implies_acs(const struct topology *topology)
 	return false;
 }
 
-static void add_place(struct grid *grid, const char *name, const struct pci_function *function)
+static void add_list(struct grid *grid, const strings *list, const char *if_empty)
 {
-	grid_add(grid, name, false);
+	char *text = text_join(list);
+
+	grid->cells.failed |= !text;
+	grid_add(grid, text && *text ? text : if_empty, false);
+	free(text);
+}
+
+static void add_place(struct grid *grid, const struct pci_function *function)
+{
 	grid_add(grid, function ? function->address : "PCI", false);
 	grid_add_cell(grid, function ? cell_optional(function->numa_node) : cell_text("NUMA"),
 		      UNIT_PLAIN);
@@ -86,12 +94,14 @@ static void put_paths(const struct topology *topology, struct grid *grid, struct
 {
 	unsigned int used = 0;
 
-	add_place(grid, "PORT", NULL);
+	grid_add(grid, "PORT", false);
+	add_place(grid, NULL);
 	vec_each (gpu, &topology->gpus)
 		grid_add(grid, label_of(topology, gpu).text, false);
 	grid_end_row(grid);
 	vec_each (adapter, &topology->adapters) {
-		add_place(grid, *adapter->ports ? adapter->ports : adapter->name, &adapter->pci);
+		add_list(grid, &adapter->ports, adapter->name);
+		add_place(grid, &adapter->pci);
 		vec_each (gpu, &topology->gpus) {
 			enum pci_path path = pci_path_between(&gpu->pci, &adapter->pci);
 
@@ -109,19 +119,23 @@ static void put_paths(const struct topology *topology, struct grid *grid, struct
 
 static void put_gpus(const struct topology *topology, struct grid *grid, struct buffer *out)
 {
-	add_place(grid, "GPU", NULL);
+	grid_add(grid, "GPU", false);
+	add_place(grid, NULL);
 	grid_add(grid, "VENDOR", false);
 	grid_add(grid, "DRIVER", false);
 	grid_add(grid, "NEAREST", false);
 	grid_end_row(grid);
 	vec_each (gpu, &topology->gpus) {
-		char ports[PORT_LIST_SIZE];
+		strings ports = { 0 };
 
-		topology_list_ports(topology, gpu, topology_nearest(topology, gpu), ports);
-		add_place(grid, label_of(topology, gpu).text, &gpu->pci);
+		out->failed |= topology_list_ports(topology, gpu, topology_nearest(topology, gpu),
+						   &ports) != 0;
+		grid_add(grid, label_of(topology, gpu).text, false);
+		add_place(grid, &gpu->pci);
 		grid_add(grid, gpu_vendor_name(gpu->vendor), false);
 		grid_add(grid, *gpu->pci.driver ? gpu->pci.driver : "-", false);
-		grid_add(grid, *ports ? ports : "-", false);
+		add_list(grid, &ports, "-");
+		strings_free(&ports);
 		grid_end_row(grid);
 	}
 	grid_print(grid, out, 0);
@@ -188,14 +202,16 @@ static void put_entities(const struct topology *topology, struct buffer *out)
 {
 	json_open(out, "gpus", '[');
 	vec_each (gpu, &topology->gpus) {
-		char ports[PORT_LIST_SIZE];
+		strings ports = { 0 };
 
-		topology_list_ports(topology, gpu, topology_nearest(topology, gpu), ports);
+		out->failed |= topology_list_ports(topology, gpu, topology_nearest(topology, gpu),
+						   &ports) != 0;
 		json_open(out, NULL, '{');
 		json_put_integer(out, "index", gpu - topology->gpus.items);
 		json_put_text(out, "vendor", gpu_vendor_name(gpu->vendor));
 		put_function(out, &gpu->pci);
-		json_put_list(out, "nearest_ports", ports);
+		json_put_list(out, "nearest_ports", &ports);
+		strings_free(&ports);
 		json_close(out, '}');
 	}
 	json_close(out, ']');

@@ -169,8 +169,9 @@ static int local_read(struct source *source, const struct pass *pass, struct fra
 		return err;
 	local->has_read = true;
 	frame->host = local->host;
-	memcpy(frame->unbound, local->inventory.unbound, sizeof(frame->unbound));
-	err = run_rtnl(&local->inventory, pass);
+	err = strings_add_all(&frame->unbound, &local->inventory.unbound);
+	if (!err)
+		err = run_rtnl(&local->inventory, pass);
 	vec_each (device, &local->inventory.devices)
 		if (!err)
 			err = add_device(frame, *device, pass);
@@ -259,7 +260,7 @@ static int check_devices(struct local *local, const struct local_config *config,
 	const struct inventory *inventory = &local->inventory;
 	bool may_be_empty = config->may_be_empty ||
 			    (config->gpus_suffice && local->gpus.all.count) ||
-			    (config->judges_absence && *inventory->unbound);
+			    (config->judges_absence && inventory->unbound.count);
 	strings existing = { 0 };
 	int err = 0;
 

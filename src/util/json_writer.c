@@ -77,3 +77,11 @@ void json_put_signed(struct buffer *out, const char *key, int64_t integer)
 	buffer_number_text(out,
 			   units_integer(integer < 0 ? -(uint64_t)integer : (uint64_t)integer));
 }
+
+void json_put_list(struct buffer *out, const char *key, const strings *list)
+{
+	json_open(out, key, '[');
+	vec_each (item, list)
+		json_put_text(out, NULL, *item);
+	json_close(out, ']');
+}

@@ -14,3 +14,4 @@ void json_put_number(struct buffer *out, const char *key, double number);
 void json_put_integer(struct buffer *out, const char *key, wide_count integer);
 void json_put_signed(struct buffer *out, const char *key, int64_t integer);
 void json_put_raw(struct buffer *out, const char *key, const char *json);
+void json_put_list(struct buffer *out, const char *key, const strings *list);

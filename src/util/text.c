@@ -153,3 +153,29 @@ bool text_list_has(const char *list, const char *item)
 	}
 	return false;
 }
+
+char *text_join(const strings *items)
+{
+	size_t size = 1;
+	char *text, *end;
+
+	vec_each (item, items)
+		size += strlen(*item) + strlen(", ");
+	end = text = allocated(calloc(1, size));
+	for (size_t i = 0; text && i < items->count; i++)
+		end = stpcpy(stpcpy(end, i ? ", " : ""), items->items[i]);
+	return text;
+}
+
+int text_split(strings *items, const char *list)
+{
+	char *copy = text_dup(list), *rest;
+	int err = copy ? 0 : -ENOMEM;
+
+	for (char *item = copy ? strtok_r(copy, ", ", &rest) : NULL; item && !err;
+	     item = strtok_r(NULL, ", ", &rest))
+		if (strcmp(item, "...") != 0)
+			err = strings_add(items, item);
+	free(copy);
+	return err;
+}

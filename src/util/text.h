@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "util/base.h"
+#include "util/vec.h"
 
 /* Decode one UTF-8 character. Returns its length, or 0 if the bytes are invalid. */
 size_t text_decode(const char *text, uint32_t *code);
@@ -20,6 +20,12 @@ char *text_dup(const char *text);
 void text_add_to_list(char *list, size_t size, const char *item);
 
 bool text_list_has(const char *list, const char *item);
+
+/* All the items with ", " between, for the caller to free; or NULL without memory. */
+char *text_join(const strings *items);
+
+/* The reverse, for lists that were saved as text. It appends clean items. Returns 0 or -ENOMEM. */
+int text_split(strings *items, const char *list);
 
 /* strcmp, but mlx5_2 comes before mlx5_10. */
 int text_compare_natural(const char *a, const char *b);

@@ -48,6 +48,14 @@ int strings_add(strings *list, const char *text)
 	return -ENOMEM;
 }
 
+int strings_add_all(strings *list, const strings *from)
+{
+	vec_each (item, from)
+		if (strings_add(list, *item))
+			return -ENOMEM;
+	return 0;
+}
+
 bool strings_contain(const strings *list, const char *text)
 {
 	vec_each (item, list)

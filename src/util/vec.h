@@ -68,5 +68,6 @@ void *vec_extend(void *items_address, size_t *count, size_t *capacity, size_t in
 typedef VEC(char *) strings;
 
 int strings_add(strings *list, const char *text);
+int strings_add_all(strings *list, const strings *from);
 bool strings_contain(const strings *list, const char *text);
 void strings_free(strings *list);

@@ -479,4 +479,4 @@ def test_each_vendor_names_a_gpus_processes(tmp_path):
         "topology/nodes/2/properties": f"location_id {int(function.name[5:7], 16) << 8}\ndomain 0"})
     text = run("--sysfs", machine.tree, "--gpus", "--once", "-i0.2", "--record", "-",
                env=machine.environ()).stdout
-    assert set(re.findall(r'"pids":"(.*?)"', text)) == {"99, 4711", "21"}
+    assert set(re.findall(r'"pids":(.*?])', text)) == {'["99","4711"]', '["21"]'}

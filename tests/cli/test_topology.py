@@ -157,3 +157,19 @@ def test_a_process_on_a_far_rail(tmp_path, gpus, rails, down, switches, far):
     assert list(map(findings, found)) == [{"gpu_far": "info"} if far else {}, {}, {}, {}]
     assert not far or found[0]["findings"][0]["message"] == (
         "Process 77 uses mlx5_2/1 (PHB), although mlx5_0/1 (PIX) is nearer")
+
+
+def test_long_lists_are_kept_whole(tmp_path):
+    machine = Machine(tmp_path)
+    machine.add_gpu(0, "root", "up", "gpu")
+    for number in range(128):
+        machine.add_port(0, "root", "up", f"nic{number}")
+    unbound = [machine.plug((1,), 0, "none", **{"class": "0x020700"}) for _ in range(20)]
+    for function in unbound:
+        (function / "driver").unlink()
+    text = run("--sysfs", machine.tree, "--gpus", "-n1", "-i1ms", "--record", "-").stdout
+    copy = run("--replay", "-", "--record", "-", input=text).stdout
+    frame = next(line for line in map(json.loads, copy.splitlines()) if line["type"] == "frame")
+    assert frame["unbound"] == [function.name for function in unbound]
+    gpu, = samples("--replay", "-", "--gpus", input=copy)[0]["gpus"]
+    assert gpu["nearest_ports"] == [f"mlx5_{number}/1" for number in range(128)]

@@ -15,11 +15,12 @@ enum cell_kind {
 
 struct cell {
 	enum cell_kind kind;
-	char footnote;	    /* follows the value where people read it, and has a footnote */
-	bool has_rank;	    /* a text that sorts by its number, as a severity does */
-	const char *text;   /* borrowed from the row */
-	double number;	    /* set for integers and booleans too */
-	wide_count integer; /* or a time's nanoseconds */
+	char footnote;	     /* follows the value where people read it, and has a footnote */
+	bool has_rank;	     /* a text that sorts by its number, as a severity does */
+	const char *text;    /* borrowed from the row */
+	const strings *list; /* likewise: the items that the text joins, for JSON; or NULL */
+	double number;	     /* set for integers and booleans too */
+	wide_count integer;  /* or a time's nanoseconds */
 };
 
 #define FOOTNOTE_NETDEV '*'
@@ -54,7 +55,7 @@ struct column {
 	struct cell (*get)(const void *row, int argument);
 	int argument;
 	enum audience audience;
-	bool is_list; /* its text has ", " between items, and JSON makes it an array */
+	bool is_list; /* its text is words with ", " between, and JSON makes it an array */
 	/* Instead of get. Its name is PREFIX:KEY, and its argument the length of the counter's key.
 	 */
 	struct cell (*get_counter)(const void *row, const struct column *column);

@@ -205,9 +205,12 @@ static void put_port(struct encoder *encoder, const struct host *host, const str
 	json_put_integer(out, "device_id", entity->device_id);
 	json_put_integer(out, "port", entity->number);
 	json_put_integer(out, "flags", entity->flags | kinds[entity->kind].recorded_flag);
-	for (enum port_text i = 0; i < PORT_TEXT_COUNT; i++)
-		if (entity->text[i])
+	for (enum port_text i = 0; i < PORT_TEXT_COUNT; i++) {
+		if (entity->text[i] && i >= PORT_FIRST_LIST)
+			json_put_list(out, port_text_names[i], entity_list(entity, i));
+		else if (entity->text[i])
 			json_put_text(out, port_text_names[i], entity->text[i]);
+	}
 	json_open(out, "counters", '[');
 	vec_each (counter, &entity->counters) {
 		json_open(out, NULL, '[');
@@ -501,8 +504,8 @@ static void put_frame(struct encoder *encoder, struct written_host *host, const 
 	put_flag(out, "doubtful", frame->doubtful);
 
 	put_flag(out, "with_bursts", frame->with_bursts && !frame->bursts.count);
-	if (*frame->unbound)
-		json_put_text(out, "unbound", frame->unbound);
+	if (frame->unbound.count)
+		json_put_list(out, "unbound", &frame->unbound);
 	if (follows_cut)
 		put_earlier(out, host, frame);
 	buffer_clear(&encoder->levels);

@@ -20,6 +20,29 @@ static const char *text_of(const json_t *value)
 	return json_string_length(value) <= LONGEST_TEXT ? json_string_value(value) : NULL;
 }
 
+/* Release 0.1.0 wrote a list as one text. */
+static void read_list(const json_t *value, strings *list)
+{
+	if (text_of(value))
+		text_split(list, text_of(value));
+	for (size_t i = 0; i < MIN(json_array_size(value), RECORDING_MOST_PORTS); i++)
+		if (text_of(json_array_get(value, i)))
+			(void)vec_push(list, text_dup(text_of(json_array_get(value, i))));
+}
+
+static void read_texts(const json_t *line, struct entity *entity)
+{
+	for (enum port_text i = PORT_DEVICE + 1; i < PORT_FIRST_LIST; i++)
+		entity_set(entity, i, text_of(json_object_get(line, port_text_names[i])));
+	for (enum port_text i = PORT_FIRST_LIST; i < PORT_TEXT_COUNT; i++) {
+		strings list = { 0 };
+
+		read_list(json_object_get(line, port_text_names[i]), &list);
+		entity_set_list(entity, i, &list);
+		strings_free(&list);
+	}
+}
+
 static void free_port(struct host_decoder *decoder, struct decoded_port *port)
 {
 	decoder->counters -= port->entity ? port->entity->counters.count : 0;
@@ -182,8 +205,7 @@ int host_decoder_add_port(struct host_decoder *decoder, const json_t *line, stru
 	if (!port.entity)
 		return -ENOMEM;
 	set_flags(port.entity, (unsigned int)MAX(number_at(line, "flags"), 0));
-	for (enum port_text i = PORT_DEVICE + 1; i < PORT_TEXT_COUNT; i++)
-		entity_set(port.entity, i, text_of(json_object_get(line, port_text_names[i])));
+	read_texts(line, port.entity);
 	err = add_counters(port.entity, counters, why);
 	port.entity = entity_seal(port.entity);
 	if (!port.entity)
@@ -491,10 +513,7 @@ int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, st
 	frame->is_lead_in = json_is_true(json_object_get(line, "lead_in"));
 	frame->expect = decoder->expect;
 	frame->partial = json_is_true(json_object_get(line, "partial"));
-
-	if (text_of(json_object_get(line, "unbound")))
-		text_copy(frame->unbound, sizeof(frame->unbound),
-			  text_of(json_object_get(line, "unbound")));
+	read_list(json_object_get(line, "unbound"), &frame->unbound);
 	if (frame->time_ns < 0 || frame->wall_ns < 0 || !json_is_array(ports))
 		return MALFORMED("a frame");
 	if (frame->time_ns < decoder->time_ns)

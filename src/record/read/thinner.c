@@ -76,6 +76,8 @@ static int copy_outline(struct frame *to, const struct frame *from)
 	to->readings = parts.readings;
 	to->qp_snapshots = parts.qp_snapshots;
 	to->saved = NULL;
+	to->unbound = parts.unbound;
+	strings_add_all(&to->unbound, &from->unbound);
 	return qp_snapshots_copy(&to->qp_snapshots, &from->qp_snapshots);
 }
 

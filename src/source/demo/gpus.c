@@ -32,11 +32,15 @@ int demo_topology(struct topology *topology)
 {
 	topology->nvidia_module = NVIDIA_OPEN;
 	for (unsigned int port = 0; port < DEMO_PORTS; port++) {
-		struct placed_adapter adapter = { place(port, false) };
+		struct placed_adapter *adapter = vec_at(&topology->adapters, port);
+		char label[32];
 
-		snprintf(adapter.name, sizeof(adapter.name), "mlx5_%u", port);
-		snprintf(adapter.ports, sizeof(adapter.ports), "mlx5_%u/1", port);
-		if (vec_push(&topology->adapters, adapter) ||
+		if (!adapter)
+			return -ENOMEM;
+		adapter->pci = place(port, false);
+		snprintf(adapter->name, sizeof(adapter->name), "mlx5_%u", port);
+		snprintf(label, sizeof(label), "mlx5_%u/1", port);
+		if (strings_add(&adapter->ports, label) ||
 		    (port < DEMO_RAILS &&
 		     vec_push(&topology->gpus,
 			      (struct placed_gpu){ place(port, true), VENDOR_NVIDIA })))

@@ -10,7 +10,6 @@
 #define RETRY_NS (30 * NS_PER_S)
 #define LASTING_NS (5 * NS_PER_S)
 #define MOST_GPUS 64
-#define MOST_PROCESSES 512
 
 /* GPM refuses samples that are 100 ms apart or less. */
 #define LEAST_GPM_NS (110 * NS_PER_MS)
@@ -125,11 +124,11 @@ static void read_levels(struct nvidia_gpu *gpu, struct gpu_values *values)
 static void read_processes(struct nvidia_gpu *gpu, struct gpu_values *values)
 {
 	/* Some drivers write longer entries than they declare. */
-	struct nv_process list[2 * MOST_PROCESSES];
-	uint32_t count = MOST_PROCESSES;
+	struct nv_process list[2 * GPU_MOST_PIDS];
+	uint32_t count = GPU_MOST_PIDS;
 
 	if (ASK(gpu, processes, &count, list))
-		for (uint32_t i = 0; i < MIN(count, MOST_PROCESSES); i++)
+		for (uint32_t i = 0; i < MIN(count, GPU_MOST_PIDS); i++)
 			gpu_values_add_pid(values, list[i].pid);
 }
 

@@ -176,10 +176,13 @@ static int add_adapter(struct topology *topology, const char *root, int folder, 
 	vec_each (number, &numbers) {
 		snprintf(path, sizeof(path), "%s/%.16s", adapter.name, *number);
 		text_clean(path);
-		text_add_to_list(adapter.ports, sizeof(adapter.ports), path);
+		err = strings_add(&adapter.ports, path) ? -ENOMEM : err;
 	}
 	strings_free(&numbers);
-	return sysfs_starved(err) ? -ENOMEM : vec_push(&topology->adapters, adapter);
+	if (!sysfs_starved(err) && !vec_push(&topology->adapters, adapter))
+		return 0;
+	strings_free(&adapter.ports);
+	return -ENOMEM;
 }
 
 int topology_scan_adapters(struct topology *topology, const char *root)
@@ -189,7 +192,7 @@ int topology_scan_adapters(struct topology *topology, const char *root)
 	struct sysfs_text taint;
 	int err = sysfs_starved(sysfs_list(folder, "class/infiniband", &names)) ? -ENOMEM : 0;
 
-	topology->adapters.count = 0;
+	topology_clear_adapters(topology);
 	vec_each (name, &names)
 		err = err ? err : add_adapter(topology, root, folder, *name);
 	strings_free(&names);

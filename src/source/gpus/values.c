@@ -11,7 +11,8 @@
 
 void gpu_values_forget(struct gpu_values *values, int64_t now_ns)
 {
-	*values->problem = *values->pids = '\0';
+	*values->problem = '\0';
+	values->pids.count = 0;
 	values->time_ns = values->link_time_ns = now_ns;
 	values->links_are_untimed = false;
 	memset(values->of, 0xff, sizeof(values->of));
@@ -26,14 +27,18 @@ void gpu_values_set_throttles(struct gpu_values *values, unsigned int bits)
 
 void gpu_values_add_pid(struct gpu_values *values, uint64_t pid)
 {
-	if (pid && !text_list_has(values->pids, units_integer(pid).text))
-		text_add_to_list(values->pids, sizeof(values->pids), units_integer(pid).text);
+	vec_each (known, &values->pids)
+		if (*known == pid)
+			return;
+	if (pid && pid <= UINT32_MAX && values->pids.count < GPU_MOST_PIDS)
+		values->pids.items[values->pids.count++] = (uint32_t)pid;
 }
 
 int shown_gpu_place(struct shown_gpu *shown, const struct topology *topology, size_t index)
 {
 	const struct placed_gpu *gpu = &topology->gpus.items[index];
-	char text[PORT_LIST_SIZE];
+	strings ports = { 0 };
+	char text[32];
 	struct entity *entity;
 
 	snprintf(text, sizeof(text), "GPU%zu", index);
@@ -46,11 +51,12 @@ int shown_gpu_place(struct shown_gpu *shown, const struct topology *topology, si
 	entity_set(entity, PORT_PCI_ADDRESS, gpu->pci.address);
 	entity_set(entity, GPU_VENDOR, gpu_vendor_name(gpu->vendor));
 	for (enum pci_path path = 0; path < PATH_UNKNOWN; path++) {
-		topology_list_ports(topology, gpu, path, text);
-		entity_set(entity, GPU_PORTS_AT + path, text);
+		entity->failed |= topology_list_ports(topology, gpu, path, &ports) != 0;
+		entity_set_list(entity, GPU_PORTS_AT + path, &ports);
 		if (path == topology_nearest(topology, gpu))
-			entity_set(entity, GPU_NEAREST_PORTS, text);
+			entity_set_list(entity, GPU_NEAREST_PORTS, &ports);
 	}
+	strings_free(&ports);
 	entity = entity_seal(entity);
 	if (!entity)
 		return -ENOMEM;
@@ -72,7 +78,9 @@ static bool fits(const struct shown_gpu *shown, const struct gpu_values *values)
 	       entity->flags == (shown->place->flags | values->flags) &&
 	       has_text(entity, GPU_NAME, values->name) &&
 	       has_text(entity, GPU_PROBLEM, values->problem) &&
-	       has_text(entity, GPU_PIDS, values->pids);
+	       shown->pids.count == values->pids.count &&
+	       (!values->pids.count || !memcmp(shown->pids.items, values->pids.items,
+					       values->pids.count * sizeof(*values->pids.items)));
 }
 
 static void add_link(struct entity *entity, unsigned int link)
@@ -86,6 +94,16 @@ static void add_link(struct entity *entity, unsigned int link)
 	}
 }
 
+static void set_pids(struct entity *entity, const struct gpu_values *values)
+{
+	strings pids = { 0 };
+
+	vec_each (pid, &values->pids)
+		entity->failed |= strings_add(&pids, units_integer(*pid).text) != 0;
+	entity_set_list(entity, GPU_PIDS, &pids);
+	strings_free(&pids);
+}
+
 static int describe(struct shown_gpu *shown, const struct gpu_values *values)
 {
 	struct entity *entity = entity_copy(shown->place);
@@ -95,7 +113,7 @@ static int describe(struct shown_gpu *shown, const struct gpu_values *values)
 	entity->flags |= values->flags;
 	entity_set(entity, GPU_NAME, values->name);
 	entity_set(entity, GPU_PROBLEM, values->problem);
-	entity_set(entity, GPU_PIDS, values->pids);
+	set_pids(entity, values);
 	for (int figure = 0; figure < GPU_FIGURE_COUNT; figure++)
 		entity_add(entity, ORIGIN_GPU, counter_name_of_figure(figure, false));
 	for (unsigned int link = 0; link < GPU_MOST_LINKS; link++)
@@ -107,7 +125,7 @@ static int describe(struct shown_gpu *shown, const struct gpu_values *values)
 	entity_unref(shown->measured);
 	shown->measured = entity;
 	shown->links = values->links;
-	return 0;
+	return vec_assign(&shown->pids, &values->pids);
 }
 
 static struct reading reading_of(const struct counter *counter, const struct gpu_values *values)
@@ -148,4 +166,5 @@ void shown_gpu_free(struct shown_gpu *shown)
 {
 	entity_hold(&shown->place, NULL);
 	entity_hold(&shown->measured, NULL);
+	vec_free(&shown->pids);
 }

@@ -5,11 +5,15 @@
 #include "data/gpu.h"
 
 #define GPU_NO_VALUE UINT64_MAX
+#define GPU_MOST_PIDS 512
 
 struct gpu_values {
 	char name[96];
 	char problem[192]; /* why it cannot be read, in whole or in part; or empty */
-	char pids[1000];   /* with ", " between */
+	struct {
+		uint32_t items[GPU_MOST_PIDS];
+		size_t count;
+	} pids;
 	unsigned int flags;
 	uint64_t links; /* a bit for each that it has */
 	int64_t time_ns, link_time_ns;
@@ -28,6 +32,7 @@ void gpu_values_add_pid(struct gpu_values *values, uint64_t pid);
 struct shown_gpu {
 	struct entity *place;	 /* what sysfs alone tells */
 	struct entity *measured; /* that, and what the last read added; or NULL */
+	VEC(uint32_t) pids;	 /* these two are what measured was made of */
 	uint64_t links;
 };
 

@@ -252,7 +252,7 @@ static int by_text(const void *a, const void *b)
 	return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-void pci_list_unbound(const char *folder, const strings *served, char *list, size_t size)
+void pci_list_unbound(const char *folder, const strings *served, strings *list)
 {
 	struct search search = { served, .shows_devices = !served->count };
 
@@ -267,10 +267,8 @@ void pci_list_unbound(const char *folder, const strings *served, char *list, siz
 	}
 	sysfs_each(AT_FDCWD, folder, consider, &search);
 	vec_sort(&search.found, by_text);
-	*list = '\0';
-	vec_each (address, &search.found)
-		text_add_to_list(list, size, *address);
-	strings_free(&search.found);
+	strings_free(list);
+	*list = search.found;
 	vec_free(&search.models);
 }
 

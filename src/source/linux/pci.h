@@ -24,10 +24,10 @@ int pci_count_errors(const char *function, const char *file, uint64_t *count);
 int pci_count_unclaimed_errors(const char *function, uint64_t *count, bool *is_alone);
 
 /*
- * List, with ", " between, the functions in a bus's folder that should have an RDMA device and have
+ * Replace the list with the functions in a bus's folder that should have an RDMA device and have
  * none. served has the real paths of those that have one.
  */
-void pci_list_unbound(const char *folder, const strings *served, char *list, size_t size);
+void pci_list_unbound(const char *folder, const strings *served, strings *list);
 
 /* Append, for a node without any RDMA device, the adapters in a bus's folder and their module. */
 void pci_describe_adapters(const char *folder, struct buffer *out);

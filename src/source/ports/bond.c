@@ -40,9 +40,15 @@ struct bond bond_list(const struct device *device, const struct netdev *netdev)
 		while (rest && *rest)
 			add_member(&bond, strsep(&rest, " "));
 	qsort(bond.members, bond.count, sizeof(*bond.members), by_name);
-	for (size_t i = 0; i < bond.count; i++)
-		text_add_to_list(bond.names, sizeof(bond.names), bond.members[i].name);
 	return bond;
+}
+
+bool bond_has_same_members(const struct bond *a, const struct bond *b)
+{
+	for (size_t i = 0; i < MIN(a->count, b->count); i++)
+		if (strcmp(a->members[i].name, b->members[i].name) != 0)
+			return false;
+	return a->count == b->count;
 }
 
 static bool is_down(const struct device *device, const struct netdev *member)
@@ -61,10 +67,12 @@ static bool is_down(const struct device *device, const struct netdev *member)
 void read_bond(const struct device *device, struct device_port *port)
 {
 	int64_t down = 0;
+	struct bond now;
 
 	if (!port->bond.count)
 		return;
-	port->outdated |= strcmp(bond_list(device, &port->netdev).names, port->bond.names) != 0;
+	now = bond_list(device, &port->netdev);
+	port->outdated |= !bond_has_same_members(&now, &port->bond);
 	for (size_t i = 0; i < port->bond.count; i++)
 		down |= (int64_t)is_down(device, &port->bond.members[i]) << i;
 	device_port_add_attr(port, ATTR_BOND_MEMBERS_DOWN, down);

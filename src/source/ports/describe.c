@@ -177,6 +177,7 @@ static void find_netdev(struct survey *survey, unsigned int traits)
 	/* In a pod, the first GID's netdev may be the host's, and its name one of ours. */
 	bool in_pod =
 		(survey->entity->flags & PORT_HAS_NO_FOLDERS) && survey->entity->counters.count;
+	strings members = { 0 };
 
 	port->attached = (struct netdev){ 0 };
 	if (!name_netdev_by_query(survey, traits))
@@ -194,7 +195,10 @@ static void find_netdev(struct survey *survey, unsigned int traits)
 	for (size_t i = 0; port->netdev.index && i < port->bond.count; i++)
 		note(survey,
 		     netdev_find(&survey->read_context->reader->route, &port->bond.members[i]));
-	entity_set(survey->entity, PORT_BOND_MEMBERS, port->bond.names);
+	for (size_t i = 0; i < port->bond.count; i++)
+		note(survey, strings_add(&members, port->bond.members[i].name));
+	entity_set_list(survey->entity, PORT_BOND_MEMBERS, &members);
+	strings_free(&members);
 }
 
 static void add_counter(struct survey *survey, enum origin origin, const char *name,

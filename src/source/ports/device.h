@@ -46,7 +46,6 @@ struct pma_state {
 struct bond {
 	struct netdev members[BOND_MOST_MEMBERS];
 	size_t count;
-	char names[NAME_LIST_SIZE];
 };
 
 struct device_port {
@@ -151,6 +150,7 @@ void read_adapter(struct read_context *read_context, struct device_port *port);
 
 /* In bond.c. The list has no indexes, and is empty if the netdev is no bond. */
 struct bond bond_list(const struct device *device, const struct netdev *netdev);
+bool bond_has_same_members(const struct bond *a, const struct bond *b);
 void read_bond(const struct device *device, struct device_port *port);
 
 /* The parts of read_link that may take the rtnl lock. They return false if they failed. */

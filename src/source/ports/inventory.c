@@ -309,12 +309,12 @@ static void search_bus(struct inventory *inventory, int64_t now_ns)
 		free(path);
 	}
 	if (complete)
-		pci_list_unbound(inventory->bus_path, &served, inventory->unbound,
-				 sizeof(inventory->unbound));
+		pci_list_unbound(inventory->bus_path, &served, &inventory->unbound);
 	strings_free(&served);
-	inventory->bus_due_ns = (inventory->changed && inventory->started) || *inventory->unbound
-					? now_ns + BUS_SCAN_NS
-					: NEVER;
+	inventory->bus_due_ns =
+		(inventory->changed && inventory->started) || inventory->unbound.count
+			? now_ns + BUS_SCAN_NS
+			: NEVER;
 	inventory->changed = false;
 }
 
@@ -344,6 +344,7 @@ void inventory_free(struct inventory *inventory)
 		drop(inventory, *device);
 	vec_free(&inventory->devices);
 	vec_free(&inventory->listed);
+	strings_free(&inventory->unbound);
 	netlink_close(&inventory->netlink);
 	filter_free(&inventory->filter);
 	free(inventory->class_path);

@@ -15,8 +15,8 @@ struct inventory {
 
 	VEC(struct device *) devices; /* in natural order, then the physical netdevs */
 
-	char unbound[NAME_LIST_SIZE]; /* as in a frame */
-	bool has_broken_links;	      /* class/infiniband has names that lead nowhere */
+	strings unbound;       /* as in a frame */
+	bool has_broken_links; /* class/infiniband has names that lead nowhere */
 
 	struct netlink netlink;
 	listings listed;

@@ -95,7 +95,7 @@ static bool trade(struct device_port *port, struct device_port *twin, struct rtn
 {
 	bool moved = !netdev_same(&twin->attached, &port->attached) ||
 		     !netdev_same(&twin->netdev, &port->netdev) ||
-		     strcmp(twin->bond.names, port->bond.names) != 0;
+		     !bond_has_same_members(&twin->bond, &port->bond);
 
 	if (twin->has_queried_netdev)
 		device_port_note_netdev(port, twin->queried_netdev);
