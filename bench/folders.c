@@ -46,7 +46,7 @@ static int64_t time_arrival(struct ui *ui, int64_t began_ns)
 
 static int time_seeks(const char *path)
 {
-	static struct catalog catalog = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	static struct catalog catalog;
 	static struct ui ui = { .playback = { .shown_ticks = -1, .stopped = true } };
 	struct cluster_config cluster = { .keeps_history = true, .judges_jobs = true };
 	struct replay_config config = { &catalog, .cluster = cluster_new(&cluster), WANT_BURSTS };

@@ -1,7 +1,7 @@
 #include "cli/destination.h"
 #include "cli/file_name.h"
 #include "cli/signals.h"
-#include "record/format/wrong_format.h"
+#include "record/format/decoder.h"
 
 #include <fcntl.h>
 #include <limits.h>

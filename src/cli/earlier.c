@@ -6,7 +6,7 @@
 static int read_through(struct cluster *cluster, const char *path, const struct filter *filter,
 			struct error *error)
 {
-	struct catalog catalog = CATALOG_EMPTY;
+	struct catalog catalog = { .parts = 0 };
 	struct replay_config config = { &catalog, filter, cluster };
 	const struct sample *sample;
 	struct feed *feed = NULL;

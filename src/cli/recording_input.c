@@ -1,7 +1,6 @@
 #include "cli/recording_input.h"
 #include "cli/file_name.h"
 #include "cli/signals.h"
-#include "record/read/setbacks.h"
 #include "util/clock.h"
 
 #include <search.h>
@@ -77,18 +76,17 @@ static int check_zone(const struct moment *typed, const struct moment *sent, int
 			 typed->text, units_local_time(wall_ns).text);
 }
 
-/* The span in which the moments are to be found. Returns 0 or -ENOMEM. */
-static int find_span(struct catalog *catalog, const struct moment *from, const struct moment *to,
-		     struct period *span)
+/* The span in which the moments are to be found. */
+static struct period find_span(struct catalog *catalog, const struct moment *from,
+			       const struct moment *to)
 {
 	int64_t depth_ns = MAX(from->kind == MOMENT_BEFORE_END ? from->ns : 0,
 			       to->kind == MOMENT_BEFORE_END ? to->ns : 0);
 
-	*span = catalog->span;
 	/* After a time of day, a --to such as +20m counts by the clock. */
 	if (depth_ns || from->kind == MOMENT_AFTER || (!from->kind && to->kind == MOMENT_AFTER))
-		return setbacks_find(catalog, depth_ns, span);
-	return 0;
+		return setbacks_find(catalog, depth_ns);
+	return catalog->span;
 }
 
 static int find_period(struct recording_input *input, const struct plan *plan, struct error *error)
@@ -107,8 +105,7 @@ static int find_period(struct recording_input *input, const struct plan *plan, s
 		return 0;
 	if (plan->hosts.count)
 		follow_fetch(&from, &to);
-	if (find_span(catalog, &from, &to, &span))
-		return error_system(error, -ENOMEM, "cannot find that time");
+	span = find_span(catalog, &from, &to);
 	err = period_find(&input->period, &from, &to, span, &message);
 	if (err)
 		return error_set(error, err, "%s", message.text);
@@ -125,7 +122,7 @@ int recording_input_open(struct recording_input *input, const struct plan *plan,
 	int64_t began_ns = clock_now_ns();
 	int err;
 
-	*input = (struct recording_input){ CATALOG_EMPTY };
+	*input = (struct recording_input){ .fetch_ns = 0 };
 	err = plan->hosts.count ? fetch_recordings(&input->catalog, plan, error) : 0;
 	input->fetch_ns = clock_now_ns() - began_ns;
 	if (!plan->hosts.count)

@@ -16,13 +16,6 @@ void saved_state_add(struct saved_state *saved, const char *key, const char *tex
 	saved->failed = true;
 }
 
-int saved_state_copy(struct saved_state *to, const struct saved_state *from)
-{
-	vec_each (value, &from->values)
-		saved_state_add(to, value->key, value->text, value->number);
-	return to->failed ? -ENOMEM : 0;
-}
-
 void saved_state_free(struct saved_state *saved)
 {
 	vec_each (value, &saved->values)

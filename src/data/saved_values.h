@@ -23,7 +23,7 @@ struct saved_state {
 void saved_state_add(struct saved_state *saved, const char *key, const char *text, double number);
 
 /* Append. Returns 0 or -ENOMEM. */
-int saved_state_copy(struct saved_state *to, const struct saved_state *from);
+
 void saved_state_free(struct saved_state *saved);
 
 /* One field of a struct, and the key that it is saved under. A table of these ends with { 0 }. */

@@ -66,7 +66,7 @@ void site_run(struct site *site, int frames)
 
 struct feed *replay_bytes(const struct buffer *bytes, struct cluster *cluster)
 {
-	static struct catalog catalog = { .lock = PTHREAD_MUTEX_INITIALIZER };
+	static struct catalog catalog;
 	struct replay_config config = { .catalog = &catalog, .cluster = cluster };
 	struct feed *feed;
 

@@ -1,7 +1,7 @@
 /* The meter, on traffic whose bursts are known. */
 #include "check.h"
 #include "data/bursts.h"
-#include "record/format/burst_fields.h"
+#include "record/format/private.h"
 
 #define PERIOD_S 0.01
 #define BUSY_PER_S 4e10

@@ -1,4 +1,4 @@
-#include "record/format/burst_fields.h"
+#include "record/format/private.h"
 #include "util/json_writer.h"
 
 #define LARGEST 9e15

@@ -1,6 +1,15 @@
+/*
+ * Splits the input into lines, checks each line's checksum and number, and hands the sound ones to
+ * the decoder of their host (host_decoder.c). A frame line says only what has changed, so decoding
+ * must begin at a header. After a damaged line, values that "are as they last were" count as
+ * unknown until a frame states them again.
+ *
+ * A frame's position_ns leaves the decoder as the time that has been recorded since the decoder
+ * began: frames at t = 500 s, 501 s and 503 s get 0 s, 1 s and 3 s. record/read/timeline.c then
+ * ties that to the wall clock.
+ */
 #include "record/format/decoder.h"
-#include "record/format/host_decoder.h"
-#include "record/format/wrong_format.h"
+#include "record/format/private.h"
 #include "util/text.h"
 
 #include <malloc.h>
@@ -22,51 +31,53 @@
 
 #define GOT_NOTHING 1
 
+#define WHAT_IT_IS "Make one with --record. Only UTF-8 is read, plain or in a gzip file"
+
 struct decoder {
 	struct decoder_config config;
 	struct filter filter;
 	struct buffer input;
-	size_t taken, searched; /* the input that has been used; and that has no line's end */
-	uint64_t offset;	/* of the input's first byte */
-	bool input_ended, checked_start, has_header;
+	size_t taken;	 /* The bytes of input that have been decoded. */
+	size_t searched; /* The bytes after those that are known to hold no newline. */
+	uint64_t offset; /* Where input's first byte lies in the file. */
+	bool input_ended, has_header;
 
-	uint64_t line, number; /* in the file; and the "n" of the last sound line */
+	uint64_t line;	 /* The lines of the file so far. */
+	uint64_t number; /* The "n" of the last sound line. */
 	size_t banner_bytes;
-	uint32_t file; /* the headers so far, but for those that follow on */
+	uint32_t file; /* See decoder_file. */
 	struct segment_mark mark;
-	bool follows_on; /* the segment at hand does */
+	bool follows_on; /* This segment continues the last one without a gap. */
 	struct expectations expect;
 	size_t listed_hosts;
-	uint64_t junk_line,
-		junk_count; /* lines without a seal, which only a recording's end excuses */
+	/* Lines without a checksum are damage, unless they end the recording. */
+	uint64_t junk_line, junk_count;
 	uint64_t damage_count;
-	char damage[224]; /* the first */
+	char damage[224]; /* Describes the first damaged line. */
 	bool lost_descriptions;
 
-	VEC(struct host_decoder) hosts; /* by name, across joined recordings */
-	VEC(uint32_t) by_number;	/* 1 + the host of each "h" in this recording */
-	char recorded_name[HOST_NAME_SIZE], shown_name[HOST_NAME_SIZE]; /* see decoder_rename */
+	VEC(struct host_decoder) hosts; /* One for each name, across joined recordings. */
+	VEC(uint32_t) by_number; /* For each "h" of this recording, 1 + its index in hosts. */
+	char recorded_name[HOST_NAME_SIZE], shown_name[HOST_NAME_SIZE]; /* See decoder_rename. */
 	size_t counters;
-	char *problem;		    /* the last frame's */
-	int64_t position_ns, at_ns; /* at_ns is -1 at a recording's start */
+	char *problem; /* The last frame borrows this text. */
+	int64_t position_ns;
+	int64_t at_ns; /* The "at" of the last frame, or -1. */
 	int64_t newest_host_ns;
 	bool remote, past_start;
 	bool filter_is_met;
-	strings devices; /* until then */
+	strings devices; /* The devices that were seen before the filter was met. */
 	size_t admitted;
 };
 
 struct decoder *decoder_new(const struct decoder_config *config)
 {
-	struct decoder *decoder = calloc(1, sizeof(*decoder));
+	struct decoder *decoder = allocated(calloc(1, sizeof(*decoder)));
 
-	if (!decoder)
-		return NULL;
 	decoder->config = *config;
-	if (!config->filter || !filter_copy(&decoder->filter, config->filter))
-		return decoder;
-	decoder_free(decoder);
-	return NULL;
+	if (config->filter)
+		filter_copy(&decoder->filter, config->filter);
+	return decoder;
 }
 
 void decoder_free(struct decoder *decoder)
@@ -84,44 +95,9 @@ void decoder_free(struct decoder *decoder)
 	free(decoder);
 }
 
-struct decoder *decoder_copy(const struct decoder *from)
-{
-	struct decoder *to = malloc(sizeof(*to));
-	int err;
-
-	if (!to)
-		return NULL;
-	*to = *from;
-	to->offset = decoder_offset(from);
-	to->taken = to->searched = 0;
-	to->input_ended = false;
-	to->filter_is_met = true;
-	to->problem = NULL;
-	to->filter = (struct filter){ .items.count = 0 };
-	to->input = (struct buffer){ .failed = false };
-	to->devices = (strings){ 0 };
-	memset(&to->hosts, 0, sizeof(to->hosts));
-	memset(&to->by_number, 0, sizeof(to->by_number));
-	err = filter_copy(&to->filter, &from->filter) ||
-	      vec_assign(&to->by_number, &from->by_number) ||
-	      vec_reserve(&to->hosts, from->hosts.count);
-	vec_each (host, &from->hosts)
-		err = err || host_decoder_copy(&to->hosts.items[to->hosts.count++], host);
-	if (!err)
-		return to;
-	decoder_free(to);
-	return NULL;
-}
-
 uint64_t decoder_offset(const struct decoder *decoder)
 {
 	return decoder->offset + decoder->taken;
-}
-
-struct saved_state *decoder_saved_state(struct decoder *copy, uint32_t host)
-{
-	copy->hosts.items[host].has_saved_state = true;
-	return &copy->hosts.items[host].saved;
 }
 
 bool decoder_begin_input(struct decoder *decoder)
@@ -131,7 +107,7 @@ bool decoder_begin_input(struct decoder *decoder)
 	buffer_clear(&decoder->input);
 	decoder->taken = decoder->searched = decoder->banner_bytes = 0;
 	decoder->offset = decoder->line = decoder->junk_count = decoder->damage_count = 0;
-	decoder->input_ended = decoder->checked_start = decoder->has_header = false;
+	decoder->input_ended = decoder->has_header = false;
 	*decoder->recorded_name = '\0';
 	return held_something;
 }
@@ -152,14 +128,13 @@ struct segment_mark decoder_mark(const struct decoder *decoder)
 	return decoder->mark;
 }
 
-int decoder_add(struct decoder *decoder, const char *bytes, size_t length)
+void decoder_add(struct decoder *decoder, const char *bytes, size_t length)
 {
 	decoder->offset += decoder->taken;
 	buffer_consume(&decoder->input, decoder->taken);
 	decoder->taken = 0;
 	buffer_add(&decoder->input, bytes, length);
 	decoder->input_ended |= !length;
-	return decoder->input.failed ? -ENOMEM : 0;
 }
 
 bool decoder_saw_nothing(const struct decoder *decoder)
@@ -174,7 +149,8 @@ int decoder_fill(struct decoder *decoder, int fd)
 
 	if (length < 0)
 		return errno == EINTR || errno == EAGAIN ? 0 : -errno;
-	return decoder_add(decoder, bytes, length);
+	decoder_add(decoder, bytes, length);
+	return 0;
 }
 
 bool decoder_knows_all_hosts(const struct decoder *decoder)
@@ -305,13 +281,9 @@ static int introduce(struct decoder *decoder, size_t number, const char *name, c
 	if (index == decoder->hosts.count) {
 		fresh.host.index = index;
 		decoder->newest_host_ns = decoder->position_ns;
-		if (vec_push(&decoder->hosts, fresh))
-			return -ENOMEM;
+		vec_push(&decoder->hosts, fresh);
 	}
-	while (decoder->by_number.count <= number)
-		if (vec_push(&decoder->by_number, 0))
-			return -ENOMEM;
-	decoder->by_number.items[number] = 1 + index;
+	*vec_at(&decoder->by_number, number) = 1 + index;
 	return 0;
 }
 
@@ -347,11 +319,11 @@ static int take_host(struct decoder *decoder, const json_t *line, size_t number,
 	if (!problem)
 		return GOT_NOTHING;
 	free(decoder->problem);
-	frame->problem = decoder->problem = strndup(problem, sizeof(why->text));
+	frame->problem = decoder->problem = allocated(strndup(problem, sizeof(why->text)));
 	frame->host = host->host;
 	frame->wall_ns = line_number(json_object_get(line, "wall"), 0);
 	decoder->remote = true;
-	return frame->problem ? 0 : -ENOMEM;
+	return 0;
 }
 
 /* As with a live run, an item of -d that matches nothing at the start is an error. */
@@ -366,7 +338,7 @@ static int check_filter(struct decoder *decoder, bool for_good, struct error *wh
 	return for_good ? err : 0;
 }
 
-static int note_devices(struct decoder *decoder, const struct host_decoder *host)
+static void note_devices(struct decoder *decoder, const struct host_decoder *host)
 {
 	vec_each (port, &host->ports) {
 		const char *device = port->entity->text[PORT_DEVICE];
@@ -374,11 +346,9 @@ static int note_devices(struct decoder *decoder, const struct host_decoder *host
 		if (!kinds[port->entity->kind].filtered)
 			continue;
 		decoder->admitted += port->admitted;
-		if (!strings_contain(&decoder->devices, device) &&
-		    strings_add(&decoder->devices, device))
-			return -ENOMEM;
+		if (!strings_contain(&decoder->devices, device))
+			strings_add(&decoder->devices, device);
 	}
-	return 0;
 }
 
 /* Hosts' own clocks cannot be compared, so without a shared one each goes on from where it was. */
@@ -416,8 +386,8 @@ static int take_frame(struct decoder *decoder, struct host_decoder *host, const 
 			 (unsigned long long)decoder->line);
 		decoder->damage_count++;
 	}
-	if (!decoder->filter_is_met && decoder->filter.items.count && note_devices(decoder, host))
-		return -ENOMEM;
+	if (!decoder->filter_is_met && decoder->filter.items.count)
+		note_devices(decoder, host);
 	return check_filter(decoder, decoder_knows_all_hosts(decoder), why);
 }
 
@@ -541,26 +511,21 @@ static bool check_order(struct decoder *decoder, const json_t *line)
 	return true;
 }
 
-/*
- * Without memory, jansson may report a syntax error or drop part of a token. So we watch. Its
- * objects can also take 80 times the bytes of their text, so each line has a budget.
- */
+/* Jansson's objects can take 80 times the bytes of their text, so each line has a budget. */
 static _Thread_local struct {
 	int64_t bytes;
-	int failure;
+	bool is_over_budget;
 } watch;
 
 static void *watched_malloc(size_t size)
 {
 	void *memory;
 
-	if (!watch.failure && watch.bytes + (int64_t)size > RECORDING_MOST_PARSED_BYTES)
-		watch.failure = -E2BIG;
-	memory = watch.failure ? NULL : malloc(size);
-	if (memory)
-		watch.bytes += (int64_t)malloc_usable_size(memory) + MALLOC_OVERHEAD_BYTES;
-	else if (!watch.failure)
-		watch.failure = -ENOMEM;
+	watch.is_over_budget |= watch.bytes + (int64_t)size > RECORDING_MOST_PARSED_BYTES;
+	if (watch.is_over_budget)
+		return NULL;
+	memory = allocated(malloc(size));
+	watch.bytes += (int64_t)malloc_usable_size(memory) + MALLOC_OVERHEAD_BYTES;
 	return memory;
 }
 
@@ -575,19 +540,19 @@ static void watch_jansson(void)
 	json_set_alloc_funcs(watched_malloc, watched_free);
 }
 
-/* Returns 0, with *line NULL after a syntax error; or -ENOMEM or -E2BIG. */
+/* Returns 0, with *line NULL after a syntax error; or -E2BIG. */
 static int parse(json_t **line, const char *text, size_t length, json_error_t *syntax,
 		 struct error *why)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, watch_jansson);
-	watch.bytes = watch.failure = 0;
+	watch.bytes = watch.is_over_budget = 0;
 	*line = json_loadb(text, length, 0, syntax);
-	if (watch.failure == -E2BIG)
+	if (watch.is_over_budget)
 		return error_set(why, -E2BIG, "it takes more than %d MiB of memory to parse",
 				 RECORDING_MOST_PARSED_BYTES >> 20);
-	return watch.failure;
+	return 0;
 }
 
 static int take_json(struct decoder *decoder, const char *text, size_t length, bool is_header,
@@ -618,9 +583,7 @@ static int take_json(struct decoder *decoder, const char *text, size_t length, b
 	if (err == -E2BIG)
 		return error_set(error, err, "line %llu is past a limit: %s",
 				 (unsigned long long)decoder->line, why.text);
-	if (err == -ENOMEM)
-		return error_system(error, err, "cannot read line %llu",
-				    (unsigned long long)decoder->line);
+
 	return err < 0 ? error_set(error, err, "%s", why.text) : err;
 }
 
@@ -654,10 +617,11 @@ static int finish(struct decoder *decoder, struct error *error)
 	int err;
 
 	if (!decoder->has_header)
-		return error_set(error, -EPROTO,
-				 decoder->line ? "this is no recording: it has no rdmatop header. "
-						 "Make one with --record"
-					       : "it is empty");
+		return error_set(
+			error, -EPROTO,
+			decoder->line
+				? "this is no recording: it has no rdmatop header. " WHAT_IT_IS
+				: "it is empty");
 	if (decoder->junk_count > MOST_TRAILING_LINES)
 		note_damage(decoder, decoder->junk_line,
 			    "it and the lines after it are no part of a recording");
@@ -689,16 +653,10 @@ int decoder_next(struct decoder *decoder, struct frame *frame, struct error *err
 		const char *end = memchr(text + decoder->searched, '\n', left - decoder->searched);
 		size_t length = end ? (size_t)(end - text) : left;
 
-		if (!decoder->checked_start &&
-		    (left >= WRONG_FORMAT_BYTES || end || decoder->input_ended)) {
-			decoder->checked_start = true;
-			if (wrong_format_start(text, left, error))
-				return -EPROTO;
-		}
 		if (!decoder->has_header && decoder->banner_bytes + length > MOST_BANNER_BYTES)
-			return error_set(
-				error, -EPROTO,
-				"this is no recording: its first megabyte has no rdmatop header");
+			return error_set(error, -EPROTO,
+					 "this is no recording: its first megabyte has no rdmatop "
+					 "header. " WHAT_IT_IS);
 		if (length > RECORDING_MOST_LINE_BYTES)
 			return error_set(error, -E2BIG,
 					 "line %llu is past a limit: it is longer than %d MiB",

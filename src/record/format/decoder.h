@@ -7,22 +7,16 @@
 struct decoder_config {
 	const struct filter *filter; /* copied; or NULL */
 	size_t most_hosts;
-	bool joined; /* it is several recordings, so any host may still come */
+	bool joined; /* The input is several recordings, so any host may still come. */
 };
 
 struct decoder;
 
-/* NULL without memory. */
 struct decoder *decoder_new(const struct decoder_config *config);
 void decoder_free(struct decoder *decoder);
 
-/*
- * One that goes on after the last frame, when it is given the input from decoder_offset on. Its
- * hosts' next frames bring the memories that decoder_memory has been given. NULL without memory.
- */
-struct decoder *decoder_copy(const struct decoder *decoder);
+/* How many bytes of the input have been decoded. */
 uint64_t decoder_offset(const struct decoder *decoder);
-struct saved_state *decoder_saved_state(struct decoder *copy, uint32_t host);
 
 /*
  * Forget the rest of the input and its damage: what comes next is another segment. Returns true if
@@ -33,7 +27,7 @@ bool decoder_begin_input(struct decoder *decoder);
 /* Until the next input begins, read a host of the first name as one of the second. */
 void decoder_rename(struct decoder *decoder, const char *recorded, const char *shown);
 
-/* It changes where a recording begins that does not follow on. */
+/* Counts the headers so far, without those of segments that continue the one before. */
 uint32_t decoder_file(const struct decoder *decoder);
 
 /* Where the segment at hand belongs; zero for a file. */
@@ -43,7 +37,7 @@ struct segment_mark decoder_mark(const struct decoder *decoder);
 int decoder_fill(struct decoder *decoder, int fd);
 
 /* The same from memory; a length of 0 ends the input. */
-int decoder_add(struct decoder *decoder, const char *bytes, size_t length);
+void decoder_add(struct decoder *decoder, const char *bytes, size_t length);
 
 /*
  * Returns 0 with the next frame in *frame; -EAGAIN if more input is needed; -ENODATA at a clean
@@ -60,3 +54,6 @@ bool decoder_saw_nothing(const struct decoder *decoder);
 
 /* True once no more hosts are to be expected. */
 bool decoder_knows_all_hosts(const struct decoder *decoder);
+
+/* True if a file with these first bytes is a recording, a piece of one, or gzip that may be one. */
+bool wrong_format_recording(const char *bytes, size_t length);

@@ -1,6 +1,5 @@
 #include "record/format/encoder.h"
-#include "record/format/burst_fields.h"
-#include "record/format/side_lines.h"
+#include "record/format/private.h"
 
 /*
  * A description is repeated too, so that one damaged line cannot lose a port or a host for good:
@@ -61,10 +60,9 @@ struct encoder {
 
 struct encoder *encoder_new(struct recording_header header)
 {
-	struct encoder *encoder = calloc(1, sizeof(*encoder));
+	struct encoder *encoder = allocated(calloc(1, sizeof(*encoder)));
 
-	if (encoder)
-		encoder->header = header;
+	encoder->header = header;
 	return encoder;
 }
 
@@ -289,36 +287,33 @@ static struct written *place(written_list *list, size_t at, const void *object)
 
 	while (found < list->count && list->items[found].object != object)
 		found++;
-	if (found == list->count && vec_push(list, entry))
-		return NULL;
+	if (found == list->count)
+		vec_push(list, entry);
 	entry = list->items[found];
 	list->items[found] = list->items[at];
 	list->items[at] = entry;
 	return &list->items[at];
 }
 
-/* Write what the frame refers to and has not been written. Returns 0 or -ENOMEM. */
-static int introduce(struct encoder *encoder, struct written_host *host, const struct frame *frame)
+/* Write what the frame refers to and has not been written. */
+static void introduce(struct encoder *encoder, struct written_host *host, const struct frame *frame)
 {
 	for (size_t i = 0; i < frame->ports.count; i++) {
 		struct entity *entity = frame->ports.items[i].entity;
 		struct written *port = place(&host->ports, i, entity);
 		bool described = true;
 
-		if (!port)
-			return -ENOMEM;
 		if (!port->id) {
 			entity_ref(entity);
 			port->id = ++encoder->last_id;
 			port->repeat.written_ns = frame->time_ns;
-			port->values =
-				calloc(ATTR_COUNT + entity->counters.count, sizeof(*port->values));
+			port->values = allocated(
+				calloc(ATTR_COUNT + entity->counters.count, sizeof(*port->values)));
 		} else {
 			described = repeat_is_due(&port->repeat, frame->time_ns) ||
 				    !host->is_in_segment;
 		}
-		if (!port->values)
-			return -ENOMEM;
+
 		if (described)
 			put_port(encoder, &frame->host, entity, port->id);
 		port->restates = described;
@@ -328,8 +323,6 @@ static int introduce(struct encoder *encoder, struct written_host *host, const s
 		struct written *qp_snapshot =
 			place(&host->qp_snapshot_ids, i, frame->qp_snapshots.items[i]);
 
-		if (!qp_snapshot)
-			return -ENOMEM;
 		if (!qp_snapshot->id || !host->is_in_segment) {
 			qp_snapshot->id = qp_snapshot->id ? qp_snapshot->id : ++encoder->last_id;
 			put_qp_snapshot(encoder, &frame->host, qp_snapshot->object,
@@ -337,7 +330,7 @@ static int introduce(struct encoder *encoder, struct written_host *host, const s
 		}
 	}
 	host->qp_snapshot_ids.count = frame->qp_snapshots.count;
-	return qp_snapshots_copy(&host->held, &frame->qp_snapshots);
+	qp_snapshots_copy(&host->held, &frame->qp_snapshots);
 }
 
 static void put_value(struct buffer *out, const struct reading *reading)
@@ -353,7 +346,7 @@ static void put_value(struct buffer *out, const struct reading *reading)
 	}
 }
 
-/* A frame has the later attrs under a key of their own, which the first releases skip. */
+/* Counters begin at index 11 in format 1, so the attributes added later go under "levels". */
 static bool is_level(uint32_t index)
 {
 	return index >= ATTR_FIRST_LEVEL && index < ATTR_COUNT;
@@ -484,7 +477,6 @@ static void put_frame(struct encoder *encoder, struct written_host *host, const 
 {
 	struct buffer *out = begin_line(encoder, "frame", &frame->host);
 	bool restates = frame->time_ns - host->restated_ns >= RECORDING_RESTATE_NS;
-	bool has_gpus = false;
 
 	if (restates)
 		host->restated_ns = frame->time_ns;
@@ -513,12 +505,7 @@ static void put_frame(struct encoder *encoder, struct written_host *host, const 
 	json_open(&encoder->levels, NULL, '[');
 	json_open(out, "ports", '[');
 	for (size_t i = 0; i < frame->ports.count; i++) {
-		/* The first releases would miss their descriptions, and take that for damage. */
-		if (frame->ports.items[i].entity->kind == KIND_GPU && !has_gpus) {
-			json_close(out, ']');
-			json_open(out, kinds[KIND_GPU].plural, '[');
-			has_gpus = true;
-		}
+
 		host->ports.items[i].restates |= restates;
 		put_readings(encoder, frame, &frame->ports.items[i], &host->ports.items[i]);
 	}
@@ -526,7 +513,7 @@ static void put_frame(struct encoder *encoder, struct written_host *host, const 
 	json_close(&encoder->levels, ']');
 	if (encoder->has_levels)
 		json_put_raw(out, "levels", buffer_string(&encoder->levels));
-	out->failed |= encoder->levels.failed;
+
 	if (frame->bursts.count) {
 		json_open(out, "bursts", '[');
 		vec_each (port, &frame->ports)
@@ -558,20 +545,15 @@ static void follow_absences(struct encoder *encoder, struct written_host *own,
 	}
 	if (!frame->problem || !encoder->mark.run)
 		return;
-	own->absence = malloc(sizeof(*own->absence));
-	if (own->absence)
-		*own->absence = (struct frame){ frame->host, strdup(frame->problem) };
-	encoder->out->failed |= !own->absence || !own->absence->problem;
+	own->absence = allocated(malloc(sizeof(*own->absence)));
+	*own->absence = (struct frame){ frame->host, allocated(strdup(frame->problem)) };
 }
 
-/* NULL without memory. */
 static struct written_host *host_of(struct encoder *encoder, const struct frame *frame,
 				    struct buffer *out)
 {
 	encoder_begin(encoder, out);
-	while (!out->failed && encoder->hosts.count <= frame->host.index)
-		out->failed = vec_push(&encoder->hosts, (struct written_host){ .begun = false });
-	return out->failed ? NULL : &encoder->hosts.items[frame->host.index];
+	return vec_at(&encoder->hosts, frame->host.index);
 }
 
 void encoder_add(struct encoder *encoder, const struct frame *frame, struct buffer *out)
@@ -579,8 +561,6 @@ void encoder_add(struct encoder *encoder, const struct frame *frame, struct buff
 	struct written_host *host = host_of(encoder, frame, out);
 	bool follows_cut = false;
 
-	if (!host)
-		return;
 	follow_absences(encoder, host, frame, encoder->lines == 1);
 	if (!host->begun || host->epoch != frame->host.epoch || frame->problem) {
 		forget_ports(&host->ports, 0);
@@ -600,10 +580,7 @@ void encoder_add(struct encoder *encoder, const struct frame *frame, struct buff
 	}
 	if (frame->problem)
 		return;
-	if (introduce(encoder, host, frame)) {
-		out->failed = true;
-		return;
-	}
+	introduce(encoder, host, frame);
 	if (frame->saved) {
 		state_line_put(begin_line(encoder, "memory", &frame->host), frame->saved);
 		end_line(encoder);
@@ -618,8 +595,5 @@ void encoder_add(struct encoder *encoder, const struct frame *frame, struct buff
 
 void encoder_skip(struct encoder *encoder, const struct frame *frame, struct buffer *out)
 {
-	struct written_host *host = host_of(encoder, frame, out);
-
-	if (host)
-		host->lost += frame->lost + !frame->problem;
+	host_of(encoder, frame, out)->lost += frame->lost + !frame->problem;
 }

@@ -10,16 +10,14 @@ struct recording_header {
 	size_t hosts; /* of --hosts, or 0 */
 };
 
-/* Where a segment belongs. */
+/* Where a segment belongs. All of it is 0 in a file. */
 struct segment_mark {
-	uint64_t run,
-		part; /* the next part of a run follows on without a gap; both are 0 in a file */
-	int64_t wall_ns;
+	uint64_t run, part; /* The parts of one run follow each other without a gap. */
+	int64_t wall_ns;    /* When the segment began. */
 };
 
 struct encoder;
 
-/* NULL without memory. */
 struct encoder *encoder_new(struct recording_header header);
 void encoder_free(struct encoder *encoder);
 
@@ -35,6 +33,6 @@ bool encoder_awaits(const struct encoder *encoder, uint32_t host);
 /* True if the host's name has changed. A recording takes the new name only after a cut. */
 bool encoder_is_renamed(const struct encoder *encoder, const struct host *host);
 
-/* Append the frame's lines; or only count it as lost. A lack of memory shows in out->failed. */
+/* Append the frame's lines; or only count it as lost.  */
 void encoder_add(struct encoder *encoder, const struct frame *frame, struct buffer *out);
 void encoder_skip(struct encoder *encoder, const struct frame *frame, struct buffer *out);

@@ -1,6 +1,5 @@
-#include "record/format/host_decoder.h"
 #include "counters/classify.h"
-#include "record/format/burst_fields.h"
+#include "record/format/private.h"
 #include "util/text.h"
 
 #define MOST_LEVELS 1024
@@ -45,7 +44,7 @@ static void read_texts(const json_t *line, struct entity *entity)
 
 static void free_port(struct host_decoder *decoder, struct decoded_port *port)
 {
-	decoder->counters -= port->entity ? port->entity->counters.count : 0;
+	decoder->counters -= port->entity->counters.count;
 	entity_unref(port->entity);
 	free(port->values);
 	free(port->known);
@@ -90,40 +89,6 @@ void host_decoder_reset(struct host_decoder *decoder)
 	saved_state_free(&decoder->saved);
 	recorded_command_free(&decoder->command);
 	*decoder = (struct host_decoder){ .host = decoder->host, .joins = decoder->joins };
-}
-
-int host_decoder_copy(struct host_decoder *to, const struct host_decoder *from)
-{
-	*to = (struct host_decoder){ from->host,
-				     from->live,
-				     from->frames,
-				     .time_ns = from->time_ns,
-				     .position_ns = from->position_ns,
-				     .doubtful_until_ns = from->doubtful_until_ns,
-				     .joins = from->joins,
-				     .expect = from->expect,
-				     .resumes = true,
-				     .has_saved_state = from->resumes && from->has_saved_state };
-	vec_each (port, &from->ports) {
-		size_t count = ATTR_COUNT + port->entity->counters.count;
-		struct decoded_port own = { port->id, entity_ref(port->entity),
-					    calloc(count, sizeof(*own.values)),
-					    calloc(count, sizeof(*own.known)), port->admitted };
-
-		to->counters += port->entity->counters.count;
-		if (!own.values || !own.known || vec_push(&to->ports, own)) {
-			free_port(to, &own);
-			return -ENOMEM;
-		}
-		memcpy(own.values, port->values, count * sizeof(*own.values));
-		memcpy(own.known, port->known, count * sizeof(*own.known));
-	}
-	vec_each (entry, &from->qp_snapshots) {
-		if (vec_push(&to->qp_snapshots, *entry))
-			return -ENOMEM;
-		entry->qp_snapshot->references++;
-	}
-	return to->has_saved_state ? saved_state_copy(&to->saved, &from->saved) : 0;
 }
 
 void host_decoder_doubt_values(struct host_decoder *decoder)
@@ -201,26 +166,24 @@ int host_decoder_add_port(struct host_decoder *decoder, const json_t *line, stru
 	if (decoder->ports.count >= RECORDING_MOST_PORTS)
 		return error_set(why, -E2BIG, "a host has more than %d ports",
 				 RECORDING_MOST_PORTS);
-	port.entity = entity_new(device_id, device, number);
-	if (!port.entity)
-		return -ENOMEM;
+	port.entity = allocated(entity_new(device_id, device, number));
 	set_flags(port.entity, (unsigned int)MAX(number_at(line, "flags"), 0));
 	read_texts(line, port.entity);
 	err = add_counters(port.entity, counters, why);
-	port.entity = entity_seal(port.entity);
-	if (!port.entity)
-		return -ENOMEM;
+	port.entity = allocated(entity_seal(port.entity));
 	if (decoder->ports.count)
 		entity_share_counters(port.entity,
 				      decoder->ports.items[decoder->ports.count - 1].entity);
 	decoder->counters += port.entity->counters.count;
-	port.values = calloc(ATTR_COUNT + port.entity->counters.count, sizeof(*port.values));
-	port.known = calloc(ATTR_COUNT + port.entity->counters.count, sizeof(*port.known));
+	port.values =
+		allocated(calloc(ATTR_COUNT + port.entity->counters.count, sizeof(*port.values)));
+	port.known =
+		allocated(calloc(ATTR_COUNT + port.entity->counters.count, sizeof(*port.known)));
 	port.admitted = admits(filter, port.entity);
-	if (!err && (!port.values || !port.known || vec_push(&decoder->ports, port)))
-		err = -ENOMEM;
 	if (err)
 		free_port(decoder, &port);
+	else
+		vec_push(&decoder->ports, port);
 	return err;
 }
 
@@ -295,19 +258,17 @@ int host_decoder_add_qp_snapshot(struct host_decoder *decoder, const json_t *lin
 			return 0;
 	if (decoder->qp_snapshots.count >= 2 * decoder->ports.count)
 		return error_set(why, -EBADMSG, "there are more censuses than ports");
-	entry.qp_snapshot = qp_snapshot_new((uint32_t)number_at(line, "device_id"));
-	if (!entry.qp_snapshot)
-		return -ENOMEM;
+	entry.qp_snapshot = allocated(qp_snapshot_new((uint32_t)number_at(line, "device_id")));
 	entry.qp_snapshot->qp_total = MAX(number_at(line, "qp_total"), 0);
 	entry.qp_snapshot->refresh_ns = MAX(number_at(line, "refresh_ns"), 0);
 	entry.qp_snapshot->error = (int)CLAMP(number_at(line, "errno"), 0, 4095);
 	entry.qp_snapshot->owners_only = json_is_true(json_object_get(line, "owners_only"));
 	err = add_qp_snapshot_parts(entry.qp_snapshot, line, why);
-	entry.qp_snapshot = qp_snapshot_seal(entry.qp_snapshot);
-	if (!entry.qp_snapshot || (!err && vec_push(&decoder->qp_snapshots, entry)))
-		err = -ENOMEM;
+	entry.qp_snapshot = allocated(qp_snapshot_seal(entry.qp_snapshot));
 	if (err)
 		qp_snapshot_unref(entry.qp_snapshot);
+	else
+		vec_push(&decoder->qp_snapshots, entry);
 	return err;
 }
 
@@ -320,7 +281,7 @@ struct run {
 };
 
 /* value is NULL for one that is as it last was. */
-static int take_value(struct run *run, const uint64_t *value, enum reading_status status)
+static void take_value(struct run *run, const uint64_t *value, enum reading_status status)
 {
 	struct decoded_port *port = run->port;
 	int64_t index = run->index++;
@@ -331,7 +292,7 @@ static int take_value(struct run *run, const uint64_t *value, enum reading_statu
 		index += ATTR_COUNT - ATTR_FIRST_LEVEL;
 	/* A later release may know more levels. */
 	if (run->of_levels && index >= ATTR_COUNT)
-		return 0;
+		return;
 	if (value) {
 		port->values[index] = *value;
 		port->known[index] = status != READING_FAILED;
@@ -340,12 +301,11 @@ static int take_value(struct run *run, const uint64_t *value, enum reading_statu
 		port->values[index] = 0;
 		status = READING_FAILED;
 	}
-	return port->admitted
-		       ? frame_add_readings(run->frame,
-					    &(struct reading){ port->values[index], run->time_ns,
-							       (uint32_t)index, status },
-					    1)
-		       : 0;
+	if (port->admitted)
+		frame_add_readings(run->frame,
+				   &(struct reading){ port->values[index], run->time_ns,
+						      (uint32_t)index, status },
+				   1);
 }
 
 static int read_element(struct run *run, const json_t *item, struct error *why)
@@ -355,19 +315,20 @@ static int read_element(struct run *run, const json_t *item, struct error *why)
 			      : (int64_t)(ATTR_FIRST_LEVEL + run->port->entity->counters.count);
 	int64_t number = json_integer_value(item);
 	uint64_t value = 0;
-	int err = 0;
 
 	if (run->index >= end || number < run->index - end)
 		return error_set(why, -EBADMSG, "a reading belongs to no counter");
-	for (int64_t i = 0; !err && i < -number; i++)
-		err = take_value(run, NULL, READING_OK);
-	if (number < 0)
-		return err;
-	if (json_is_null(item))
-		return take_value(run, &value, READING_FAILED);
-	if (!line_exact(json_is_array(item) ? json_array_get(item, 0) : item, &value))
+	if (number < 0) {
+		for (int64_t i = 0; i < -number; i++)
+			take_value(run, NULL, READING_OK);
+	} else if (json_is_null(item)) {
+		take_value(run, &value, READING_FAILED);
+	} else if (line_exact(json_is_array(item) ? json_array_get(item, 0) : item, &value)) {
+		take_value(run, &value, json_is_array(item) ? READING_UNTIMED : READING_OK);
+	} else {
 		return MALFORMED("a value");
-	return take_value(run, &value, json_is_array(item) ? READING_UNTIMED : READING_OK);
+	}
+	return 0;
 }
 
 static int read_runs(struct run run, const json_t *runs, size_t first, struct error *why)
@@ -395,20 +356,8 @@ static int read_runs(struct run run, const json_t *runs, size_t first, struct er
 	return err;
 }
 
-/* Some levels are read only once, so a reader that resumes takes them as they last were. */
-static int resume_levels(struct frame *frame, const struct decoded_port *port)
-{
-	for (uint32_t attr = 0; attr < ATTR_COUNT; attr++)
-		if (port->known[attr] &&
-		    frame_add_readings(frame,
-				       &(struct reading){ port->values[attr], frame->time_ns, attr,
-							  READING_OK },
-				       1))
-			return -ENOMEM;
-	return 0;
-}
-
-/* The GPUs are counted on from the ports. NULL past the last. */
+/* Older recordings list their GPUs under a key of their own, after the ports. NULL past the last.
+ */
 static const json_t *entry_at(const json_t *line, size_t at)
 {
 	const json_t *ports = json_object_get(line, "ports");
@@ -423,13 +372,11 @@ static int read_port(const struct host_decoder *decoder, struct frame *frame,
 		     struct decoded_port *port, const json_t *line, size_t at, struct error *why)
 {
 	const json_t *entry = entry_at(line, at);
-	int err = port->admitted ? frame_add_port(frame, port->entity,
-						  json_integer_value(json_array_get(entry, 1)))
-				 : 0;
+	int err = 0;
 
-	if (!err && port->admitted && decoder->resumes)
-		err = resume_levels(frame, port);
-	if (!err && !decoder->frames)
+	if (port->admitted)
+		frame_add_port(frame, port->entity, json_integer_value(json_array_get(entry, 1)));
+	if (!decoder->frames)
 		err = read_runs((struct run){ frame, port, false },
 				json_array_get(json_object_get(line, "earlier"), at), 0, why);
 	if (!err)
@@ -479,7 +426,7 @@ static int read_ports(struct host_decoder *decoder, const json_t *line, struct f
 	return 0;
 }
 
-static int read_qp_snapshots(struct host_decoder *decoder, const json_t *ids, struct frame *frame)
+static void read_qp_snapshots(struct host_decoder *decoder, const json_t *ids, struct frame *frame)
 {
 	const json_t *id;
 	size_t at;
@@ -489,11 +436,9 @@ static int read_qp_snapshots(struct host_decoder *decoder, const json_t *ids, st
 			if (known->used || known->id != (uint64_t)line_number(id, -1))
 				continue;
 			known->used = true;
-			if (qp_snapshots_add(&frame->qp_snapshots, known->qp_snapshot))
-				return -ENOMEM;
+			qp_snapshots_add(&frame->qp_snapshots, known->qp_snapshot);
 		}
 	}
-	return 0;
 }
 
 int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, struct frame *frame,
@@ -523,10 +468,9 @@ int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, st
 				 RECORDING_MOST_PORTS);
 	mark_unused(decoder);
 	err = read_ports(decoder, line, frame, why);
-	if (!err)
-		err = read_qp_snapshots(decoder, json_object_get(line, "censuses"), frame);
 	if (err)
 		return err;
+	read_qp_snapshots(decoder, json_object_get(line, "censuses"), frame);
 	frame->with_bursts =
 		frame->bursts.count || json_is_true(json_object_get(line, "with_bursts"));
 	if (decoder->damaged)
@@ -543,6 +487,6 @@ int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, st
 		saved_state_free(&decoder->saved);
 	frame->saved = decoder->has_saved_state ? &decoder->saved : NULL;
 	frame->command = decoder->has_command ? &decoder->command.command : NULL;
-	decoder->has_saved_state = decoder->has_command = decoder->resumes = false;
+	decoder->has_saved_state = decoder->has_command = false;
 	return 0;
 }

@@ -1,4 +1,5 @@
 #include "record/format/line.h"
+#include "util/text.h"
 
 #include <stdio.h>
 #include <zlib.h>
@@ -23,8 +24,6 @@ void line_seal(struct buffer *out, size_t start, uint64_t number)
 	char seal[SEAL_LENGTH + 1];
 
 	json_put_integer(out, "n", number);
-	if (out->failed)
-		return;
 	make_seal(out->bytes.items + start, out->bytes.count - start, seal);
 	buffer_text(out, seal);
 	buffer_text(out, "\n");
@@ -51,4 +50,23 @@ const char *line_peek(const char *line, const char *key)
 	const char *found = strstr(line, key);
 
 	return found ? found + strlen(key) + strspn(found + strlen(key), " \"") : NULL;
+}
+
+bool line_exact(const json_t *value, uint64_t *number)
+{
+	const char *end;
+
+	if (json_is_integer(value)) {
+		*number = (uint64_t)json_integer_value(value);
+		return json_integer_value(value) >= 0;
+	}
+	end = json_is_string(value) ? text_scan_u64(json_string_value(value), number) : NULL;
+	return end && !*end;
+}
+
+int64_t line_number(const json_t *value, int64_t fallback)
+{
+	uint64_t number;
+
+	return line_exact(value, &number) && number < LARGEST_NUMBER ? (int64_t)number : fallback;
 }

@@ -3,6 +3,8 @@
 
 #include "util/json_writer.h"
 
+#include <jansson.h>
+
 #define RECORDING_VERSION 1
 #define RECORDING_MARK "{\"type\":\"header\",\"format\":\"rdmatop-recording\""
 
@@ -11,6 +13,9 @@
 
 /* With their saved state, the rules have settled after this much of what comes before a period. */
 #define RECORDING_LEAD_IN_NS (60 * NS_PER_S)
+
+/* The clocks of the hosts in one recording may differ by this much. */
+#define RECORDING_SKEW_NS (60 * NS_PER_S)
 
 #define RECORDING_MOST_LINE_BYTES (32 << 20)
 #define RECORDING_MOST_HOSTS 4096
@@ -34,3 +39,12 @@ enum line_seal line_check(const char *line, size_t length);
 
 /* What follows a key such as "wall": and any space or quote, without parsing the line; or NULL. */
 const char *line_peek(const char *line, const char *key);
+
+/* Sums and differences of two such numbers cannot overflow. */
+#define LARGEST_NUMBER (INT64_C(1) << 62)
+
+/* A number, or a string of digits. */
+bool line_exact(const json_t *value, uint64_t *number);
+
+/* A time or an id, or fallback if it is absent, negative or absurdly large. */
+int64_t line_number(const json_t *value, int64_t fallback);

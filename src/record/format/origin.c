@@ -69,9 +69,10 @@ static bool has_name(const struct lineage *lineage, uint64_t host)
 	return false;
 }
 
-int lineage_add(struct lineage *lineage, uint64_t host)
+void lineage_add(struct lineage *lineage, uint64_t host)
 {
-	return !host || has_name(lineage, host) ? 0 : vec_push(&lineage->hosts, host);
+	if (host && !has_name(lineage, host))
+		vec_push(&lineage->hosts, host);
 }
 
 bool lineage_owns(struct lineage *lineage, const struct segment_origin *origin)
@@ -82,7 +83,6 @@ bool lineage_owns(struct lineage *lineage, const struct segment_origin *origin)
 		lineage->foreign_run = origin->host ? origin->run : lineage->foreign_run;
 		return false;
 	}
-	/* Without memory, the segments under the former name are taken for another host's. */
-	(void)lineage_add(lineage, origin->former_host);
+	lineage_add(lineage, origin->former_host);
 	return true;
 }

@@ -30,8 +30,7 @@ struct lineage {
 	uint64_t foreign_run; /* a run that ended under the name of another host */
 };
 
-/* Returns 0 or -ENOMEM. */
-int lineage_add(struct lineage *lineage, uint64_t host);
+void lineage_add(struct lineage *lineage, uint64_t host);
 
 /*
  * True if a segment is of this machine. Ask about a folder's segments from the newest to the

@@ -47,7 +47,7 @@ static int by_number(const void *left, const void *right)
 				      : COMPARE(a->wall_ns, b->wall_ns);
 }
 
-int segments_add(segments *list, struct segment segment)
+void segments_add(segments *list, struct segment segment)
 {
 	size_t at = 0;
 
@@ -59,17 +59,14 @@ int segments_add(segments *list, struct segment segment)
 		else
 			end = middle;
 	}
-	/* Of a segment that is there in both forms, the copy that gunzip makes may be unfinished.
-	 */
+	/* If a segment is there both packed and unpacked, gunzip may not have finished. */
 	if (at < list->count && !by_number(&list->items[at], &segment)) {
 		list->items[at].is_plain &= segment.is_plain;
-		return 0;
+		return;
 	}
-	if (vec_reserve(list, list->count + 1))
-		return -ENOMEM;
+	vec_reserve(list, list->count + 1);
 	memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof(segment));
 	list->items[at] = segment;
-	return 0;
 }
 
 int segments_list(segments *list, const char *folder)
@@ -77,17 +74,16 @@ int segments_list(segments *list, const char *folder)
 	DIR *dir = opendir(folder);
 	segments found = { 0 };
 	struct segment segment;
-	int err = 0;
 
 	if (!dir)
 		return -errno;
-	for (struct dirent *entry; !err && (entry = readdir(dir));)
+	for (struct dirent *entry; (entry = readdir(dir));)
 		if (segment_parse(entry->d_name, &segment))
-			err = vec_push(&found, segment);
+			vec_push(&found, segment);
 	closedir(dir);
 	vec_sort(&found, by_number);
 	vec_each (each, &found)
-		err = err ? err : segments_add(list, *each);
+		segments_add(list, *each);
 	vec_free(&found);
-	return err;
+	return 0;
 }

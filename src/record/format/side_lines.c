@@ -1,6 +1,5 @@
-#include "record/format/side_lines.h"
-#include "record/format/line.h"
-#include "record/format/line_values.h"
+#include "record/format/private.h"
+
 #include "util/text.h"
 
 #define LONGEST_FACT 1024
@@ -45,9 +44,7 @@ int state_line_read(struct saved_state *saved, const json_t *line)
 			saved_state_add(saved, key, json_string_value(value),
 					json_number_value(value));
 	}
-	if (saved->failed)
-		return saved->values.count == SAVED_MOST_VALUES ? -EBADMSG : -ENOMEM;
-	return 0;
+	return saved->failed ? -EBADMSG : 0;
 }
 
 static const struct {
@@ -69,9 +66,8 @@ void command_line_put(struct buffer *out, const struct command *command)
 
 	json_open(out, "words", '[');
 	for (char *const *word = command->words; *word; word++) {
-		char *clean = text_dup(*word);
+		char *clean = allocated(text_dup(*word));
 
-		out->failed |= !clean;
 		json_put_text(out, NULL, clean);
 		free(clean);
 	}
@@ -99,11 +95,9 @@ int command_line_read(struct recorded_command *recorded, const json_t *line)
 	json_array_foreach (json_object_get(line, "words"), at, word) {
 		if (!json_is_string(word))
 			return -EBADMSG;
-		if (strings_add(&recorded->words, json_string_value(word)))
-			return -ENOMEM;
+		strings_add(&recorded->words, json_string_value(word));
 	}
-	if (vec_reserve(&recorded->words, recorded->words.count + 1))
-		return -ENOMEM;
+	vec_reserve(&recorded->words, recorded->words.count + 1);
 	recorded->words.items[recorded->words.count] = NULL;
 	*command = (struct command){ recorded->words.items,
 				     { "", line_number(json_object_get(line, "rank"), -1), -1 },

@@ -17,11 +17,9 @@
 /* A folder's time may be too coarse to show a second change that comes soon after. */
 #define LISTINGS_A_CHANGE 3
 
-static void free_recording(struct recording *recording)
+void recording_free(struct recording *recording)
 {
-	vec_each (checkpoint, &recording->checkpoints)
-		decoder_free(checkpoint->decoder);
-	vec_free(&recording->checkpoints);
+
 	vec_free(&recording->segments);
 	vec_free(&recording->stretches);
 	free(recording->name);
@@ -35,34 +33,33 @@ static void free_recording(struct recording *recording)
 void catalog_free(struct catalog *catalog)
 {
 	vec_each (recording, &catalog->all)
-		free_recording(recording);
+		recording_free(recording);
 	vec_free(&catalog->all);
+	if (catalog->has_copy)
+		recording_free(&catalog->copy);
+	catalog->has_copy = false;
 }
 
-static char *path_of_fd(int fd)
+void recording_set_name(struct recording *recording, const char *name)
 {
-	char *path;
+	char path[32];
 
-	return asprintf(&path, "/proc/self/fd/%d", fd) < 0 ? NULL : path;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", recording->fd);
+	recording->name = allocated(strdup(name));
+	recording->path = allocated(strdup(recording->fd >= 0 ? path : name));
 }
 
 /* It takes the fd in any case. */
 static int add(struct catalog *catalog, const char *name, struct recording recording,
 	       struct error *error)
 {
-	int err = -ENOMEM;
-
 	catalog->parts++;
-	recording.name = strdup(name);
-	recording.path = recording.fd >= 0 ? path_of_fd(recording.fd) : strdup(name);
-	if (catalog->all.count == CATALOG_MOST_RECORDINGS)
-		err = error_set(error, -E2BIG,
-				"%s is past a limit: there are more than %d recordings", name,
-				CATALOG_MOST_RECORDINGS);
-	else if (recording.name && recording.path && !vec_push(&catalog->all, recording))
-		return 0;
-	free_recording(&recording);
-	return err == -ENOMEM ? error_system(error, err, "cannot open %s", name) : err;
+	recording_set_name(&recording, name);
+	if (catalog->all.count < CATALOG_MOST_RECORDINGS)
+		return vec_push(&catalog->all, recording);
+	recording_free(&recording);
+	return error_set(error, -E2BIG, "%s is past a limit: there are more than %d recordings",
+			 name, CATALOG_MOST_RECORDINGS);
 }
 
 /* The segments of one folder are one recording, also where they are named one by one. */
@@ -83,8 +80,8 @@ static int add_segment(struct catalog *catalog, const char *folder, struct segme
 		return err;
 	catalog->all.items[at - 1].may_grow |= may_grow;
 	catalog->parts++;
-	return error_system(error, segments_add(&catalog->all.items[at - 1].segments, segment),
-			    "cannot open %s", folder);
+	segments_add(&catalog->all.items[at - 1].segments, segment);
+	return 0;
 }
 
 bool catalog_looks_like_recording(const char *path)
@@ -122,9 +119,8 @@ static int add_folder(struct catalog *catalog, const char *folder, strings *inne
 		    segment_parse(entries[i]->d_name, &segment)) {
 			err = add_segment(catalog, folder, segment, true, error);
 		} else if (!err && !stat(path, &file)) {
-			err = inner ? error_system(error, strings_add(inner, path),
-						   "cannot open %s", path)
-				    : 0;
+			if (inner)
+				strings_add(inner, path);
 		} else if (!err && length < (int)sizeof(path)) {
 			path[length - 1] = '\0';
 			if (!stat(path, &file) && S_ISREG(file.st_mode) &&
@@ -190,7 +186,7 @@ int catalog_add(struct catalog *catalog, const char *path, struct error *error)
 	return add(catalog, path, recording, error);
 }
 
-static int open_spool(const char *name, struct error *error)
+int catalog_open_temporary(const char *name, struct error *error)
 {
 	const char *chosen = getenv("TMPDIR"), *folder = chosen && *chosen ? chosen : P_tmpdir;
 	char path[PATH_MAX];
@@ -206,7 +202,7 @@ static int open_spool(const char *name, struct error *error)
 
 int catalog_add_spool(struct catalog *catalog, const char *name, struct error *error)
 {
-	int fd = open_spool(name, error);
+	int fd = catalog_open_temporary(name, error);
 
 	return fd < 0 ? fd : add(catalog, name, (struct recording){ .fd = fd }, error);
 }
@@ -233,7 +229,8 @@ static int copy_stream(int from, int to, bool (*give_up)(void))
 int catalog_spool_streams(struct catalog *catalog, bool (*give_up)(void), struct error *error)
 {
 	vec_each (recording, &catalog->all) {
-		int err, fd = recording->is_stream ? open_spool(recording->name, error) : 0;
+		int err, fd = recording->is_stream ? catalog_open_temporary(recording->name, error)
+						   : 0;
 
 		if (fd < 0)
 			return fd;
@@ -256,24 +253,20 @@ gzFile recording_open(const struct recording *recording, size_t segment, off_t *
 {
 	char path[PATH_MAX + sizeof(struct segment_name)];
 	struct stat status;
-	gzFile file;
 	int fd;
 
 	snprintf(path, sizeof(path), "%s%s", recording->path,
-		 recording->segments.count ? segment_name(recording->segments.items[segment]).text
-					   : "");
+		 recording->segments.count && !recording->is_copy
+			 ? segment_name(recording->segments.items[segment]).text
+			 : "");
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	if (fd < 0)
 		return NULL;
 	if (size)
 		*size = fstat(fd, &status) ? 0 : status.st_size;
-	lseek(fd, recording->start, SEEK_SET);
-	file = gzdopen(fd, "rb");
-	if (!file) {
-		close(fd);
-		errno = ENOMEM;
-	}
-	return file;
+	lseek(fd, recording->is_copy ? recording->segments.items[segment].offset : recording->start,
+	      SEEK_SET);
+	return allocated(gzdopen(fd, "rb"));
 }
 
 /* Skim segments from this one on, in a direction, until one has a frame. */
@@ -349,12 +342,13 @@ static void list_again(struct recording *recording)
 {
 	segments found = { 0 }, *known = &recording->segments;
 	uint64_t last = known->items[known->count - 1].number;
-	int err = segments_list(&found, recording->path);
+
+	segments_list(&found, recording->path);
 
 	vec_each (segment, &found)
-		if (!err && segment->number > last)
-			err = vec_push(known, *segment);
-	while (!err && found.count && recording->removed + 1 < known->count &&
+		if (segment->number > last)
+			vec_push(known, *segment);
+	while (found.count && recording->removed + 1 < known->count &&
 	       known->items[recording->removed].number < found.items->number)
 		recording->removed++;
 	vec_free(&found);

@@ -4,60 +4,62 @@
 #include "record/format/segments.h"
 #include "record/read/skim.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/types.h>
 
 #define CATALOG_MOST_RECORDINGS 16384
 
-/* From where a file can be read on, without all that comes before. */
-struct checkpoint {
-	int64_t position_ns, wall_ns, base_ns;
-	struct decoder *decoder;
-};
-
 /* What is read in order: one file, or all the segments in one folder. */
 struct recording {
-	char *name; /* for messages */
-	char *path; /* of the file, or of the folder with its slash; NULL if there is nothing */
-	segments segments; /* empty for a file */
-	int fd;		   /* what the path leads to, where it has no other name; or -1 */
-	off_t start;
-	bool is_stream; /* it can be read only once, from fd */
+	char *name;	   /* For messages. */
+	char *path;	   /* A folder's ends with a slash. NULL if a host has sent nothing. */
+	segments segments; /* Empty for a file. */
+	int fd;		   /* Holds a pipe or a temporary file open; otherwise -1. */
+	off_t start; /* Where the recording begins in its file, as stdin may have been read from. */
+	bool is_stream; /* It can be read only once, from fd. */
 
 	/* A folder that was named as a whole may gain segments. Those that it loses stay listed. */
 	bool may_grow;
-	size_t removed; /* how many of the first have gone */
+	size_t removed; /* How many of the first segments have gone. */
 	struct timespec modified;
 	int listings_due;
 
-	/* Where it was fetched from a host: the name for that, and what went wrong there. Or NULL.
-	 */
+	/* With --hosts: the host that sent it, and what went wrong there. Otherwise NULL. */
 	char *host, *problem;
 
-	/* What catalog_probe finds. The second line is only for a file. */
+	/* What catalog_probe finds. */
 	struct period span;
-	bool is_joined, steps_back;
+	bool is_joined;	 /* The file has several headers. */
+	bool steps_back; /* The file's wall times fall somewhere. */
 
-	/* A file's, once it is probed. setbacks_find gives a folder one for each segment. */
+	/* catalog_probe finds a file's stretches. setbacks_find gives a folder one a segment. */
 	stretches stretches;
 	bool has_setbacks;
 
-	VEC(struct checkpoint) checkpoints; /* under the lock */
+	/* It is the catalog's copy; and what to put back into the frames that are read from that.
+	 */
+	bool is_copy, was_remote, was_filtered;
 };
 
+/* Zero it to start. */
 struct catalog {
 	VEC(struct recording) all;
-	size_t parts;	    /* it rises with each file or segment that is added */
-	struct period span; /* of the frames' wall times, once probed; to_ns is 0 without any */
+	size_t parts;	    /* The files and segments that have been added. */
+	struct period span; /* The frames' wall times, once probed; to_ns is 0 without any. */
 	bool is_probed;
-	pthread_mutex_t lock;
-};
 
-#define CATALOG_EMPTY ((struct catalog){ .lock = PTHREAD_MUTEX_INITIALIZER })
+	/* All the files as one recording in segments. The survey's thread sets has_copy last. */
+	atomic_bool has_copy;
+	struct recording copy;
+	int copy_end; /* What reading the files ended with, as the copy has none of their damage. */
+	struct error copy_error;
+};
 
 /* "-" is stdin. These return 0 or -errno; this one -ENODATA for a folder without a recording. */
 int catalog_add(struct catalog *catalog, const char *path, struct error *error);
+
+/* A file in $TMPDIR that has no name, and that only this user can open. Returns its fd. */
+int catalog_open_temporary(const char *name, struct error *error);
 
 /* An empty temporary file, for the caller to fill through its fd. */
 int catalog_add_spool(struct catalog *catalog, const char *name, struct error *error);
@@ -89,6 +91,19 @@ bool catalog_has_path(const struct catalog *catalog, const char *path);
 bool catalog_has_stream(const struct catalog *catalog);
 void catalog_free(struct catalog *catalog);
 
-/* The recording's file, or that segment of it, for gzread; or NULL with errno set. size may be
- * NULL. */
+/* Set the name, and from that or the fd the path. */
+void recording_set_name(struct recording *recording, const char *name);
+void recording_free(struct recording *recording);
+
+/* The file or that segment, for gzread; or NULL with errno set. size may be NULL. */
 struct gzFile_s *recording_open(const struct recording *recording, size_t segment, off_t *size);
+
+/*
+ * Give the recordings of a probed catalog their setbacks (see setbacks.c), and return the time from
+ * the first frame to the last. Steps of under five minutes are looked for only within depth_ns of a
+ * folder's end.
+ */
+struct period setbacks_find(struct catalog *catalog, int64_t depth_ns);
+
+/* The setback of a folder's segment, or of the line that ends at this offset in a file. */
+int64_t setbacks_at(const struct recording *recording, size_t segment, uint64_t offset);

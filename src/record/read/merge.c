@@ -1,46 +1,57 @@
+/*
+ * Each recording is an input with a reader of its own. A heap holds the inputs by the position of
+ * their next frame, and merge_read gives the earliest. Hosts are told apart by name, so a host may
+ * pass from one input to another. Where two inputs hold one host at one time, only the input that
+ * had the host first is used.
+ *
+ * For example, a.rec holds gpu01 at 0, 2 and 4 s, b.rec holds gpu02 at 1 and 3 s, and c.rec holds
+ * gpu01 at 3 and 6 s. The frames come as a0 b1 a2 b3 a4 c6. c3 is dropped, with a warning. c6 gets
+ * a new epoch, so that no rate is made from the counters of two recordings.
+ */
 #include "record/read/merge.h"
 #include "record/read/reader.h"
-#include "record/read/repeats.h"
 #include "util/text.h"
 
-#define NO_INDEX UINT32_MAX
-
-/* A recording that has nothing of a host for this long leaves it to another. */
+/* A recording that has nothing of a host for this long leaves the host to another. */
 #define LONGEST_INTERVAL_NS (3601 * NS_PER_S)
 
 struct merge_input {
+	const struct recording *recording;
 	struct recording_reader reader;
-	VEC(uint32_t) hosts; /* the index of each of its own; or NO_INDEX */
-	bool has_frame, has_given;
-	bool is_aside; /* it waits in the heap, and must read its first frame again */
+	VEC(uint32_t) hosts; /* For each of the reader's hosts, 1 + its index in the merge; or 0. */
+	int64_t position_ns; /* That of its next frame. */
+	bool has_frame;	     /* It has a next frame. */
+	bool has_given;	     /* A frame has been taken from it since it was entered. */
+	bool is_aside;	     /* Its file is closed while it waits in the heap. */
 };
 
 struct merged_host {
 	char name[HOST_NAME_SIZE];
-	const struct merge_input *input; /* that it is being read from; or NULL */
-	uint32_t its_epoch, its_file, epoch, file;
-	int64_t position_ns, wall_ns, period_ns;
-	int64_t resumes_wall_ns; /* where its first sample after the period begins; or 0 */
+	const struct merge_input *input;	 /* Where its last frame came from, or NULL. */
+	uint32_t input_epoch, input_file;	 /* As that input counts them. */
+	uint32_t epoch, file;			 /* As the merge counts them, across inputs. */
+	int64_t position_ns, wall_ns, period_ns; /* The times of its last frame. */
+	int64_t resumes_wall_ns; /* Where its first sample after the period begins, or 0. */
 	struct segment_mark mark;
-	struct repeats repeats; /* within that input */
-	bool has_left;
+	struct repeats repeats;
+	bool has_left; /* Its last frame ended a run, or told of a failure. */
 };
 
 struct merge {
+	const struct catalog *catalog;
 	VEC(struct merge_input) inputs;
-	VEC(struct merge_input *) heap; /* those with a frame, the earliest on top */
-	size_t primed;			/* the inputs that have been asked for their first */
-	struct merge_input *given;	/* whose frame the caller has */
+	VEC(struct merge_input *) heap; /* The inputs that have a frame, the earliest on top. */
+	size_t primed;			/* How many inputs have been asked for their first frame. */
+	struct merge_input *given;	/* The input whose frame the caller has. */
 	VEC(struct merged_host) hosts;
 	bool has_many_hosts;
+	bool reads_copy; /* The catalog's copy is the only input. */
 	struct error warning;
 };
 
 static bool comes_before(const struct merge_input *a, const struct merge_input *b)
 {
-	return a->reader.position_ns != b->reader.position_ns
-		       ? a->reader.position_ns < b->reader.position_ns
-		       : a < b;
+	return a->position_ns != b->position_ns ? a->position_ns < b->position_ns : a < b;
 }
 
 static void push(struct merge *merge, struct merge_input *input)
@@ -69,10 +80,33 @@ static struct merge_input *pop(struct merge *merge)
 	return top;
 }
 
-int merge_enter(struct merge *merge, int64_t position_ns, struct error *error)
+static void add_input(struct merge *merge, struct recording_reader reader)
 {
-	int err = 0;
+	vec_push(&merge->inputs, (struct merge_input){ reader.timeline.recording, reader });
+}
 
+static void drop_inputs(struct merge *merge)
+{
+	vec_each (input, &merge->inputs) {
+		reader_free(&input->reader);
+		vec_free(&input->hosts);
+	}
+	merge->inputs.count = 0;
+}
+
+/* The copy is already cut to the period, and filtered. */
+static struct timeline timeline_of_copy(const struct merge *merge)
+{
+	return (struct timeline){ .recording = &merge->catalog->copy, .period = ALL_TIME };
+}
+
+void merge_enter(struct merge *merge, int64_t position_ns)
+{
+	if (merge->catalog->has_copy && !merge->reads_copy) {
+		drop_inputs(merge);
+		add_input(merge, (struct recording_reader){ .timeline = timeline_of_copy(merge) });
+		merge->reads_copy = true;
+	}
 	merge->heap.count = merge->primed = 0;
 	merge->given = NULL;
 	vec_each (host, &merge->hosts)
@@ -80,45 +114,35 @@ int merge_enter(struct merge *merge, int64_t position_ns, struct error *error)
 	vec_each (input, &merge->inputs) {
 		input->hosts.count = 0;
 		input->has_frame = input->has_given = input->is_aside = false;
-		if (!err)
-			err = reader_enter(&input->reader, position_ns, error);
+		reader_enter(&input->reader, position_ns);
 	}
-	return err;
 }
 
-int merge_open(struct merge **out, struct catalog *catalog, const struct filter *filter,
-	       struct period period, bool follows, struct error *error)
+struct merge *merge_new(const struct catalog *catalog, const struct filter *filter,
+			struct period period, bool follows)
 {
-	struct merge *merge = calloc(1, sizeof(*merge));
-	size_t count = catalog->all.count;
-	int err;
+	struct merge *merge = allocated(calloc(1, sizeof(*merge)));
 
-	if (!merge || vec_reserve(&merge->inputs, count) || vec_reserve(&merge->heap, count)) {
-		merge_close(merge);
-		return error_system(error, -ENOMEM, "cannot start");
-	}
+	merge->catalog = catalog;
+	vec_reserve(&merge->heap, catalog->all.count);
 	vec_each (recording, &catalog->all) {
-		merge->inputs.items[merge->inputs.count++] =
-			(struct merge_input){ { catalog, recording, filter, period, count > 1,
-						follows && recording->may_grow } };
+		struct timeline timeline = { .recording = recording,
+					     .period = period,
+					     .is_merged = catalog->all.count > 1 };
+
+		add_input(merge,
+			  (struct recording_reader){ .timeline = timeline,
+						     .filter = filter,
+						     .follows = follows && recording->may_grow });
 		merge->has_many_hosts |= recording->host != NULL;
 	}
-	err = merge_enter(merge, 0, error);
-	if (err)
-		merge_close(merge);
-	else
-		*out = merge;
-	return err;
+	merge_enter(merge, 0);
+	return merge;
 }
 
-void merge_close(struct merge *merge)
+void merge_free(struct merge *merge)
 {
-	if (!merge)
-		return;
-	vec_each (input, &merge->inputs) {
-		reader_free(&input->reader);
-		vec_free(&input->hosts);
-	}
+	drop_inputs(merge);
 	vec_each (host, &merge->hosts)
 		repeats_free(&host->repeats);
 	vec_free(&merge->inputs);
@@ -131,11 +155,11 @@ void merge_close(struct merge *merge)
 static int find_host(struct merge *merge, struct merge_input *input, struct error *error)
 {
 	const struct host *own = &input->reader.frame.host;
-	const char *listed = input->reader.recording->host;
+	const char *listed = input->recording->host;
 	struct merged_host fresh = { .input = NULL };
-	uint32_t index = 0;
+	uint32_t *known = vec_at(&input->hosts, own->index), index = 0;
 
-	if (own->index < input->hosts.count && input->hosts.items[own->index] != NO_INDEX)
+	if (*known)
 		return 0;
 	text_copy(fresh.name, sizeof(fresh.name), listed && !own->remote ? listed : own->name);
 	while (index < merge->hosts.count &&
@@ -143,23 +167,20 @@ static int find_host(struct merge *merge, struct merge_input *input, struct erro
 		index++;
 	if (index == RECORDING_MOST_HOSTS)
 		return error_set(error, -E2BIG, "%s is past a limit: there are more than %d hosts",
-				 input->reader.recording->name, RECORDING_MOST_HOSTS);
-	while (input->hosts.count <= own->index)
-		if (vec_push(&input->hosts, NO_INDEX))
-			return error_system(error, -ENOMEM, "cannot keep the hosts");
-	if (index == merge->hosts.count && vec_push(&merge->hosts, fresh))
-		return error_system(error, -ENOMEM, "cannot keep the hosts");
-	input->hosts.items[own->index] = index;
+				 input->recording->name, RECORDING_MOST_HOSTS);
+	if (index == merge->hosts.count)
+		vec_push(&merge->hosts, fresh);
+	*known = 1 + index;
 	return 0;
 }
 
-/* A host that gave nothing is there all the same, with the reason. */
+/* A host of --hosts that sent no frame gets one, which tells why. */
 static void make_absence(struct recording_reader *reader)
 {
 	frame_clear(&reader->frame);
-	reader->frame.problem = reader->recording->problem;
+	reader->frame.problem = reader->timeline.recording->problem;
 	reader->frame.host.replayed = true;
-	reader->frame.wall_ns = reader->period_ns = reader->period.from_ns;
+	reader->frame.wall_ns = reader->period_ns = reader->timeline.period.from_ns;
 }
 
 static int load(struct merge *merge, struct merge_input *input, int *fd, struct error *error)
@@ -167,17 +188,18 @@ static int load(struct merge *merge, struct merge_input *input, int *fd, struct 
 	struct recording_reader *reader = &input->reader;
 	int err = reader_read(reader);
 
-	if (err == -ENODATA && !input->has_given && reader->recording->problem) {
+	if (err == -ENODATA && !input->has_given && reader->timeline.recording->problem) {
 		make_absence(reader);
 		err = 0;
 	}
 	input->has_frame = !err;
 	if (err == -EAGAIN) {
-		*fd = reader->recording->fd;
+		*fd = reader->timeline.recording->fd;
 		return err;
 	}
 	if (err)
 		return 0;
+	input->position_ns = reader->timeline.position_ns;
 	push(merge, input);
 	return find_host(merge, input, error);
 }
@@ -185,13 +207,15 @@ static int load(struct merge *merge, struct merge_input *input, int *fd, struct 
 /* A file is open only while its time is read, so that any number can follow each other. */
 static int prime(struct merge *merge, struct merge_input *input, int *fd, struct error *error)
 {
-	const struct recording *recording = input->reader.recording;
+	const struct recording *recording = input->recording;
 	int err = load(merge, input, fd, error);
 
 	input->is_aside = !err && input->has_frame && !input->reader.has_ended &&
 			  merge->inputs.count > 1 && !recording->segments.count &&
 			  !recording->is_stream;
-	return input->is_aside ? reader_put_aside(&input->reader, error) : err;
+	if (input->is_aside)
+		reader_put_aside(&input->reader);
+	return err;
 }
 
 /* Two recordings of one host at one time would count its traffic twice. */
@@ -199,18 +223,18 @@ static bool is_covered(struct merge *merge, const struct merged_host *host,
 		       const struct merge_input *input)
 {
 	const struct merge_input *other = host->input;
-	int64_t position_ns = input->reader.position_ns;
+	int64_t position_ns = input->position_ns;
 
 	if (!other || other == input ||
 	    (position_ns > host->position_ns &&
 	     (!other->has_frame || host->has_left ||
-	      other->reader.position_ns - position_ns > LONGEST_INTERVAL_NS)))
+	      other->position_ns - position_ns > LONGEST_INTERVAL_NS)))
 		return false;
 	if (!*merge->warning.text)
 		error_set(&merge->warning, 0,
 			  "%.300s and %.300s both hold %s at %s: where they overlap, only the "
 			  "first is read",
-			  other->reader.recording->name, input->reader.recording->name, host->name,
+			  other->recording->name, input->recording->name, host->name,
 			  units_local_time(input->reader.frame.wall_ns).text);
 	return true;
 }
@@ -224,33 +248,29 @@ static bool follows_on(const struct merged_host *host, const struct merge_input 
 	if (!host->input || frame->problem)
 		return false;
 	if (host->input == input)
-		return host->its_epoch == frame->host.epoch;
+		return host->input_epoch == frame->host.epoch;
 	return mark.run && mark.run == host->mark.run && mark.part == host->mark.part + 1 &&
 	       !host->has_left;
 }
 
-/* Returns 1 if the input's folder has given this frame before; or else 0 or -ENOMEM. */
-static int is_repeated(struct merge *merge, struct merged_host *host,
-		       const struct merge_input *input, const struct frame *frame)
+/* True if the input's folder has given this frame before. */
+static bool is_repeated(struct merge *merge, struct merged_host *host,
+			const struct merge_input *input, const struct frame *frame)
 {
-	int status;
-
 	if (host->input != input)
 		repeats_free(&host->repeats);
-	if (!input->reader.recording->segments.count)
-		return 0;
-	status = repeats_check(&host->repeats, frame, follows_on(host, input, frame));
-	if (status <= 0)
-		return status;
+	if (!input->recording->segments.count || merge->reads_copy ||
+	    !repeats_check(&host->repeats, frame, follows_on(host, input, frame)))
+		return false;
 	/* Only a repeat of the very last frame can begin the next sample. */
-	host->its_epoch = frame->host.epoch - (frame->wall_ns != host->wall_ns);
+	host->input_epoch = frame->host.epoch - (frame->wall_ns != host->wall_ns);
 	if (frame->wall_ns != host->wall_ns && !frame->is_lead_in && !*merge->warning.text)
 		error_set(&merge->warning, 0,
 			  "%.300s holds %s twice from %s, as after a second conversion: each "
 			  "sample is read once",
-			  input->reader.recording->name, host->name,
+			  input->recording->name, host->name,
 			  units_local_time(frame->wall_ns).text);
-	return 1;
+	return true;
 }
 
 static void adopt(struct merge *merge, struct merged_host *host, const struct merge_input *input,
@@ -259,10 +279,10 @@ static void adopt(struct merge *merge, struct merged_host *host, const struct me
 	bool follows = follows_on(host, input, frame);
 
 	host->epoch += !follows;
-	host->file += host->input == input ? host->its_file != frame->file : !follows;
+	host->file += host->input == input ? host->input_file != frame->file : !follows;
 	host->input = input;
-	host->its_epoch = frame->host.epoch;
-	host->its_file = frame->file;
+	host->input_epoch = frame->host.epoch;
+	host->input_file = frame->file;
 	host->position_ns = frame->position_ns;
 	host->wall_ns = frame->wall_ns;
 	host->period_ns = input->reader.period_ns;
@@ -302,21 +322,17 @@ int merge_read(struct merge *merge, struct frame **frame, int *fd, struct error 
 			return merge_end(merge, error);
 		input->has_given = true;
 		*frame = &input->reader.frame;
-		host = &merge->hosts.items[input->hosts.items[(*frame)->host.index]];
+		host = &merge->hosts.items[input->hosts.items[(*frame)->host.index] - 1];
 		if (is_covered(merge, host, input))
 			continue;
-		/* A sample belongs to the period that it begins in: periods that meet share none.
-		 */
+		/* A sample belongs to the period that it begins in. */
 		start_ns =
 			follows_on(host, input, *frame) ? host->period_ns : input->reader.period_ns;
-		(*frame)->is_lead_in |= start_ns < input->reader.period.from_ns;
-		err = is_repeated(merge, host, input, *frame);
-		if (err < 0)
-			return error_system(error, err, "cannot keep the hosts");
-		if (err)
+		(*frame)->is_lead_in |= start_ns < input->reader.timeline.period.from_ns;
+		if (is_repeated(merge, host, input, *frame))
 			continue;
 		adopt(merge, host, input, *frame);
-		if (start_ns < input->reader.period.to_ns)
+		if (start_ns < input->reader.timeline.period.to_ns)
 			return 0;
 		if (!host->resumes_wall_ns)
 			host->resumes_wall_ns = start_ns;
@@ -333,14 +349,18 @@ int merge_end(struct merge *merge, struct error *error)
 		reader_end(&input->reader);
 		fits_filter |= input->reader.fits_filter;
 	}
+	if (merge->reads_copy)
+		return error_set(error, merge->catalog->copy_end, "%s",
+				 merge->catalog->copy_error.text);
 	vec_each (input, &merge->inputs) {
 		const struct recording_reader *reader = &input->reader;
 
-		if (reader->recording->path && reader->recording->problem)
-			return error_set(error, -EBADMSG, "%s: %s", reader->recording->name,
-					 reader->recording->problem);
+		if (reader->timeline.recording->path && reader->timeline.recording->problem)
+			return error_set(error, -EBADMSG, "%s: %s",
+					 reader->timeline.recording->name,
+					 reader->timeline.recording->problem);
 		if (reader->failure &&
-		    (reader->failure != -ENODEV || !fits_filter || !reader->has_company))
+		    (reader->failure != -ENODEV || !fits_filter || !reader->timeline.is_merged))
 			return error_set(error, reader->failure, "%s", reader->error.text);
 	}
 	return -ENODATA;
@@ -355,14 +375,17 @@ void merge_read_on(struct merge *merge)
 
 bool merge_can_skip_to(const struct merge *merge, int64_t position_ns)
 {
+	struct timeline copy = timeline_of_copy(merge);
 	bool gains = false;
 
+	if (merge->catalog->has_copy)
+		return merge->given && timeline_find_entry(&copy, position_ns).position_ns >
+					       merge->given->position_ns;
 	vec_each (input, &merge->inputs) {
-		int64_t entry_ns = reader_entry_ns(&input->reader, position_ns);
-
 		if (input->reader.has_ended || !input->has_given)
 			continue;
-		if (entry_ns <= input->reader.position_ns)
+		if (timeline_find_entry(&input->reader.timeline, position_ns).position_ns <=
+		    input->position_ns)
 			return false;
 		gains = true;
 	}
@@ -371,26 +394,13 @@ bool merge_can_skip_to(const struct merge *merge, int64_t position_ns)
 
 int64_t merge_position_of(const struct merge *merge, int64_t wall_ns)
 {
-	return merge->inputs.count == 1 ? reader_position_of(&merge->inputs.items->reader, wall_ns)
-					: wall_ns;
-}
+	struct timeline copy = timeline_of_copy(merge);
 
-void merge_checkpoint(struct merge *merge, struct cluster *cluster)
-{
-	struct merge_input *input = merge->given;
-	struct decoder *copy = input ? reader_begin_checkpoint(&input->reader) : NULL;
-
-	for (uint32_t own = 0; copy && own < input->hosts.count; own++) {
-		uint32_t index = input->hosts.items[own];
-
-		if (index != NO_INDEX && merge->hosts.items[index].input == input &&
-		    cluster_save_state(cluster, index, decoder_saved_state(copy, own))) {
-			decoder_free(copy);
-			return;
-		}
-	}
-	if (copy)
-		reader_add_checkpoint(&input->reader, copy, merge->hosts.count);
+	/* Merged recordings are never shifted. */
+	if (merge->catalog->all.count != 1)
+		return wall_ns;
+	return timeline_position_of(
+		merge->catalog->has_copy ? &copy : &merge->inputs.items->reader.timeline, wall_ns);
 }
 
 bool merge_knows_all_hosts(const struct merge *merge)
@@ -416,7 +426,7 @@ int merge_name_hosts(const struct merge *merge, struct coverage *coverage)
 		if (coverage_name_host(coverage, index++, host->name, host->resumes_wall_ns))
 			return -ENOMEM;
 	vec_each (input, &merge->inputs) {
-		const struct recording *recording = input->reader.recording;
+		const struct recording *recording = input->recording;
 
 		if (!input->hosts.count && merge->inputs.count > 1 &&
 		    (recording->host || recording->segments.count) &&

@@ -1,20 +1,17 @@
 /* The frames of all the recordings in a catalog, in the order of time. Hosts go by their names. */
 #pragma once
 
-#include "cluster/cluster.h"
 #include "data/filter.h"
 #include "record/read/catalog.h"
 #include "reports/coverage.h"
 
 struct merge;
 
-/*
- * All of it is borrowed. What comes before the period is a lead-in. follows allows merge_read_on.
- * Returns 0 or -errno.
+/* All of it is borrowed. What comes before the period is a lead-in. follows allows merge_read_on.
  */
-int merge_open(struct merge **merge, struct catalog *catalog, const struct filter *filter,
-	       struct period period, bool follows, struct error *error);
-void merge_close(struct merge *merge);
+struct merge *merge_new(const struct catalog *catalog, const struct filter *filter,
+			struct period period, bool follows);
+void merge_free(struct merge *merge);
 
 /*
  * Point *frame at the next one, which is the caller's to change until the next call. Returns 0;
@@ -28,16 +25,13 @@ int merge_end(struct merge *merge, struct error *error);
 /* After the end: take up what has been added to the catalog's folders since. */
 void merge_read_on(struct merge *merge);
 
-/* Begin again, at or before the position. Returns 0 or -errno. */
-int merge_enter(struct merge *merge, int64_t position_ns, struct error *error);
+/* Begin again, with each recording at its last entry point before the position. */
+void merge_enter(struct merge *merge, int64_t position_ns);
 
-/* True if that would pass over some frames, and go back over none. */
+/* True if merge_enter would pass over some frames, and go back over none. */
 bool merge_can_skip_to(const struct merge *merge, int64_t position_ns);
 
 int64_t merge_position_of(const struct merge *merge, int64_t wall_ns);
-
-/* After the cluster has had the last frame: leave a checkpoint in the catalog, if one is due. */
-void merge_checkpoint(struct merge *merge, struct cluster *cluster);
 
 /* True once no more hosts are to be expected. */
 bool merge_knows_all_hosts(const struct merge *merge);

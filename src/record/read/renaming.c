@@ -1,25 +1,22 @@
-#include "record/read/renaming.h"
+/* A host that was renamed while it recorded is one host: its folder is read under its last name. */
+#include "record/read/private.h"
 
 static struct segment_origin origin_of(const struct recording *folder, size_t segment, char *name)
 {
 	return origin_read(recording_open(folder, segment, NULL), name);
 }
 
-/* Without memory, each name stays a host of its own. */
 static void trace_names(struct renaming *renaming, const struct recording *folder)
 {
 	struct lineage lineage = { .foreign_run = 0 };
 	size_t count = folder->segments.count;
 
-	if (vec_reserve(&renaming->is_same_host, count))
-		return;
-	renaming->is_same_host.count = count;
 	for (size_t at = count; at--;) {
 		struct segment_origin origin = origin_of(folder, at, NULL);
 
 		if (!lineage.hosts.count)
-			(void)lineage_add(&lineage, origin.host);
-		renaming->is_same_host.items[at] = lineage_owns(&lineage, &origin);
+			lineage_add(&lineage, origin.host);
+		*vec_at(&renaming->is_same_host, at) = lineage_owns(&lineage, &origin);
 	}
 	vec_free(&lineage.hosts);
 }
@@ -39,9 +36,4 @@ void renaming_apply(struct renaming *renaming, const struct recording *folder, s
 		trace_names(renaming, folder);
 	if (segment < renaming->is_same_host.count && renaming->is_same_host.items[segment])
 		decoder_rename(decoder, name, renaming->name);
-}
-
-void renaming_free(struct renaming *renaming)
-{
-	vec_free(&renaming->is_same_host);
 }

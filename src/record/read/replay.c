@@ -1,11 +1,29 @@
+/*
+ * Takes frames from the merge, thins them for -i, ends each host at -n or --duration, and passes
+ * them through the cluster, which makes the samples.
+ *
+ * A cluster cannot run backwards, so a seek (restart_at) empties it and begins again at an entry
+ * point: the start of a segment. There each host is described in full, and its first frame brings
+ * the saved state of the rules. The frames from there to the position that was asked for are a
+ * lead-in: the cluster has them, so that rates and findings settle, but they are not shown.
+ *
+ * For example, a folder has segments from 03:00, 03:05 and 03:10, and the user goes to 03:12. The
+ * screen wants its graphs filled, so it asks for 03:08 (tui/player.c). merge_enter has the timeline
+ * pick the segment of 03:05. A link that went down at 01:00 is known from that segment's saved
+ * state. The frames up to 03:08 are the lead-in, and the screen reads on from there to 03:12.
+ *
+ * A file has no segments, so it is read from its start, with all before 03:08 as the lead-in. That
+ * is slow, and lasts only until the survey has copied the file into temporary segments (copy.c).
+ * A pipe cannot be sought in.
+ */
 #include "record/read/replay.h"
 #include "record/read/merge.h"
-#include "record/read/thinner.h"
+#include "record/read/private.h"
 
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-/* The reader gets a turn after this many frames that it is not shown. */
+/* The caller gets a turn after this many frames that it is not shown. */
 #define MOST_UNSHOWN 256
 
 /* How far one host has come towards the limits. */
@@ -20,17 +38,19 @@ struct replay {
 	struct feed feed;
 	struct replay_config config;
 	struct merge *merge;
+	struct copy *copy; /* The one that is being written, or NULL. */
 	struct thinner thinner;
-	struct thinned next; /* frames that have not been read yet */
-	bool is_admitted;    /* the first of them */
-	int end;	     /* of the merge, once it has come */
+	struct thinned next; /* The frames that the cluster has not had yet. */
+	bool is_admitted;    /* The first of those is within the limits, and is to be shown. */
+	int end;	     /* What the merge has ended with, or 0. */
 	struct error why;
-	int ready; /* an fd that always is */
-	int64_t shown_from_ns, position_ns, wall_ns;
+	int ready;	       /* An fd that is always readable. */
+	int64_t shown_from_ns; /* Frames before this position are the lead-in of a seek. */
+	int64_t position_ns, wall_ns;
 	unsigned int wants;
 	VEC(struct progress) hosts;
-	size_t running;
-	bool limited; /* a host has reached a limit */
+	size_t running; /* The hosts that have neither ended nor reached a limit. */
+	bool limited;	/* Some host has reached a limit. */
 	bool has_samples, has_processes;
 	struct error warning;
 };
@@ -69,6 +89,12 @@ static bool admit(struct replay *replay, struct progress *host, struct frame *fr
 	return admitted;
 }
 
+static void close_copy(struct replay *replay, int end)
+{
+	copy_close(replay->copy, replay->config.catalog, end, &replay->why);
+	replay->copy = NULL;
+}
+
 /* Returns 0, perhaps without a frame. */
 static int load(struct replay *replay, struct error *error)
 {
@@ -82,17 +108,18 @@ static int load(struct replay *replay, struct error *error)
 	if (err == -EAGAIN)
 		return err;
 	replay->end = err;
-	if (err && thinner_flush(&replay->thinner, &replay->next))
-		return error_system(error, -ENOMEM, "cannot thin the frames");
+	if (err) {
+		close_copy(replay, err);
+		thinner_flush(&replay->thinner, &replay->next);
+	}
 	if (err || !frame)
 		return replay->next.count ? 0 : error_set(error, err, "%s", replay->why.text);
 	frame->is_lead_in |= frame->position_ns < replay->shown_from_ns && !frame->problem;
 	replay->wall_ns = frame->wall_ns;
 	replay->next = (struct thinned){ { frame }, 1 };
-	return replay->thinner.interval_ns
-		       ? error_system(error, thinner_add(&replay->thinner, frame, &replay->next),
-				      "cannot thin the frames")
-		       : 0;
+	if (replay->thinner.interval_ns)
+		thinner_add(&replay->thinner, frame, &replay->next);
+	return 0;
 }
 
 static struct frame *take(struct replay *replay)
@@ -115,8 +142,8 @@ static int use(struct replay *replay, const struct sample **sample, struct error
 		return error_system(error, -ENOMEM, "cannot make a sample");
 	replay->has_samples |= !(*sample)->baseline;
 	replay->has_processes |= frame->qp_snapshots.count > 0;
-	if (config->leaves_checkpoints)
-		merge_checkpoint(replay->merge, config->cluster);
+	if (replay->copy && !copy_add(replay->copy, frame, config->cluster))
+		close_copy(replay, 0);
 	return !config->observe || config->observe(config->context, frame, *sample) ? 0 : -ENODATA;
 }
 
@@ -128,10 +155,7 @@ static int advance(struct replay *replay, struct error *error)
 
 	if (!replay->next.count || !frame)
 		return load(replay, error);
-	while (replay->hosts.count <= frame->host.index)
-		if (vec_push(&replay->hosts, (struct progress){ .done = false }))
-			return error_system(error, -ENOMEM, "cannot keep the hosts");
-	if (!admit(replay, &replay->hosts.items[frame->host.index], frame)) {
+	if (!admit(replay, vec_at(&replay->hosts, frame->host.index), frame)) {
 		take(replay);
 		return 0;
 	}
@@ -175,8 +199,9 @@ static int restart_at(struct feed *feed, int64_t position_ns, struct error *erro
 	replay->position_ns = 0;
 	replay->shown_from_ns = position_ns;
 	cluster_restart(feed->cluster);
-	replay->end = merge_enter(replay->merge, position_ns, &replay->why);
-	return replay->end ? error_set(error, replay->end, "%s", replay->why.text) : 0;
+	replay->end = 0;
+	merge_enter(replay->merge, position_ns);
+	return 0;
 }
 
 static void read_on(struct feed *feed)
@@ -201,19 +226,20 @@ static int64_t position_of(const struct feed *feed, int64_t wall_ns)
 
 int replay_open(struct feed **feed, const struct replay_config *config, struct error *error)
 {
-	struct replay *replay = calloc(1, sizeof(*replay));
+	int ready = eventfd(1, EFD_CLOEXEC);
 	bool follows = config->follows && catalog_may_grow(config->catalog);
-	int err;
+	struct replay *replay;
 
-	if (!replay)
-		return error_system(error, -ENOMEM, "cannot start");
+	if (ready < 0)
+		return error_system(error, -errno, "cannot start");
+	replay = allocated(calloc(1, sizeof(*replay)));
 	/* These must know whether another recording follows the first. */
 	if (config->count || config->duration_ns || (config->filter && config->filter->items.count))
 		catalog_probe(config->catalog);
 	replay->config = *config;
 	replay->wants = config->wants;
 	replay->thinner.interval_ns = config->interval_ns;
-	replay->ready = eventfd(1, EFD_CLOEXEC);
+	replay->ready = ready;
 	replay->feed =
 		(struct feed){ .read = read_sample,
 			       .peek = peek,
@@ -225,15 +251,11 @@ int replay_open(struct feed **feed, const struct replay_config *config, struct e
 			       .can_skip_to = can_skip_to,
 			       .position_of = position_of,
 			       .read_on = follows ? read_on : NULL };
-	err = replay->ready < 0 ? error_system(error, -errno, "cannot start")
-				: merge_open(&replay->merge, config->catalog, config->filter,
-					     config->period.to_ns ? config->period : ALL_TIME,
-					     follows, error);
-	if (err)
-		replay_close(&replay->feed);
-	else
-		*feed = &replay->feed;
-	return err;
+	replay->merge = merge_new(config->catalog, config->filter,
+				  config->period.to_ns ? config->period : ALL_TIME, follows);
+	replay->copy = config->leaves_copy ? copy_new(config->catalog) : NULL;
+	*feed = &replay->feed;
+	return 0;
 }
 
 void replay_close(struct feed *feed)
@@ -242,9 +264,9 @@ void replay_close(struct feed *feed)
 
 	if (!replay)
 		return;
-	if (replay->ready >= 0)
-		close(replay->ready);
-	merge_close(replay->merge);
+	close(replay->ready);
+	close_copy(replay, 0);
+	merge_free(replay->merge);
 	thinner_free(&replay->thinner);
 	vec_free(&replay->hosts);
 	free(replay);

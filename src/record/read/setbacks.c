@@ -1,5 +1,14 @@
-#include "record/read/setbacks.h"
+/*
+ * Times such as -10m and +20m count along a recording, whatever its clock said. If that clock was
+ * set back, the frames before the step carry times that are too late. No frame can be later than
+ * the recording's end less all that was recorded after that frame, so a stretch that claims to be
+ * gets a setback, which moves it there.
+ *
+ * For example, 30 s stamped 16:00 are followed by an hour from 08:00. The end is 09:00, and the
+ * first stretch counts as 07:59:30 to 08:00. The times that are shown stay as they were recorded.
+ */
 #include "record/format/line.h"
+#include "record/read/catalog.h"
 
 /* The names of segments have whole seconds, so stretches may seem to overlap by a little. */
 #define LEAST_SETBACK_NS (2 * NS_PER_S)
@@ -8,7 +17,7 @@
 struct walk {
 	const struct stretch *later; /* the last one that was passed; or NULL */
 	int64_t end_ns;
-	int64_t room_ns; /* the end, less all that the walk has passed */
+	int64_t room_ns; /* The latest time at which the next stretch of the walk can end. */
 };
 
 /*
@@ -86,19 +95,18 @@ static bool walk_back(struct recording *recording, int64_t depth_ns, struct peri
 	return walk.later;
 }
 
-int setbacks_find(struct catalog *catalog, int64_t depth_ns, struct period *span)
+struct period setbacks_find(struct catalog *catalog, int64_t depth_ns)
 {
-	*span = NO_TIME;
+	struct period span = NO_TIME;
+
 	vec_each (recording, &catalog->all) {
-		if (vec_reserve(&recording->stretches, recording->segments.count))
-			return -ENOMEM;
 		if (recording->segments.count)
-			recording->stretches.count = recording->segments.count;
-		recording->has_setbacks = walk_back(recording, depth_ns, span);
+			vec_at(&recording->stretches, recording->segments.count - 1);
+		recording->has_setbacks = walk_back(recording, depth_ns, &span);
 		if (!recording->has_setbacks)
-			*span = period_union(*span, recording->span);
+			span = period_union(span, recording->span);
 	}
-	return 0;
+	return span;
 }
 
 int64_t setbacks_at(const struct recording *recording, size_t segment, uint64_t offset)

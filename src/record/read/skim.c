@@ -31,10 +31,11 @@ static void extend_stretches(struct skim *skim, const char *line, int64_t wall_n
 	    list->items[last].origin.host == skim->origin.host &&
 	    llabs(wall_ns - time_ns - skim->boot_wall_ns) <= NS_PER_S) {
 		list->items[last].span = period_union(list->items[last].span, span);
-	} else if (skim->has_many_hosts ||
-		   vec_push(list, (struct stretch){ span, skim->origin, offset })) {
+	} else if (skim->has_many_hosts) {
 		vec_free(list);
 		skim->stretches = NULL;
+	} else {
+		vec_push(list, (struct stretch){ span, skim->origin, offset });
 	}
 	skim->boot_wall_ns = wall_ns - time_ns;
 }
@@ -77,8 +78,8 @@ void skim_add(struct skim *skim, gzFile file, const atomic_bool *stop)
 
 		length = gzread(file, bytes, sizeof(bytes));
 		buffer_add(&text, length > 0 ? bytes : "\n", MAX(length, 1));
-		for (char *end; !text.failed && (end = memchr(text.bytes.items + searched, '\n',
-							      text.bytes.count - searched));) {
+		for (char *end; (end = memchr(text.bytes.items + searched, '\n',
+					      text.bytes.count - searched));) {
 			take_line(skim, text.bytes.items + taken, end - text.bytes.items - taken,
 				  offset + taken);
 			taken = searched = end + 1 - text.bytes.items;

@@ -11,14 +11,14 @@ struct stretch {
 	struct period span;
 	struct segment_origin origin;
 	uint64_t offset;    /* where it begins in its file */
-	int64_t setback_ns; /* see setbacks.h */
+	int64_t setback_ns; /* see setbacks.c */
 };
 
 typedef VEC(struct stretch) stretches;
 
 struct skim {
 	struct period span;	      /* NO_TIME without a frame */
-	stretches *stretches;	      /* optional; left empty with many hosts, or without memory */
+	stretches *stretches;	      /* optional; left empty with many hosts */
 	struct segment_origin origin; /* of the last host line */
 	int64_t lead_in_ns; /* where the last lead-in ends; the span leaves out what comes before */
 	int64_t last_wall_ns, boot_wall_ns;

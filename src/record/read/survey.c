@@ -13,13 +13,13 @@ struct survey {
 
 	pthread_mutex_t lock;
 	struct overview overview;
-	struct period scale; /* that its cells divide; the span may change within that */
+	struct period scale; /* The time that the cells divide. The span may change within it. */
 	bool has_scale;
-	int64_t position_ns; /* that it has reached */
-	VEC(int64_t) alarms;
-	events log; /* its first events, and their positions */
-	VEC(int64_t) logged;
-	int64_t log_ends_ns; /* or NEVER */
+	int64_t position_ns; /* How far the survey has come; NEVER at the end. */
+	VEC(int64_t) alarms; /* The positions at which a warning or a fault was raised. */
+	events log;	     /* The first events of the replay. */
+	VEC(int64_t) logged; /* The position of each of those. */
+	int64_t log_ends_ns; /* The position from which the log lacks events, or NEVER. */
 };
 
 int overview_part(struct period span, int64_t wall_ns, int count)
@@ -51,7 +51,7 @@ static void note_event(struct survey *survey, const struct event *event, int64_t
 	if (survey->alarms.count < MOST_ALARMS &&
 	    !(survey->alarms.count &&
 	      survey->alarms.items[survey->alarms.count - 1] == position_ns))
-		(void)vec_push(&survey->alarms, position_ns);
+		vec_push(&survey->alarms, position_ns);
 }
 
 /* For a recording that grows. Cells are joined in pairs, so that none is moved by rounding. */
@@ -164,23 +164,22 @@ static void free_survey(struct survey *survey)
 int survey_open(struct survey **out, const struct replay_config *replay,
 		const struct cluster_config *cluster, struct error *error)
 {
-	struct survey *survey = calloc(1, sizeof(*survey));
+	struct survey *survey = allocated(calloc(1, sizeof(*survey)));
 	int err;
 
-	if (!survey)
-		return error_system(error, -ENOMEM, "cannot start");
 	pthread_mutex_init(&survey->lock, NULL);
 	survey->log_ends_ns = NEVER;
-	survey->cluster = cluster_new(&(struct cluster_config){
+	survey->cluster = allocated(cluster_new(&(struct cluster_config){
 		cluster->expect, cluster->policy, cluster->since,
-		.judges_jobs = cluster->judges_jobs, .job = cluster->job });
-	survey->config =
-		(struct replay_config){ replay->catalog,	   replay->filter,
-					survey->cluster,	   replay->wants & WANT_BURSTS,
-					.period = replay->period,  .leaves_checkpoints = true,
-					.follows = replay->follows };
-	err = survey->cluster ? replay_open(&survey->feed, &survey->config, error)
-			      : error_system(error, -ENOMEM, "cannot start");
+		.judges_jobs = cluster->judges_jobs, .job = cluster->job }));
+	survey->config = (struct replay_config){ .catalog = replay->catalog,
+						 .filter = replay->filter,
+						 .cluster = survey->cluster,
+						 .wants = replay->wants & WANT_BURSTS,
+						 .period = replay->period,
+						 .leaves_copy = true,
+						 .follows = replay->follows };
+	err = replay_open(&survey->feed, &survey->config, error);
 	if (!err)
 		err = error_system(error, start(survey), "cannot start");
 	if (err)

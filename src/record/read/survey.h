@@ -1,6 +1,6 @@
 /*
  * One pass over a whole replay, on a thread of its own, for the screen: where its findings are. It
- * leaves checkpoints in the files, which are then quick to seek in.
+ * also copies files into temporary segments, which are quick to seek in.
  */
 #pragma once
 

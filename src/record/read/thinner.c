@@ -1,8 +1,13 @@
-#include "record/read/thinner.h"
+/*
+ * Makes one frame of many, for a longer interval. Where that would hide a change of state, a wrap,
+ * a reset or a failed read, the frames on both sides of it are kept. Bursts are left out.
+ */
+#include "record/read/private.h"
 
 struct latest {
 	struct reading reading;
-	bool is_known, is_held; /* the second is true until it has been passed on */
+	bool is_known;
+	bool is_held; /* The reading has not been passed on yet. */
 };
 
 struct thinned_host {
@@ -64,7 +69,7 @@ static bool has_news(const struct thinned_host *host, const struct frame *frame)
 }
 
 /* All but the readings and the bursts. */
-static int copy_outline(struct frame *to, const struct frame *from)
+static void copy_outline(struct frame *to, const struct frame *from)
 {
 	struct frame parts;
 
@@ -78,23 +83,19 @@ static int copy_outline(struct frame *to, const struct frame *from)
 	to->saved = NULL;
 	to->unbound = parts.unbound;
 	strings_add_all(&to->unbound, &from->unbound);
-	return qp_snapshots_copy(&to->qp_snapshots, &from->qp_snapshots);
+	qp_snapshots_copy(&to->qp_snapshots, &from->qp_snapshots);
 }
 
-static int note(struct thinned_host *host, const struct frame *frame, bool holds)
+static void note(struct thinned_host *host, const struct frame *frame, bool holds)
 {
 	bool is_other = !has_same_ports(&host->last, frame);
 	size_t first = 0;
 
-	if (copy_outline(&host->last, frame))
-		return -ENOMEM;
+	copy_outline(&host->last, frame);
 	host->latest.count = is_other ? 0 : host->latest.count;
 	vec_each (port, &frame->ports) {
-		if (frame_add_port(&host->last, port->entity, port->stale))
-			return -ENOMEM;
-		while (host->latest.count < first + index_count(port))
-			if (vec_push(&host->latest, (struct latest){ .is_known = false }))
-				return -ENOMEM;
+		frame_add_port(&host->last, port->entity, port->stale);
+		vec_at(&host->latest, first + index_count(port) - 1);
 		for (size_t i = 0; i < port->reading_count; i++) {
 			const struct reading *now = &frame->readings.items[port->first_reading + i];
 
@@ -106,23 +107,20 @@ static int note(struct thinned_host *host, const struct frame *frame, bool holds
 	host->holds = holds;
 	host->lost += holds ? frame->lost : 0;
 	host->passed_ns = holds ? host->passed_ns : frame->time_ns;
-	return 0;
 }
 
-static int release(struct thinner *thinner, struct thinned_host *host, struct thinned *out)
+static void release(struct thinner *thinner, struct thinned_host *host, struct thinned *out)
 {
 	struct latest *latest = host->latest.items;
 	struct frame *made = &thinner->made;
 
-	if (copy_outline(made, &host->last))
-		return -ENOMEM;
+	copy_outline(made, &host->last);
 	vec_each (port, &host->last.ports) {
-		if (frame_add_port(made, port->entity, port->stale))
-			return -ENOMEM;
+		frame_add_port(made, port->entity, port->stale);
 		for (const struct latest *end = latest + index_count(port); latest < end;
 		     latest++) {
-			if (latest->is_held && frame_add_readings(made, &latest->reading, 1))
-				return -ENOMEM;
+			if (latest->is_held)
+				frame_add_readings(made, &latest->reading, 1);
 			latest->is_held = false;
 		}
 	}
@@ -131,41 +129,37 @@ static int release(struct thinner *thinner, struct thinned_host *host, struct th
 	host->holds = false;
 	host->passed_ns = made->time_ns;
 	out->frames[out->count++] = made;
-	return 0;
 }
 
-int thinner_add(struct thinner *thinner, struct frame *frame, struct thinned *out)
+void thinner_add(struct thinner *thinner, struct frame *frame, struct thinned *out)
 {
 	struct thinned_host *host;
 	bool is_due;
 
 	out->count = 0;
-	while (thinner->hosts.count <= frame->host.index)
-		if (vec_push(&thinner->hosts, (struct thinned_host){ .holds = false }))
-			return -ENOMEM;
-	host = &thinner->hosts.items[frame->host.index];
+	host = vec_at(&thinner->hosts, frame->host.index);
 	is_due = frame->last || frame->command ||
 		 frame->time_ns - host->passed_ns >=
 			 thinner->interval_ns - (frame->time_ns - host->last.time_ns) / 2;
 	if (frame->is_lead_in || !has_same_ports(&host->last, frame) || has_news(host, frame) ||
 	    (is_due && !host->holds)) {
-		if (host->holds && release(thinner, host, out))
-			return -ENOMEM;
+		if (host->holds)
+			release(thinner, host, out);
 		out->frames[out->count++] = frame;
-		return note(host, frame, false);
+		note(host, frame, false);
+		return;
 	}
-	if (note(host, frame, true))
-		return -ENOMEM;
-	return is_due ? release(thinner, host, out) : 0;
+	note(host, frame, true);
+	if (is_due)
+		release(thinner, host, out);
 }
 
-int thinner_flush(struct thinner *thinner, struct thinned *out)
+void thinner_flush(struct thinner *thinner, struct thinned *out)
 {
 	out->count = 0;
 	vec_each (host, &thinner->hosts)
-		if (host->holds)
-			return release(thinner, host, out);
-	return 0;
+		if (host->holds && !out->count)
+			release(thinner, host, out);
 }
 
 void thinner_free(struct thinner *thinner)

@@ -40,11 +40,10 @@ static struct kept_segment *newest(const struct folder *folder)
 
 static int make_folders(const char *path)
 {
-	char *copy = strdup(path);
+	char *copy = allocated(strdup(path));
+	int err = 0;
 
-	int err = copy ? 0 : -ENOMEM;
-
-	for (char *slash = copy; slash && (slash = strchr(slash + 1, '/'));) {
+	for (char *slash = copy; (slash = strchr(slash + 1, '/'));) {
 		*slash = '\0';
 		if (mkdir(copy, 0777) && errno != EEXIST && !err)
 			err = -errno;
@@ -55,24 +54,20 @@ static int make_folders(const char *path)
 }
 
 /* A segment that cannot be opened, or that someone has unpacked, is left alone. */
-static int note_segment(struct folder *folder, struct segment segment)
+static void note_segment(struct folder *folder, struct segment segment)
 {
 	int fd = segment.is_plain ? -1
 				  : openat(folder->dir, segment_name(segment).text,
 					   O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-	struct segment_origin origin;
 	struct stat status;
-	gzFile file;
 
-	if (fd < 0)
-		return 0;
-	file = !fstat(fd, &status) && S_ISREG(status.st_mode) ? gzdopen(fd, "rb") : NULL;
-	if (!file) {
+	if (fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode))
+		vec_push(&folder->kept,
+			 (struct kept_segment){ segment,
+						origin_read(allocated(gzdopen(fd, "rb")), NULL),
+						status.st_size });
+	else if (fd >= 0)
 		close(fd);
-		return 0;
-	}
-	origin = origin_read(file, NULL);
-	return vec_push(&folder->kept, (struct kept_segment){ segment, origin, status.st_size });
 }
 
 static int list_segments(struct folder *folder)
@@ -83,8 +78,8 @@ static int list_segments(struct folder *folder)
 	folder->kept.count = folder->own_bytes = 0;
 	vec_each (each, &found) {
 		folder->number = MAX(folder->number, each->number);
-		if (!err && has_limit(folder))
-			err = note_segment(folder, *each);
+		if (has_limit(folder))
+			note_segment(folder, *each);
 	}
 	vec_free(&found);
 	return err;
@@ -131,14 +126,12 @@ static bool has_hold(const struct folder *folder)
 
 int folder_open(struct folder **out, const struct folder_config *config, struct error *error)
 {
-	struct folder *folder = malloc(sizeof(*folder));
+	struct folder *folder = allocated(malloc(sizeof(*folder)));
 	const char *path = config->path;
-	int err = -ENOMEM;
+	int err;
 
-	if (folder) {
-		*folder = (struct folder){ *config, -1, -1 };
-		err = take_hold(folder);
-	}
+	*folder = (struct folder){ *config, -1, -1 };
+	err = take_hold(folder);
 	if (!err && faccessat(folder->dir, ".", W_OK, AT_EACCESS))
 		err = -errno;
 	if (!err) {
@@ -154,16 +147,13 @@ int folder_open(struct folder **out, const struct folder_config *config, struct 
 	return error_system(error, err, "cannot record in %s", path);
 }
 
-/* Returns 0 or -ENOMEM. */
-static int note_hosts(struct folder *folder, const char *text, size_t length)
+static void note_hosts(struct folder *folder, const char *text, size_t length)
 {
 	for (const char *end; (end = memchr(text, '\n', length)); text = end + 1) {
-		if (origin_take_line(&folder->origin, text, end - text, NULL) &&
-		    lineage_add(&folder->recorded, folder->origin.host))
-			return -ENOMEM;
+		if (origin_take_line(&folder->origin, text, end - text, NULL))
+			lineage_add(&folder->recorded, folder->origin.host);
 		length -= end + 1 - text;
 	}
-	return 0;
 }
 
 /* A segment that names no host has nothing that could be read, so any recorder may remove it. */
@@ -201,23 +191,20 @@ static void remove_oldest(struct folder *folder, size_t count)
 	folder->kept.count = left;
 }
 
-/* Room is made before a segment is, since the disk may be full. Returns 0 or -ENOMEM. */
-static int make_room(struct folder *folder)
+/* Room is made before a segment is, since the disk may be full. */
+static void make_room(struct folder *folder)
 {
 	VEC(int64_t) began_ns = { 0 };
 
-	if (vec_reserve(&began_ns, folder->kept.count))
-		return -ENOMEM;
 	claim_segments(folder);
 	vec_each (kept, &folder->kept)
 		if (kept->is_own)
-			began_ns.items[began_ns.count++] = kept->segment.wall_ns;
+			vec_push(&began_ns, kept->segment.wall_ns);
 	/* Nothing new is written to a full disk, so only the clock shows that time passes. */
 	remove_oldest(folder,
 		      keep_count_expired(folder->config.keep, began_ns.items, began_ns.count,
 					 folder->config.interval_ns, folder->is_disk_full));
 	vec_free(&began_ns);
-	return 0;
 }
 
 static void warn_of_other_hosts(struct folder *folder)
@@ -238,11 +225,16 @@ static void warn_of_other_hosts(struct folder *folder)
 	folder->config.warn(news.text);
 }
 
-static int failure_of(int status)
+int gzip_write(gzFile file, const char *text, size_t length)
 {
-	if (status == Z_OK)
-		return 0;
-	return status == Z_ERRNO && errno ? -errno : -ENOMEM;
+	errno = EIO;
+	return gzfwrite(text, 1, length, file) && !gzflush(file, Z_SYNC_FLUSH) ? 0 : -errno;
+}
+
+int gzip_close(gzFile file)
+{
+	errno = EIO;
+	return gzclose(file) ? -errno : 0;
 }
 
 static void set_newest_bytes(struct folder *folder, uint64_t bytes)
@@ -254,7 +246,7 @@ static void set_newest_bytes(struct folder *folder, uint64_t bytes)
 static int end_segment(struct folder *folder)
 {
 	bool has_file = folder->file;
-	int err = has_file ? failure_of(gzclose(folder->file)) : 0;
+	int err = has_file ? gzip_close(folder->file) : 0;
 	struct segment_name name;
 	struct stat file;
 
@@ -284,15 +276,15 @@ int folder_begin_segment(struct folder *folder, int64_t wall_ns)
 	if (err)
 		return err;
 	segment.number = ++folder->number;
-	err = vec_push(&folder->kept, (struct kept_segment){ segment, .is_own = true });
-	folder->has_begun = !err;
-	return err;
+	vec_push(&folder->kept, (struct kept_segment){ segment, .is_own = true });
+	folder->has_begun = true;
+	return 0;
 }
 
 static int make_file(struct folder *folder)
 {
-	if (has_limit(folder) && make_room(folder))
-		return -ENOMEM;
+	if (has_limit(folder))
+		make_room(folder);
 	/* By the second segment, each host has been heard of and has its final name. */
 	if (++folder->segments_made == 2)
 		warn_of_other_hosts(folder);
@@ -301,36 +293,24 @@ static int make_file(struct folder *folder)
 	if (folder->fd < 0)
 		return -errno;
 	/* Among digits, matches are mostly chance: f drops short ones; level 5 searches less. */
-	folder->file = gzdopen(folder->fd, "wb5f");
-	if (!folder->file)
-		close(folder->fd);
-	return folder->file ? 0 : -ENOMEM;
-}
-
-static int write_file(struct folder *folder, const char *text, size_t length)
-{
-	int status = Z_OK;
-	struct stat file;
-
-	/* What has been flushed can be read, whatever becomes of us. */
-	if (!gzfwrite(text, 1, length, folder->file) || gzflush(folder->file, Z_SYNC_FLUSH))
-		gzerror(folder->file, &status);
-	if (status != Z_OK)
-		return failure_of(status);
-	return !fstat(folder->fd, &file) && !file.st_nlink ? -ENOENT : 0;
+	folder->file = allocated(gzdopen(folder->fd, "wb5f"));
+	return 0;
 }
 
 int folder_write(struct folder *folder, const char *text, size_t length)
 {
+	struct stat file;
 	int err;
 
 	if (!folder->has_begun || !length)
 		return 0;
-	err = has_limit(folder) ? note_hosts(folder, text, length) : 0;
-	if (!err && !folder->file)
-		err = make_file(folder);
+	if (has_limit(folder))
+		note_hosts(folder, text, length);
+	err = folder->file ? 0 : make_file(folder);
 	if (!err)
-		err = write_file(folder, text, length);
+		err = gzip_write(folder->file, text, length);
+	if (!err && !fstat(folder->fd, &file) && !file.st_nlink)
+		err = -ENOENT;
 	folder->is_disk_full = err == -ENOSPC || err == -EDQUOT;
 	if (err) {
 		end_segment(folder);

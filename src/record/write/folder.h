@@ -2,7 +2,29 @@
 #pragma once
 
 #include "record/format/segments.h"
-#include "record/write/keep.h"
+
+#include <zlib.h>
+
+/* --keep: how much of a folder is kept. Each is 0 for no limit. */
+struct keep {
+	uint64_t bytes;
+	int64_t age_ns;
+};
+
+/* Set a size such as 500MB, an age such as 7d, or both. Returns 0 or -EINVAL. */
+int keep_parse(struct keep *keep, const char *text, struct error *error);
+
+/* How long and how large a segment may be, so that whole ones can be removed. */
+int64_t keep_segment_ns(struct keep keep);
+uint64_t keep_segment_bytes(struct keep keep);
+
+/*
+ * How many of the oldest segments are past the age. began_ns has the wall time at which each began,
+ * in the order of their numbers, and the last begins now. interval_ns is the time between frames.
+ * With trusts_clock, no allowance is made for a clock that may have leapt ahead.
+ */
+size_t keep_count_expired(struct keep keep, const int64_t *began_ns, size_t count,
+			  int64_t interval_ns, bool trusts_clock);
 
 struct folder_config {
 	const char *path; /* it ends with a slash, and is borrowed */
@@ -27,3 +49,9 @@ int folder_write(struct folder *folder, const char *text, size_t length);
 bool folder_segment_is_full(const struct folder *folder);
 
 int folder_close(struct folder *folder);
+
+/* Compress the text and flush it, so that it can be read even after a kill. Returns 0 or -errno. */
+int gzip_write(gzFile file, const char *text, size_t length);
+
+/* Write the end of the file, and close it. Returns 0 or -errno. */
+int gzip_close(gzFile file);

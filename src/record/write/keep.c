@@ -5,8 +5,8 @@
  * boot in 1970 and the return to the true time therefore cancel each other. Whatever that sum
  * says, a segment stays while the present clock calls it young.
  */
-#include "record/write/keep.h"
 #include "record/format/segments.h"
+#include "record/write/folder.h"
 
 #define SEGMENTS_A_LIMIT 8
 #define LEAST_KEPT_BYTES 10000

@@ -1,8 +1,9 @@
 #include "record/write/recorder.h"
-#include "record/write/compressor.h"
+
 #include "util/clock.h"
 #include "util/thread.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -43,19 +44,20 @@ struct recorder {
 	struct segment_mark mark;
 	int64_t cut_position_ns, cut_wall_ns;
 	uint64_t segment_bytes;
-	bool has_cut,
-		is_under_way; /* the second is false while a replay's lead-in may begin again */
+	bool has_cut;
+	bool is_under_way; /* False while a replay's lead-in may still begin again. */
 
 	pthread_mutex_t lock;
 	struct batch waiting;
 	struct command command;
 	uint64_t frames;
 	bool woken, closing;
-	bool is_full, is_broken; /* the segment that is being written */
+	bool has_stopped;	 /* The writer has given up. */
+	bool is_full, is_broken; /* These are about the segment that is being written. */
 
 	/* The writer's. */
 	struct batch writing;
-	struct compressor *compressor; /* or NULL */
+	gzFile gzip; /* With config.compresses, from the first text on. */
 	int failure;
 	struct error error;
 };
@@ -85,8 +87,7 @@ static void cut(struct recorder *recorder, const struct frame *frame, int64_t wa
 						       1 };
 		mark->part++;
 		mark->wall_ns = wall_ns;
-		batch->text.failed |= vec_push(&batch->cuts, (struct cut){ batch->text.bytes.count,
-									   wall_ns }) != 0;
+		vec_push(&batch->cuts, (struct cut){ batch->text.bytes.count, wall_ns });
 	}
 	encoder_cut(recorder->encoder, *mark);
 	recorder->has_cut = true;
@@ -113,7 +114,9 @@ static bool segment_is_over(const struct recorder *recorder, const struct frame 
 		!(config->replays && frame->host.remote));
 }
 
-/* An excerpt begins again and again as its lead-in comes closer: at half the distance, or sooner.
+/*
+ * An excerpt needs only the last minute before its period. So the frames before that are thrown
+ * away, and the excerpt begins anew, each time that half of the remaining way has been covered.
  */
 static bool lead_in_is_too_long(const struct recorder *recorder, const struct frame *frame)
 {
@@ -144,7 +147,7 @@ static void encode(struct recorder *recorder, struct frame *frame)
 	frame->saved = NULL;
 	if (recorder->has_cut && encoder_awaits(recorder->encoder, frame->host.index) &&
 	    !frame->problem) {
-		out->failed |= cluster_save_state(config->cluster, frame->host.index, &saved) != 0;
+		cluster_save_state(config->cluster, frame->host.index, &saved);
 		frame->saved = &saved;
 	}
 	before = out->bytes.count;
@@ -170,13 +173,15 @@ bool recorder_add(void *context, const struct frame *frame, bool routine)
 	if (recorder->command.words &&
 	    (!recorder->frames || (frame->last && recorder->command.has_ended)))
 		own.command = &recorder->command;
+	/* A command goes on without its recording, which must then take no memory. */
+	if (recorder->has_stopped)
+		clear_batch(&recorder->waiting);
 	if (out->bytes.count < MIN(room, MOST_BYTES) || frame->last || recorder->config.replays)
 		encode(recorder, &own);
 	else
 		encoder_skip(recorder->encoder, &own, out);
-	is_ready = ((!recorder->config.batches || out->bytes.count >= recorder->batch_bytes) &&
-		    recorder->is_under_way) ||
-		   out->failed;
+	is_ready = (!recorder->config.batches || out->bytes.count >= recorder->batch_bytes) &&
+		   recorder->is_under_way;
 	/* The first frame goes at once: a viewer is waiting for it. */
 	if (!recorder->config.replays && (!recorder->frames || is_ready))
 		wake(recorder);
@@ -242,20 +247,31 @@ static int write_segments(struct recorder *recorder)
 
 static int write_file(struct recorder *recorder, bool is_last)
 {
+	const struct recorder_config *config = &recorder->config;
 	const struct buffer *text = &recorder->writing.text;
+	int err = 0;
 
-	if (recorder->compressor)
-		text = compressor_add(recorder->compressor, text, is_last);
-	return buffer_write(text, recorder->config.fd, recorder->config.give_up);
+	if (!config->compresses)
+		return buffer_write(text, config->fd, config->give_up);
+	if (!recorder->gzip)
+		recorder->gzip = gzdopen(fcntl(config->fd, F_DUPFD_CLOEXEC, 0), "wb");
+	if (!recorder->gzip)
+		return -errno;
+	if (text->bytes.count)
+		err = gzip_write(recorder->gzip, text->bytes.items, text->bytes.count);
+	if (err || !is_last)
+		return err;
+	err = gzip_close(recorder->gzip);
+	recorder->gzip = NULL;
+	return err;
 }
 
 /* Returns false if it is of no use to go on. A live folder outlasts a full disk. */
 static bool write_text(struct recorder *recorder, bool is_last)
 {
 	const struct recorder_config *config = &recorder->config;
-	bool may_recover = config->folder && !config->replays && !recorder->writing.text.failed;
-	int err = config->folder && !recorder->writing.text.failed ? write_segments(recorder)
-								   : write_file(recorder, is_last);
+	bool may_recover = config->folder && !config->replays;
+	int err = config->folder ? write_segments(recorder) : write_file(recorder, is_last);
 	struct error news;
 
 	if (err && err != recorder->failure)
@@ -289,8 +305,7 @@ static void *run(void *argument)
 		closing = take_text(recorder);
 		if (!write_text(recorder, closing) || closing)
 			break;
-		/* A remote rdmatop learns here that its viewer has gone, however long the interval.
-		 */
+		/* A remote rdmatop learns here, at once, that its viewer has gone. */
 		closing = poll(fds, ARRAY_SIZE(fds), config->batches ? FLUSH_NS / NS_PER_MS : -1) >
 				  0 &&
 			  fds[1].revents;
@@ -299,9 +314,8 @@ static void *run(void *argument)
 	if (recorder->failure && config->ring)
 		ring_end(config->ring, recorder->failure == -EPIPE ? 0 : recorder->failure,
 			 &recorder->error);
-	/* A command goes on without its recording, which must then take no memory. */
 	pthread_mutex_lock(&recorder->lock);
-	recorder->waiting.text.failed = true;
+	recorder->has_stopped = true;
 	pthread_mutex_unlock(&recorder->lock);
 	return NULL;
 }
@@ -311,7 +325,8 @@ static void free_recorder(struct recorder *recorder)
 	if (recorder->wakeup >= 0)
 		close(recorder->wakeup);
 	encoder_free(recorder->encoder);
-	compressor_free(recorder->compressor);
+	if (recorder->gzip)
+		gzclose(recorder->gzip);
 	buffer_free(&recorder->waiting.text);
 	buffer_free(&recorder->writing.text);
 	vec_free(&recorder->waiting.cuts);
@@ -322,11 +337,9 @@ static void free_recorder(struct recorder *recorder)
 
 int recorder_open(struct recorder **out, const struct recorder_config *config)
 {
-	struct recorder *recorder = calloc(1, sizeof(*recorder));
+	struct recorder *recorder = allocated(calloc(1, sizeof(*recorder)));
 	int err;
 
-	if (!recorder)
-		return -ENOMEM;
 	recorder->config = *config;
 	recorder->batch_bytes =
 		config->keep.bytes ? MIN(config->keep.bytes / 8, BATCH_BYTES) : BATCH_BYTES;
@@ -334,18 +347,13 @@ int recorder_open(struct recorder **out, const struct recorder_config *config)
 		recorder->command = *config->command;
 	pthread_mutex_init(&recorder->lock, NULL);
 	recorder->encoder = encoder_new(config->header);
-	recorder->compressor = config->compresses ? compressor_new() : NULL;
+
 	recorder->wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (recorder->encoder && (recorder->compressor || !config->compresses) &&
-	    recorder->wakeup >= 0) {
-		if (!config->folder && !config->replays)
-			encoder_begin(recorder->encoder, &recorder->waiting.text);
-		err = config->replays
-			      ? 0
-			      : thread_start(&recorder->thread, "rdmatop-record", run, recorder);
-	} else {
-		err = recorder->wakeup < 0 ? -errno : -ENOMEM;
-	}
+	err = recorder->wakeup < 0 ? -errno : 0;
+	if (!config->folder && !config->replays)
+		encoder_begin(recorder->encoder, &recorder->waiting.text);
+	if (!err && !config->replays)
+		err = thread_start(&recorder->thread, "rdmatop-record", run, recorder);
 	if (err)
 		free_recorder(recorder);
 	else
