@@ -1,6 +1,6 @@
 /* From the options that were given to the plan: what each one implies is decided here, once. */
 #include "cli/options.h"
-#include "output/readable_trace.h"
+#include "output/trace.h"
 #include "source/demo/cluster_story.h"
 #include "util/text.h"
 

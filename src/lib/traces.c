@@ -1,10 +1,10 @@
 /* Writing out a trace: the samples that are held, and the spans as slices. */
 #include "lib/span_output.h"
 #include "lib/stretch.h"
-#include "output/perfetto.h"
-#include "output/readable_trace.h"
 
-#include <unistd.h>
+#include "output/trace.h"
+
+
 
 #define BATCH_BYTES 65536
 
@@ -39,29 +39,19 @@ static int write_samples(struct rdmatop *monitor, struct writer *writer, int fd)
 	return err;
 }
 
-static int put_plain_slice(struct rdmatop *monitor, struct writer *writer,
-			   const struct slice *slice)
-{
-	perfetto_open_slice(writer, span_clean_name(slice->row->name).text, getpid(), slice->thread,
-			    slice->start_ns + monitor->wall_offset_ns, slice->duration_ns);
-	span_put_parameters(&writer->out, slice->row);
-	buffer_text(&writer->out, "}}");
-	return 0;
-}
 
-static int put_readable_slice(struct rdmatop *monitor, struct writer *writer,
+static int put_slice(struct rdmatop *monitor, struct writer *writer,
 			      const struct slice *slice)
 {
 	struct port_amounts total = { .amounts = { slice->bytes[0], slice->bytes[1] } };
 	double rates_gbps[] = { slice->gbps[0], slice->gbps[1] };
-	port_amounts_list ports = { 0 };
+	bool has_traffic = writer->format == &format_readable_trace;
+port_amounts_list ports = { 0 };
 	int err = 0;
 
-	if (!readable_trace_open_slice(writer, span_clean_name(slice->row->name).text,
-				       slice->is_step ? READABLE_STEPS_TID : slice->thread,
-				       slice->start_ns, slice->duration_ns))
-		return 0;
-	if (slice->row->kind == RDMATOP_SPAN_CHEAP) {
+	if (!trace_open_span(writer, &(struct traced_span){ .name = span_clean_name(slice->row->name).text, .thread = slice->thread, .is_step = slice->is_step, .start_ns = slice->start_ns, .duration_ns = slice->duration_ns, .wall_offset_ns = monitor->wall_offset_ns }))
+return 0;
+if (has_traffic && slice->row->kind == RDMATOP_SPAN_CHEAP) {
 		pthread_mutex_lock(&monitor->lock);
 		err = stretch_amounts(&monitor->samples, slice->start_ns,
 				      slice->start_ns + slice->duration_ns, &ports);
@@ -73,7 +63,8 @@ static int put_readable_slice(struct rdmatop *monitor, struct writer *writer,
 		amounts_free(&ports);
 	}
 	span_put_parameters(&writer->out, slice->row);
-	span_put_traffic(&writer->out, &total, rates_gbps);
+	if (has_traffic)
+span_put_traffic(&writer->out, &total, rates_gbps);
 	buffer_text(&writer->out, "}}");
 	return FAIL_SYSTEM(err, "cannot find a span's traffic");
 }
@@ -90,7 +81,7 @@ static int write_slices(struct rdmatop *monitor, struct writer *writer, int fd)
 	pthread_mutex_unlock(&monitor->lock);
 	err = FAIL_SYSTEM(err, "cannot copy the spans");
 	for (size_t i = 0; !err && i < slices.count; i++) {
-		err = (writer->format == &format_perfetto ? put_plain_slice : put_readable_slice)(
+		err = put_slice(
 			monitor, writer, &slices.items[i]);
 		if (!err)
 			err = flush_if_full(writer, fd);
@@ -132,6 +123,6 @@ int rdmatop_write_readable_trace(rdmatop *monitor, int fd, int64_t from_ns, int6
 		return FAIL(-EINVAL,
 			    "the stretch ends before it begins, or a time is out of range");
 	monitor_await_samples(monitor, MIN(to_ns, clock_now_ns()));
-	readable_trace_crop(&writer, from_ns, to_ns, origin_ns);
+	trace_crop(&writer, from_ns, to_ns, origin_ns);
 	return write_trace(monitor, &writer, fd);
 }
