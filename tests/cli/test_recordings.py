@@ -1,5 +1,4 @@
 """--record and --replay, with recordings that get copied, piped, cut and damaged."""
-import bz2
 import gzip
 import json
 import lzma
@@ -126,9 +125,8 @@ def test_an_unchanged_value_is_not_trusted_after_damage():
 @pytest.mark.parametrize("make, said", [
     (lambda: seal([{**HEADER, "version": 2}]), "use a newer rdmatop"),
     (lambda: gzip.compress(STORY.encode()), "zcat FILE | rdmatop --replay -"),
-    (lambda: lzma.compress(STORY.encode()), "xzcat"),
-    (lambda: bz2.compress(STORY.encode()), "bzcat"),
-    (lambda: STORY.encode("utf-16"), "iconv"),
+    (lambda: lzma.compress(STORY.encode()), "Only UTF-8 is read, plain or in a gzip file"),
+    (lambda: STORY.encode("utf-16"), "Only UTF-8 is read, plain or in a gzip file"),
     (lambda: (FIXTURES / "mixed-node-v1.json").read_text(), "--json output"),
     (lambda: "".join(LINES[4:]), "lost its header"),
     (lambda: "", "empty"),
