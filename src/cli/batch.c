@@ -139,6 +139,8 @@ static int judge_end(const struct batch *batch, int end, struct error *error)
 				 units_integer(check->absences).text,
 				 check->absences > 1 ? "s" : "");
 
+	if (*batch->session->input.refusal.text)
+		return error_set(error, -ERANGE, "%s", batch->session->input.refusal.text);
 	if (end && plan_has_period(batch->plan) && !check->samples)
 		return error_set(error, -ENOMSG,
 				 "there is no sample in that time, since none begins in it%s%s",

@@ -107,6 +107,13 @@ static int find_period(struct recording_input *input, const struct plan *plan, s
 		follow_fetch(&from, &to);
 	span = find_span(catalog, &from, &to);
 	err = period_find(&input->period, &from, &to, span, &message);
+	/* A host that crashed before the period still sends its viewer the lead-in that it ends
+	 * with. */
+	if (err && plan->has_viewer) {
+		input->period = (struct period){ span.to_ns + 1, NEVER };
+		input->refusal = message;
+		return 0;
+	}
 	if (err)
 		return error_set(error, err, "%s", message.text);
 	if (check_zone(&plan->from, &from, input->period.from_ns, error) ||

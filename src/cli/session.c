@@ -184,6 +184,7 @@ static int open_excerpt(struct session *session, struct error *error)
 	const struct plan *plan = session->plan;
 	struct recorder_config config = { .cluster = session->cluster,
 					  .replays = true,
+					  .keeps_lead_in = plan->has_viewer,
 					  .from_wall_ns = session->input.period.from_ns };
 
 	if (catalog_has_path(&session->input.catalog, plan->record))

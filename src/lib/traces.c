@@ -4,8 +4,6 @@
 
 #include "output/trace.h"
 
-
-
 #define BATCH_BYTES 65536
 
 static int flush_if_full(struct writer *writer, int fd)
@@ -39,19 +37,23 @@ static int write_samples(struct rdmatop *monitor, struct writer *writer, int fd)
 	return err;
 }
 
-
-static int put_slice(struct rdmatop *monitor, struct writer *writer,
-			      const struct slice *slice)
+static int put_slice(struct rdmatop *monitor, struct writer *writer, const struct slice *slice)
 {
 	struct port_amounts total = { .amounts = { slice->bytes[0], slice->bytes[1] } };
 	double rates_gbps[] = { slice->gbps[0], slice->gbps[1] };
 	bool has_traffic = writer->format == &format_readable_trace;
-port_amounts_list ports = { 0 };
+	port_amounts_list ports = { 0 };
 	int err = 0;
 
-	if (!trace_open_span(writer, &(struct traced_span){ .name = span_clean_name(slice->row->name).text, .thread = slice->thread, .is_step = slice->is_step, .start_ns = slice->start_ns, .duration_ns = slice->duration_ns, .wall_offset_ns = monitor->wall_offset_ns }))
-return 0;
-if (has_traffic && slice->row->kind == RDMATOP_SPAN_CHEAP) {
+	if (!trace_open_span(writer,
+			     &(struct traced_span){ .name = span_clean_name(slice->row->name).text,
+						    .thread = slice->thread,
+						    .is_step = slice->is_step,
+						    .start_ns = slice->start_ns,
+						    .duration_ns = slice->duration_ns,
+						    .wall_offset_ns = monitor->wall_offset_ns }))
+		return 0;
+	if (has_traffic && slice->row->kind == RDMATOP_SPAN_CHEAP) {
 		pthread_mutex_lock(&monitor->lock);
 		err = stretch_amounts(&monitor->samples, slice->start_ns,
 				      slice->start_ns + slice->duration_ns, &ports);
@@ -64,7 +66,7 @@ if (has_traffic && slice->row->kind == RDMATOP_SPAN_CHEAP) {
 	}
 	span_put_parameters(&writer->out, slice->row);
 	if (has_traffic)
-span_put_traffic(&writer->out, &total, rates_gbps);
+		span_put_traffic(&writer->out, &total, rates_gbps);
 	buffer_text(&writer->out, "}}");
 	return FAIL_SYSTEM(err, "cannot find a span's traffic");
 }
@@ -81,8 +83,7 @@ static int write_slices(struct rdmatop *monitor, struct writer *writer, int fd)
 	pthread_mutex_unlock(&monitor->lock);
 	err = FAIL_SYSTEM(err, "cannot copy the spans");
 	for (size_t i = 0; !err && i < slices.count; i++) {
-		err = put_slice(
-			monitor, writer, &slices.items[i]);
+		err = put_slice(monitor, writer, &slices.items[i]);
 		if (!err)
 			err = flush_if_full(writer, fd);
 	}

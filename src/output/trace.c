@@ -1,6 +1,6 @@
 /*
- * Writes samples as Trace Event JSON, for Perfetto. Each port or GPU is a lane, with a counter track
- * for each row of a table of names. There are two layouts:
+ * Writes samples as Trace Event JSON, for Perfetto. Each port or GPU is a lane, with a counter
+ * track for each row of a table of names. There are two layouts:
  *
  *                plain (-f perfetto)              readable (--readable)
  *     process    "gpu01 mlx5_0/1", one a lane     "gpu01 RDMA", one a host and group
@@ -20,7 +20,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Above any real thread's id. Steps cut across the slices of their thread, so they get their own. */
+/* Above any real thread's id. Steps cut across the slices of their thread, so they get their own.
+ */
 #define STEPS_TID 5999998
 #define FIRST_EPISODE_TID 6000000
 
@@ -86,7 +87,7 @@ static const struct track_name readable_names[] = {
 /* clang-format on */
 
 struct track {
-	double level; /* As last written; UNKNOWN before the first. */
+	double level;	  /* As last written; UNKNOWN before the first. */
 	int64_t until_ns; /* Up to when that level is known to hold. */
 	int64_t quiet_ns; /* Since when the track has been an unwritten 0; or 0. */
 	bool is_estimate;
@@ -96,8 +97,8 @@ struct track {
 struct lane {
 	struct entity *entity; /* A reference; NULL where nothing has the handle. */
 	uint64_t serial;
-	int pid; /* In the plain layout. */
-	bool is_present; /* The latest sample has the entity. */
+	int pid;			     /* In the plain layout. */
+	bool is_present;		     /* The latest sample has the entity. */
 	struct flow_value reads[FLOW_COUNT]; /* The last good ones. */
 	struct track tracks[MAX(ARRAY_SIZE(plain_names), ARRAY_SIZE(readable_names))];
 };
@@ -117,8 +118,9 @@ struct traced_host {
 	VEC(struct lane) lanes; /* By handle. */
 	VEC(struct finding_thread) threads;
 	int pids[GROUP_COUNT]; /* Each is 0 until it is needed. */
-	int64_t offset_ns; /* From its clock to the trace's. Fixed, so no clock step reorders events. */
-	int64_t end_ns; /* The end of its last sample. */
+	int64_t offset_ns;     /* From its clock to the trace's. Fixed, so no clock step reorders
+				  events. */
+	int64_t end_ns;	       /* The end of its last sample. */
 	uint32_t epoch;
 	bool has_clock;
 };
@@ -126,10 +128,10 @@ struct traced_host {
 struct trace {
 	struct trace_events events;
 	struct buffer *out;
-bool is_readable;
-const struct track_name *names;
-size_t track_count;
-VEC(struct traced_host) hosts;
+	bool is_readable;
+	const struct track_name *names;
+	size_t track_count;
+	VEC(struct traced_host) hosts;
 	int64_t from_ns, to_ns, origin_ns;
 	bool is_cropped, has_steps;
 	int threads;
@@ -138,10 +140,16 @@ VEC(struct traced_host) hosts;
 static struct trace *trace_of(struct writer *writer)
 {
 	struct trace *trace = writer->state ? NULL : malloc(sizeof(*trace));
-bool is_readable = writer->format == &format_readable_trace;
+	bool is_readable = writer->format == &format_readable_trace;
 
-if (trace) {
-*trace = (struct trace){ .events.has_nanoseconds = is_readable, .out = &writer->out, .is_readable = is_readable, .names = is_readable ? readable_names : plain_names, .track_count = is_readable ? ARRAY_SIZE(readable_names) : ARRAY_SIZE(plain_names), .to_ns = NEVER };
+	if (trace) {
+		*trace = (struct trace){ .events.has_nanoseconds = is_readable,
+					 .out = &writer->out,
+					 .is_readable = is_readable,
+					 .names = is_readable ? readable_names : plain_names,
+					 .track_count = is_readable ? ARRAY_SIZE(readable_names)
+								    : ARRAY_SIZE(plain_names),
+					 .to_ns = NEVER };
 		writer->state = trace;
 	}
 	writer->out.failed |= !writer->state;
@@ -176,7 +184,8 @@ static int add_process(struct trace *trace, const struct traced_host *host, cons
 	const char *demo = host->host.demo ? " (demo)" : "";
 	char name[512];
 
-	snprintf(name, sizeof(name), "%s%s %.300s%s", host->host.name, trace->is_readable ? demo : "", what, trace->is_readable ? "" : demo);
+	snprintf(name, sizeof(name), "%s%s %.300s%s", host->host.name,
+		 trace->is_readable ? demo : "", what, trace->is_readable ? "" : demo);
 	return trace_add_process(&trace->events, trace->out, name);
 }
 
@@ -184,7 +193,8 @@ static int add_process(struct trace *trace, const struct traced_host *host, cons
 static int pid_of(struct trace *trace, struct traced_host *host, enum group group)
 {
 	if (!host->pids[group])
-		host->pids[group] = add_process(trace, host, trace->is_readable ? group_names[group] : "node");
+		host->pids[group] =
+			add_process(trace, host, trace->is_readable ? group_names[group] : "node");
 	return host->pids[group];
 }
 
@@ -192,7 +202,7 @@ static void put_level(struct trace *trace, struct traced_host *host, struct lane
 		      double level, int64_t ns)
 {
 	const struct track_name *row = &trace->names[at];
-int pid = lane->pid ? lane->pid : pid_of(trace, host, row->group);
+	int pid = lane->pid ? lane->pid : pid_of(trace, host, row->group);
 	char name[384];
 
 	snprintf(name, sizeof(name), "%.300s %s%s", lane->entity->label, row->name,
@@ -228,12 +238,14 @@ static void hold_level(struct trace *trace, struct traced_host *host, struct lan
 }
 
 /* The plain layout states each flow in every sample, and other levels when they change. */
-static void state_level(struct trace *trace, struct traced_host *host, struct lane *lane, size_t at, double level, int64_t from_ns, int64_t to_ns)
+static void state_level(struct trace *trace, struct traced_host *host, struct lane *lane, size_t at,
+			double level, int64_t from_ns, int64_t to_ns)
 {
 	struct track *own = &lane->tracks[at];
 
 	if (isnan(level) ? own->level >= 0 : at < FLOW_COUNT || level != own->level)
-		put_level(trace, host, lane, at, isnan(level) ? TRACE_UNKNOWN_LEVEL : level, from_ns);
+		put_level(trace, host, lane, at, isnan(level) ? TRACE_UNKNOWN_LEVEL : level,
+			  from_ns);
 	own->until_ns = to_ns;
 }
 
@@ -256,17 +268,21 @@ static void follow_flow(struct trace *trace, struct traced_host *host, struct la
 	lane->reads[flow] = *now;
 }
 
-static void end_levels(struct trace *trace, struct traced_host *host, struct lane *lane, bool is_at_end)
+static void end_levels(struct trace *trace, struct traced_host *host, struct lane *lane,
+		       bool is_at_end)
 {
 	for (size_t at = 0; lane->entity && at < trace->track_count; at++) {
 		const struct track *own = &lane->tracks[at];
 
 		if (own->level >= 0)
-			put_level(trace, host, lane, at, is_at_end && !own->is_lost ? own->level : TRACE_UNKNOWN_LEVEL, own->until_ns);
+			put_level(trace, host, lane, at,
+				  is_at_end && !own->is_lost ? own->level : TRACE_UNKNOWN_LEVEL,
+				  own->until_ns);
 	}
 }
 
-static void close_lane(struct trace *trace, struct traced_host *host, struct lane *lane, bool is_at_end)
+static void close_lane(struct trace *trace, struct traced_host *host, struct lane *lane,
+		       bool is_at_end)
 {
 	end_levels(trace, host, lane, is_at_end);
 	entity_unref(lane->entity);
@@ -279,33 +295,35 @@ static void follow_entity(struct trace *trace, struct traced_host *host,
 			  const struct sample *sample, const struct entity_sample *entity)
 {
 	struct lane *lane = vec_at(&host->lanes, entity->handle);
-size_t at = 0;
+	size_t at = 0;
 
-trace->out->failed |= !lane;
-if (!lane)
-return;
-/* Tracks bear their entity's name, so another name begins another lane. */
-if (!lane->entity || strcmp(lane->entity->label, entity->entity->label) != 0 || (trace->is_readable && lane->serial != entity->serial)) {
-close_lane(trace, host, lane, false);
-lane->pid = trace->is_readable ? 0 : add_process(trace, host, entity->entity->label);
-}
-entity_hold(&lane->entity, entity->entity);
-lane->serial = entity->serial;
-lane->is_present = true;
-for (; trace->is_readable && !entity->gpu && at < FLOW_COUNT; at++)
-follow_flow(trace, host, lane, at, &entity->flows[at]);
-for (; !sample->baseline && at < trace->track_count; at++) {
-const struct track_name *row = &trace->names[at];
-struct cell cell;
+	trace->out->failed |= !lane;
+	if (!lane)
+		return;
+	/* Tracks bear their entity's name, so another name begins another lane. */
+	if (!lane->entity || strcmp(lane->entity->label, entity->entity->label) != 0 ||
+	    (trace->is_readable && lane->serial != entity->serial)) {
+		close_lane(trace, host, lane, false);
+		lane->pid =
+			trace->is_readable ? 0 : add_process(trace, host, entity->entity->label);
+	}
+	entity_hold(&lane->entity, entity->entity);
+	lane->serial = entity->serial;
+	lane->is_present = true;
+	for (; trace->is_readable && !entity->gpu && at < FLOW_COUNT; at++)
+		follow_flow(trace, host, lane, at, &entity->flows[at]);
+	for (; !sample->baseline && at < trace->track_count; at++) {
+		const struct track_name *row = &trace->names[at];
+		struct cell cell;
 
-if ((row->group == GROUP_GPUS) != (entity->gpu != NULL))
-continue;
-		cell = column_get(&(entity->gpu ? gpu_column : port_column)[row->column],
-				  entity);
+		if ((row->group == GROUP_GPUS) != (entity->gpu != NULL))
+			continue;
+		cell = column_get(&(entity->gpu ? gpu_column : port_column)[row->column], entity);
 		if (isnan(lane->tracks[at].level))
 			lane->tracks[at].is_estimate = cell.footnote == FOOTNOTE_ESTIMATE;
-		(trace->is_readable ? hold_level : state_level)(trace, host, lane, at, cell.kind == CELL_UNKNOWN ? UNKNOWN : cell.number,
-			   sample->start_ns, sample->end_ns);
+		(trace->is_readable ? hold_level : state_level)(
+			trace, host, lane, at, cell.kind == CELL_UNKNOWN ? UNKNOWN : cell.number,
+			sample->start_ns, sample->end_ns);
 	}
 }
 
@@ -356,12 +374,14 @@ static struct finding_thread *thread_of(struct traced_host *host, const struct f
 					       : &host->threads.items[host->threads.count - 1];
 }
 
-static void put_instant(struct trace *trace, struct traced_host *host, const struct sample *sample, const struct event *event)
+static void put_instant(struct trace *trace, struct traced_host *host, const struct sample *sample,
+			const struct event *event)
 {
 	const struct finding *finding = &event->finding;
 	const char *label = finding->entity ? finding->entity->label : "";
 	bool is_cleared = event->change == CHANGE_CLEARED;
-	bool is_at_end = !sample->problem && (trace->is_readable || event->wall_ns == sample->end_wall_ns);
+	bool is_at_end =
+		!sample->problem && (trace->is_readable || event->wall_ns == sample->end_wall_ns);
 	int64_t ns = is_at_end ? sample->end_ns : event->wall_ns - host->offset_ns;
 	char name[64];
 	int pid = 0;
@@ -376,7 +396,9 @@ static void put_instant(struct trace *trace, struct traced_host *host, const str
 	snprintf(name, sizeof(name), "%s%s", event_title(event), is_cleared ? " cleared" : "");
 	trace_open_event(&trace->events, trace->out, "i", name, pid, ns + host->offset_ns);
 	buffer_text(trace->out, ",\"tid\":0,\"s\":\"p\",\"args\":{");
-	put_finding(trace->out, is_cleared && !trace->is_readable ? SEVERITY_NONE : finding->severity, trace->is_readable ? finding_subject(finding) : label, event->message.text);
+	put_finding(trace->out,
+		    is_cleared && !trace->is_readable ? SEVERITY_NONE : finding->severity,
+		    trace->is_readable ? finding_subject(finding) : label, event->message.text);
 }
 
 /* A finding that came and went within lost samples has no slice, so it gets an instant. */
@@ -444,7 +466,8 @@ static void follow_clock(struct trace *trace, struct traced_host *host, const st
 		host->end_ns = sample->end_ns;
 	if (!is_new)
 		return;
-	host->offset_ns = trace->is_cropped ? -trace->origin_ns : sample->start_wall_ns - sample->start_ns;
+	host->offset_ns =
+		trace->is_cropped ? -trace->origin_ns : sample->start_wall_ns - sample->start_ns;
 	host->epoch = sample->host.epoch;
 	host->has_clock = true;
 }
@@ -477,7 +500,8 @@ static void write_sample(struct writer *writer, const struct sample *sample)
 	if (trace->is_readable)
 		follow_findings(trace, host, sample);
 	vec_each (lane, &host->lanes) {
-		if (lane->entity && !lane->is_present && (!trace->is_readable || lane->entity->kind == KIND_PORT))
+		if (lane->entity && !lane->is_present &&
+		    (!trace->is_readable || lane->entity->kind == KIND_PORT))
 			close_lane(trace, host, lane, false);
 		lane->is_present = false;
 	}
@@ -487,7 +511,8 @@ bool trace_open_span(struct writer *writer, const struct traced_span *span)
 {
 	struct trace *trace = trace_of(writer);
 	struct traced_host *host = trace ? trace->hosts.items : NULL;
-	int64_t start_ns = span->start_ns + span->wall_offset_ns, end_ns = start_ns + span->duration_ns;
+	int64_t start_ns = span->start_ns + span->wall_offset_ns,
+		end_ns = start_ns + span->duration_ns;
 	int pid = getpid(), tid = span->thread;
 
 	if (!trace)
@@ -503,7 +528,8 @@ bool trace_open_span(struct writer *writer, const struct traced_span *span)
 			trace_name_thread(&trace->events, trace->out, pid, tid, "monitor's steps");
 		trace->has_steps |= span->is_step;
 	}
-	trace_open_slice(&trace->events, trace->out, span->name, pid, tid, start_ns, end_ns - start_ns);
+	trace_open_slice(&trace->events, trace->out, span->name, pid, tid, start_ns,
+			 end_ns - start_ns);
 	return true;
 }
 
@@ -525,4 +551,5 @@ static void end(struct writer *writer)
 
 const struct format format_readable_trace = { "perfetto", .takes_baseline = true,
 					      .sample = write_sample, .end = end };
-const struct format format_perfetto = { "perfetto", .takes_baseline = true, .sample = write_sample, .end = end };
+const struct format format_perfetto = { "perfetto", .takes_baseline = true, .sample = write_sample,
+					.end = end };

@@ -5,7 +5,8 @@
 
 extern const struct format format_readable_trace;
 
-/* Before the first sample: write only this stretch, timed from origin_ns. All are monotonic times. */
+/* Before the first sample: write only this stretch, timed from origin_ns. All are monotonic times.
+ */
 void trace_crop(struct writer *writer, int64_t from_ns, int64_t to_ns, int64_t origin_ns);
 
 struct traced_span {
@@ -13,7 +14,7 @@ struct traced_span {
 	int thread;
 	bool is_step;
 	int64_t start_ns, duration_ns; /* By the monotonic clock. */
-	int64_t wall_offset_ns; /* From that clock to the wall clock. */
+	int64_t wall_offset_ns;	       /* From that clock to the wall clock. */
 };
 
 /* After the samples: open a span's slice, as trace_open_slice does. False if it is cropped away. */

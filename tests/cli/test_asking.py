@@ -271,6 +271,34 @@ def test_each_host_reads_its_own_path(hour, tmp_path):
     assert "cannot open log" in run(*cluster.options("c"), *ask, status=1).stderr
 
 
+def stepping(name, ticks):
+    """Ten frames a second of a job whose steps take 2 s, and stop after a minute."""
+    lines = [HEADER, {**HOST, "name": name}, port()]
+    for tick in ticks:
+        words = (min(tick, 600) // 20 * 6 + min(min(tick, 600) % 20, 6)) * 10**9
+        lines.append({**frame(0, [words, words, words // 1000, words // 1000]), "with_bursts": True,
+                      "t": 10**12 + tick * 10**8, "wall": str(START_S * 10**9 + tick * 10**8)})
+    return seal(lines)
+
+
+@pytest.mark.parametrize("kind, comes_back", [("log/", False), ("log", False), ("log/", True)])
+def test_a_host_that_crashed_before_the_period_is_the_suspect_from_afar_too(tmp_path, kind,
+                                                                            comes_back):
+    cluster, names = Cluster(tmp_path / "cluster"), ["a1", "b1", "c1"]
+    for name in names:
+        (tmp_path / name).mkdir()
+        text = stepping(name, range(601 if name == "b1" else 2001))
+        text += stepping(name, range(9000, 9010)) if name == "b1" and comes_back else ""
+        (tmp_path / "rec").write_text(text)
+        run("--replay", tmp_path / "rec", "--record", f"{tmp_path}/{name}/{kind}")
+    cluster.script(**{name: f"cd {tmp_path}/{name}" for name in names})
+    ask = ("--from=08:02:30", "--to=08:03:10", "--diagnose")
+    here = run("--replay", *tmp_path.glob("?1/log"), *ask, status=None, env=UTC)
+    afar = run(*cluster.options(",".join(names)), "--replay", "log", *ask, status=None, env=UTC)
+    assert "Suspect: b1" in here.stdout
+    assert afar.stdout.splitlines()[:2] == here.stdout.splitlines()[:2]
+
+
 def test_a_jobs_own_times_are_the_default(hour, tmp_path):
     cluster = Cluster(tmp_path / "cluster")
     (tmp_path / "squeue").write_text("#!/bin/sh\nexit 1\n")

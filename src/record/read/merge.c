@@ -334,7 +334,7 @@ int merge_read(struct merge *merge, struct frame **frame, int *fd, struct error 
 		adopt(merge, host, input, *frame);
 		if (start_ns < input->reader.timeline.period.to_ns)
 			return 0;
-		if (!host->resumes_wall_ns)
+		if (!host->resumes_wall_ns && !(*frame)->is_lead_in)
 			host->resumes_wall_ns = start_ns;
 	}
 }

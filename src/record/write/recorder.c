@@ -371,7 +371,8 @@ int recorder_close(struct recorder *recorder, struct error *error)
 	recorder->closing = true;
 	wake(recorder);
 	pthread_mutex_unlock(&recorder->lock);
-	if (recorder->config.replays && !recorder->failure && recorder->is_under_way)
+	if (recorder->config.replays && !recorder->failure &&
+	    (recorder->is_under_way || recorder->config.keeps_lead_in))
 		write_batch(recorder);
 	while (!recorder->config.replays && !thread_ends_within(recorder->thread, FLUSH_NS))
 		if (recorder->config.give_up && recorder->config.give_up())

@@ -23,6 +23,7 @@ struct recorder_config {
 	bool compresses;	       /* what goes to the fd */
 	bool with_bursts;	       /* a live run asks for them */
 	bool replays;
+	bool keeps_lead_in;		/* write a replay's lead-in even if no sample follows it */
 	int64_t from_wall_ns;		/* of a replay: what is long before this is left out */
 	struct ring *ring;		/* to end if the writing does; or NULL */
 	bool (*give_up)(void);		/* as for buffer_write */
