@@ -5,6 +5,7 @@
 #include "rails.h"
 #include "record/write/recorder.h"
 #include "tui/player.h"
+#include "tui/views/views.h"
 #include "util/clock.h"
 
 #include <stdio.h>
@@ -47,7 +48,10 @@ static int64_t time_arrival(struct ui *ui, int64_t began_ns)
 static int time_seeks(const char *path)
 {
 	static struct catalog catalog;
-	static struct ui ui = { .playback = { .shown_ticks = -1, .stopped = true } };
+	static struct settings settings;
+	static struct ui ui = { .settings = &settings,
+				.views = views,
+				.playback = { .shown_ticks = -1, .stopped = true } };
 	struct cluster_config cluster = { .keeps_history = true, .judges_jobs = true };
 	struct replay_config config = { &catalog, .cluster = cluster_new(&cluster), WANT_BURSTS };
 	struct overview overview;
