@@ -20,8 +20,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Above any real thread's id. Steps cut across the slices of their thread, so they get their own.
- */
+/* Above any real thread's id. Steps cut across other slices, so they get their own thread. */
 #define STEPS_TID 5999998
 #define FIRST_EPISODE_TID 6000000
 

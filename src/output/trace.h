@@ -5,8 +5,7 @@
 
 extern const struct format format_readable_trace;
 
-/* Before the first sample: write only this stretch, timed from origin_ns. All are monotonic times.
- */
+/* Before the first sample: write only this stretch, timed from origin_ns. All are monotonic. */
 void trace_crop(struct writer *writer, int64_t from_ns, int64_t to_ns, int64_t origin_ns);
 
 struct traced_span {

@@ -12,13 +12,13 @@
 
 struct repeat {
 	int64_t written_ns;
-	uint64_t frames; /* since then */
+	uint64_t frames; /* The frames since written_ns. */
 	int slowings;
 };
 
 struct written_value {
 	uint64_t value;
-	int64_t time_ns; /* of its last good reading, which a restating does not forget; or 0 */
+	int64_t time_ns; /* When the value was last read well, or 0. Restating keeps this. */
 	bool known;
 };
 
@@ -26,9 +26,9 @@ struct written_value {
 struct written {
 	const void *object;
 	uint64_t id;
-	struct written_value *values; /* a port's: one for each reading index */
+	struct written_value *values; /* For a port: one for each reading index. */
 	struct repeat repeat;
-	bool restates; /* in the frame at hand */
+	bool restates; /* This frame writes all its values in full. */
 };
 
 typedef VEC(struct written) written_list;
@@ -37,14 +37,14 @@ struct written_host {
 	char name[HOST_NAME_SIZE];
 	written_list ports; /* each holds a reference to its description */
 	written_list qp_snapshot_ids;
-	qp_snapshots held; /* so that no other QP snapshot can have the same address */
+	qp_snapshots held; /* Kept alive, so that no new snapshot reuses an address. */
 	int64_t restated_ns;
 	struct repeat repeat;
 	uint64_t lost;
 	uint32_t epoch, file;
 	bool begun;
 	bool is_in_segment;
-	struct frame *absence; /* the last frame, with its own copy of its problem; or NULL */
+	struct frame *absence; /* A copy of its last frame, if that told of a problem. */
 };
 
 struct encoder {
@@ -52,7 +52,7 @@ struct encoder {
 	struct segment_mark mark;
 	VEC(struct written_host) hosts;
 	struct buffer *out;
-	struct buffer levels; /* of the frame at hand: a list for each port */
+	struct buffer levels; /* This frame's "levels": a list for each port. */
 	bool has_levels;
 	size_t line_start;
 	uint64_t lines, last_id;

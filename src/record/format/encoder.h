@@ -7,7 +7,7 @@
 /* What the header says, so that a replay finds what the live run did. */
 struct recording_header {
 	struct expectations expect;
-	size_t hosts; /* of --hosts, or 0 */
+	size_t hosts; /* How many hosts --hosts names, or 0. */
 };
 
 /* Where a segment belongs. All of it is 0 in a file. */

@@ -356,8 +356,7 @@ static int read_runs(struct run run, const json_t *runs, size_t first, struct er
 	return err;
 }
 
-/* Older recordings list their GPUs under a key of their own, after the ports. NULL past the last.
- */
+/* Older recordings list their GPUs under a key of their own. NULL past the last entry. */
 static const json_t *entry_at(const json_t *line, size_t at)
 {
 	const json_t *ports = json_object_get(line, "ports");

@@ -10,9 +10,9 @@
 
 struct segment_origin {
 	uint64_t run;
-	uint64_t host;	      /* a hash of the host's name; 0 if that cannot be read */
-	uint64_t former_host; /* the same of the name that it had in the segment before; or 0 */
-	bool is_remote;	      /* recorded through --hosts, so that there may be more hosts */
+	uint64_t host;	      /* A hash of the host's name; 0 if the name cannot be read. */
+	uint64_t former_host; /* A hash of its name in the segment before, or 0. */
+	bool is_remote;	      /* Recorded through --hosts, so there may be more hosts. */
 };
 
 /*

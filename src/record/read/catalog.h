@@ -36,8 +36,7 @@ struct recording {
 	stretches stretches;
 	bool has_setbacks;
 
-	/* It is the catalog's copy; and what to put back into the frames that are read from that.
-	 */
+	/* For the catalog's copy: what to put back into each frame that is read from it. */
 	bool is_copy, was_remote, was_filtered;
 };
 

@@ -418,23 +418,20 @@ double merge_progress(const struct merge *merge)
 	return sum / (double)merge->inputs.count;
 }
 
-int merge_name_hosts(const struct merge *merge, struct coverage *coverage)
+void merge_name_hosts(const struct merge *merge, struct coverage *coverage)
 {
 	size_t index = 0;
 
 	vec_each (host, &merge->hosts)
-		if (coverage_name_host(coverage, index++, host->name, host->resumes_wall_ns))
-			return -ENOMEM;
+		coverage_name_host(coverage, index++, host->name, host->resumes_wall_ns);
 	vec_each (input, &merge->inputs) {
 		const struct recording *recording = input->recording;
 
 		if (!input->hosts.count && merge->inputs.count > 1 &&
-		    (recording->host || recording->segments.count) &&
-		    coverage_name_host(coverage, index++,
-				       recording->host ? recording->host : recording->name, 0))
-			return -ENOMEM;
+		    (recording->host || recording->segments.count))
+			coverage_name_host(coverage, index++,
+					   recording->host ? recording->host : recording->name, 0);
 	}
-	return 0;
 }
 
 const char *merge_warning(const struct merge *merge)

@@ -7,8 +7,7 @@
 
 struct merge;
 
-/* All of it is borrowed. What comes before the period is a lead-in. follows allows merge_read_on.
- */
+/* All is borrowed. Frames before the period are a lead-in. follows allows merge_read_on. */
 struct merge *merge_new(const struct catalog *catalog, const struct filter *filter,
 			struct period period, bool follows);
 void merge_free(struct merge *merge);
@@ -38,8 +37,8 @@ bool merge_knows_all_hosts(const struct merge *merge);
 
 double merge_progress(const struct merge *merge);
 
-/* Name the hosts, and each folder that gave no frame at all. Returns 0 or -ENOMEM. */
-int merge_name_hosts(const struct merge *merge, struct coverage *coverage);
+/* Name the hosts, and each folder that gave no frame at all. */
+void merge_name_hosts(const struct merge *merge, struct coverage *coverage);
 
 /* What the user should know of the frames that were left out; or "". */
 const char *merge_warning(const struct merge *merge);

@@ -84,8 +84,7 @@ static void note_failure(struct recording_reader *reader, int err, size_t segmen
 
 	if (reader->failure && reader->failure != -ENODEV)
 		return;
-	/* One unreadable file or segment among others is reported as damage, as the rest is read.
-	 */
+	/* An unreadable file or segment among others counts as damage, as the rest is read. */
 	reader->failure = error_set(&reader->error, is_alone || err == -ENODEV ? err : -EBADMSG,
 				    "%s%s: %s", recording->name,
 				    recording->segments.count

@@ -13,8 +13,8 @@
  * state. The frames up to 03:08 are the lead-in, and the screen reads on from there to 03:12.
  *
  * A file has no segments, so it is read from its start, with all before 03:08 as the lead-in. That
- * is slow, and lasts only until the survey has copied the file into temporary segments (copy.c).
- * A pipe cannot be sought in.
+ * is slow, and lasts only until the survey has copied the file into temporary segments (copy.c). A
+ * pipe cannot be sought in.
  */
 #include "record/read/replay.h"
 #include "record/read/merge.h"
@@ -278,9 +278,9 @@ double replay_progress(const struct feed *feed, int64_t *wall_ns)
 	return merge_progress(replay_of(feed)->merge);
 }
 
-int replay_name_hosts(const struct feed *feed, struct coverage *coverage)
+void replay_name_hosts(const struct feed *feed, struct coverage *coverage)
 {
-	return merge_name_hosts(replay_of(feed)->merge, coverage);
+	merge_name_hosts(replay_of(feed)->merge, coverage);
 }
 
 const char *replay_warning(const struct feed *feed)

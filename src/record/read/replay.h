@@ -13,7 +13,7 @@ struct replay_config {
 	struct cluster *cluster;
 	unsigned int wants;
 	struct period period; /* zero for all; otherwise the catalog has been probed */
-	int64_t interval_ns;  /* to thin the frames to; or 0 */
+	int64_t interval_ns;  /* Frames are thinned to this interval, unless it is 0. */
 
 	/* For each host, as in a live run; or 0. */
 	uint64_t count;
@@ -34,7 +34,7 @@ void replay_close(struct feed *feed);
 double replay_progress(const struct feed *feed, int64_t *wall_ns);
 
 /* As merge_name_hosts. */
-int replay_name_hosts(const struct feed *feed, struct coverage *coverage);
+void replay_name_hosts(const struct feed *feed, struct coverage *coverage);
 
 /* Or "". */
 const char *replay_warning(const struct feed *feed);

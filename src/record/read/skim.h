@@ -19,8 +19,8 @@ typedef VEC(struct stretch) stretches;
 struct skim {
 	struct period span;	      /* NO_TIME without a frame */
 	stretches *stretches;	      /* optional; left empty with many hosts */
-	struct segment_origin origin; /* of the last host line */
-	int64_t lead_in_ns; /* where the last lead-in ends; the span leaves out what comes before */
+	struct segment_origin origin; /* From the last host line. */
+	int64_t lead_in_ns;	      /* Where the last lead-in ends. The span begins no earlier. */
 	int64_t last_wall_ns, boot_wall_ns;
 	unsigned int headers;
 	bool steps_back, has_many_hosts;

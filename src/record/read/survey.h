@@ -12,10 +12,10 @@ struct overview {
 	struct period span; /* to_ns is 0 until it is known */
 	struct overview_cell {
 		bool is_recorded;
-		uint8_t standing, raised; /* the worst severities */
+		uint8_t standing, raised; /* The worst finding that stood, and that was raised. */
 	} cells[OVERVIEW_CELLS];
 	int64_t reached_wall_ns; /* NEVER at the end */
-	int64_t last_wall_ns;	 /* of the last sample, once that has been reached; or 0 */
+	int64_t last_wall_ns;	 /* The last sample's time; 0 until the survey has ended. */
 };
 
 /* Which of `count` equal parts of the span a time lies in. */

@@ -11,8 +11,8 @@ struct latest {
 };
 
 struct thinned_host {
-	struct frame last;	   /* without readings */
-	VEC(struct latest) latest; /* for each of its ports, one for each index */
+	struct frame last;	   /* The host's last frame, without its readings. */
+	VEC(struct latest) latest; /* One for each reading index of each port. */
 	int64_t passed_ns;
 	uint64_t lost;
 	bool holds;

@@ -3,8 +3,7 @@
  * while the wall clock behaves, but positions never fall. This file reads no clock and no file.
  *
  * The first frame after a header is the anchor: its position is its wall time. From there the
- * positions rise with the monotonic clock. Three corrections deal with a wall clock that is
- * stepped:
+ * positions rise with the monotonic clock. A stepped wall clock needs three corrections:
  *
  * 1. After a step ahead of more than 2 s, the positions leap with the wall clock.
  * 2. A step back begins a new segment. Seeks find segments by name, without reading them, so the
@@ -20,8 +19,8 @@
  *     position in a lone file            100  108  116  124  132
  *     position in a merged recording     100  108  110  112  120
  *
- * Frames that were recorded through --hosts bear the wall times of many hosts. They are anchored
- * at their header's time, and then follow the viewer's monotonic clock without corrections 1 and 3.
+ * Frames that were recorded through --hosts bear the wall times of many hosts. They are anchored at
+ * their header's time, and then follow the viewer's monotonic clock without corrections 1 and 3.
  */
 #include "record/read/timeline.h"
 #include "record/format/line.h"

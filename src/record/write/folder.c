@@ -9,22 +9,22 @@ struct kept_segment {
 	struct segment segment;
 	struct segment_origin origin;
 	uint64_t bytes;
-	bool is_own; /* of a host that is being recorded; no other is counted or removed */
+	bool is_own; /* Its host is being recorded. Only such segments are counted and removed. */
 };
 
 struct folder {
 	struct folder_config config;
 	int dir, lock;
-	VEC(struct kept_segment) kept; /* oldest first; the last is the open one, if any is */
+	VEC(struct kept_segment) kept; /* Oldest first. An open segment is the last. */
 	uint64_t own_bytes, number;
-	struct lineage recorded;      /* the hosts that the text has named so far */
-	struct segment_origin origin; /* of that text */
+	struct lineage recorded;      /* The hosts that have been written so far. */
+	struct segment_origin origin; /* That of the text that was last written. */
 	uint64_t segments_made;
-	bool is_disk_full; /* the last write found it so */
+	bool is_disk_full; /* The last write failed for lack of room. */
 	bool has_warned;
 
-	bool has_begun; /* a segment is open, though it has no file before its first text */
-	int fd;		/* the file's */
+	bool has_begun; /* A segment is open. Its file is made with its first text. */
+	int fd;		/* The descriptor under file. */
 	gzFile file;
 };
 

@@ -30,7 +30,7 @@ struct folder_config {
 	const char *path; /* it ends with a slash, and is borrowed */
 	struct keep keep;
 	int64_t interval_ns;
-	void (*warn)(const char *text); /* of the segments of other hosts, which are not removed */
+	void (*warn)(const char *text); /* Told if the folder holds segments of other hosts. */
 };
 
 struct folder;

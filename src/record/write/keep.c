@@ -56,8 +56,8 @@ uint64_t keep_segment_bytes(struct keep keep)
 
 /* The time that has passed since a segment began. The sums are doubles, which cannot overflow. */
 struct elapsed {
-	double ns;	    /* with the pauses and the leaps */
-	double recorded_ns; /* without them: this much has passed in any case */
+	double ns;	    /* Pauses and leaps of the clock included. */
+	double recorded_ns; /* Without those, so this much has certainly passed. */
 	bool has_leap;
 };
 

@@ -13,21 +13,21 @@
 /* All of it is borrowed. */
 struct recorder_config {
 	int fd;
-	struct folder *folder; /* instead of the fd; or NULL */
+	struct folder *folder; /* If this is set, it is written in place of the fd. */
 	struct keep keep;
 	const char *name;
 	struct recording_header header;
-	struct cluster *cluster;       /* that each frame has just passed through */
-	const struct command *command; /* or NULL */
-	bool batches;		       /* frames come too often to write each at once */
-	bool compresses;	       /* what goes to the fd */
-	bool with_bursts;	       /* a live run asks for them */
-	bool replays;
-	bool keeps_lead_in;		/* write a replay's lead-in even if no sample follows it */
-	int64_t from_wall_ns;		/* of a replay: what is long before this is left out */
-	struct ring *ring;		/* to end if the writing does; or NULL */
-	bool (*give_up)(void);		/* as for buffer_write */
-	void (*warn)(const char *text); /* of a folder that cannot be written for a while */
+	struct cluster *cluster;       /* Each frame has just passed through this. */
+	const struct command *command; /* Or NULL. */
+	bool batches;		       /* Frames come too often to write each at once. */
+	bool compresses;	       /* Write gzip to the fd. */
+	bool with_bursts;	       /* Mark the frames as those of a run that asks for bursts. */
+	bool replays;		       /* The frames come from a replay. */
+	bool keeps_lead_in;	       /* Write a replay's lead-in even if no sample follows it. */
+	int64_t from_wall_ns;	       /* A replay's frames from long before this are left out. */
+	struct ring *ring;	       /* Ended when the writing fails; or NULL. */
+	bool (*give_up)(void);	       /* As for buffer_write. */
+	void (*warn)(const char *text); /* Told when a folder fails, and when it recovers. */
 };
 
 struct recorder;
