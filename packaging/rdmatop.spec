@@ -3,7 +3,7 @@
 %global make_settings PREFIX=%{_prefix} LIBDIR=%{_libdir} CFLAGS="%{optflags}" LDFLAGS="%{?build_ldflags}"
 
 Name:           rdmatop
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Live monitor for RDMA ports and the processes that use them
 License:        MIT
@@ -59,7 +59,7 @@ if [ -d %{buildroot}%{_mandir}/man3 ]; then echo '%{_mandir}/man3/*' >>devel.fil
 
 %files
 %license LICENSE
-%doc docs contrib
+%doc CHANGELOG.md docs contrib
 %{_bindir}/rdmatop
 %{_mandir}/man1/rdmatop.1*
 %{_datadir}/bash-completion/completions/rdmatop
@@ -76,5 +76,8 @@ if [ -d %{buildroot}%{_mandir}/man3 ]; then echo '%{_mandir}/man3/*' >>devel.fil
 %{_libdir}/pkgconfig/rdmatop.pc
 
 %changelog
+* Thu Dec 31 2026 The rdmatop authors <maintainers@users.noreply.rdmatop.example> - 0.2.0-1
+- See CHANGELOG.md for what has changed, and how to upgrade.
+
 * Fri Dec 25 2026 The rdmatop authors <maintainers@users.noreply.rdmatop.example> - 0.1.0-1
 - First release.

@@ -26,7 +26,7 @@ spec:
         - {operator: Exists, effect: NoSchedule}
       containers:
         - name: rdmatop
-          image: registry.example/rdmatop:0.1.0
+          image: registry.example/rdmatop:0.2.0
           # On an IPv6 cluster, write [$(NODE_IP)]:14791.
           args: ["--listen", "$(NODE_IP):14791"]
           env:

@@ -174,7 +174,7 @@ int main(int argc, char **argv)
 		status = options_resolve(&options, isatty(STDOUT_FILENO), &error);
 	if (status) {
 		fprintf(stderr, "rdmatop: %s\nTry 'rdmatop --help'.\n", error.text);
-		status = STATUS_USAGE;
+		status = status == -ENOMEM ? STATUS_FAILED : STATUS_USAGE;
 	} else if (options_have(&options, OPTION_HELP)) {
 		status = print_and_check(help_print);
 	} else if (options_have(&options, OPTION_VERSION)) {

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define RDMATOP_RELEASE "0.1.0"
+#define RDMATOP_RELEASE "0.2.0"
 
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)

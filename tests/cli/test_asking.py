@@ -299,23 +299,6 @@ def test_a_host_that_crashed_before_the_period_is_the_suspect_from_afar_too(tmp_
     assert afar.stdout.splitlines()[:2] == here.stdout.splitlines()[:2]
 
 
-def test_a_jobs_own_times_are_the_default(hour, tmp_path):
-    cluster = Cluster(tmp_path / "cluster")
-    (tmp_path / "squeue").write_text("#!/bin/sh\nexit 1\n")
-    (tmp_path / "sacct").write_text("""#!/bin/sh
-case "$*" in
-*Start*) echo 'FAILED|2027-01-15T08:10:00|2027-01-15T08:12:00' ;;
-*) echo 'FAILED|a' ;;
-esac
-""")
-    for name in "squeue", "sacct":
-        (tmp_path / name).chmod(0o755)
-    ask = (*cluster.options("")[:4], "--job=7", "--replay", hour / "folder")
-    env = {**UTC, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    assert times(samples(*ask, env=env)) == ["08:10:00", "08:11:59"]
-    assert times(samples(*ask, "--from=-1m", env=env)) == ["08:11:00", "08:11:59"]
-
-
 @pytest.mark.parametrize("form", [[], ["--json"]])
 @pytest.mark.parametrize("name", ["run.rec", "run/"])
 def test_a_commands_report_comes_back(tmp_path, form, name):

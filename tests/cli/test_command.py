@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -219,7 +218,7 @@ def test_a_signal_by_name_reaches_a_command_that_has_only_just_begun(inject):
 def before_the_command(env, *words):
     """rdmatop and its witness, as soon as that exists."""
     with subprocess.Popen(command("--demo", "-o", os.devnull, "--", *words),
-                          start_new_session=True, env=env) as process:
+                          start_new_session=True, env=env, stderr=subprocess.PIPE) as process:
         try:
             yield process, int(wait_until(lambda: children(process)[1:], "a witness")[0])
         finally:
@@ -231,7 +230,9 @@ def before_the_command(env, *words):
 @pytest.mark.parametrize("call", ["execl", "fork"])
 def test_a_signal_just_before_the_command_begins_reaches_it(inject, call, send):
     with before_the_command(inject(PAUSE_AT=call), "sleep", 600) as (process, _):
-        time.sleep(0.1)  # into the pause
+        # The third fork is the command's. The witness pauses at execl as soon as it exists.
+        for _ in range(3 if call == "fork" else 0):
+            assert process.stderr.readline() == b"[pause]\n"
         send(process.pid, signal.SIGTERM)
         assert process.wait(30) == 128 + signal.SIGTERM
 

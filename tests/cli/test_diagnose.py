@@ -225,13 +225,14 @@ def test_an_interrupt_still_gives_the_report(tmp_path):
         assert "Not seen" in process.communicate(timeout=30)[0]
 
 
-def test_an_unread_host_is_named_and_one_without_bursts_is_still_read(tmp_path):
+def test_an_unread_host_is_named_and_an_older_one_is_told_to_upgrade(tmp_path):
     cluster = Cluster(tmp_path / "cluster")
-    cluster.script(dead="exit 255", old="""case $command in *--diagnose*)
-        echo "rdmatop: unknown or ambiguous option '--diagnose'" >&2; exit 2; esac""")
-    report = diagnose(*cluster.options("new,old,dead"), "--demo", "--duration", 1.1, status=1)
-    assert (report["hosts"], report["unread_hosts"]) == (["new", "old", "dead"], ["dead"])
-    assert any(line.startswith("The reads of old were too slow") for line in report["unseen"])
+    cluster.script(dead="exit 255", old='command="$command --not-yet"')
+    done = run(*cluster.options("new,old,dead"), "--demo", "--diagnose", "--json", "--duration",
+               1.1, status=1)
+    report = json.loads(done.stdout)
+    assert (report["hosts"], report["unread_hosts"]) == (["new", "old", "dead"], ["old", "dead"])
+    assert "old: another version of rdmatop refuses our options: upgrade" in done.stderr
 
 
 def test_once_opens_with_a_line_for_each_host_in_their_order(tmp_path):

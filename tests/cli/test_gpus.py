@@ -299,8 +299,7 @@ def test_a_link_is_down_until_it_is_seen_up(tmp_path, settings):
         machine.set(0, down=1)
         until(lambda gpus: alarms(gpus[0]))
         machine.set(0, down=1, **settings)
-        end = time.monotonic() + 7
-        assert "gpu_link_down" in alarms(until(lambda _: time.monotonic() > end)[0])
+        assert "gpu_link_down" in alarms(until(lambda gpus: gpus[0]["link_tx_gbps"] is None)[0])
         machine.set(0)
         until(lambda gpus: not alarms(gpus[0]))
 

@@ -128,3 +128,14 @@ def test_a_job_that_moves_nothing_is_not_called_sound(slurm, tree):
 
 def test_without_slurm_the_message_names_its_programs():
     assert "cannot run squeue" in run("--job", 1, "--once", env={"PATH": "/none"}, status=1).stderr
+
+
+@pytest.mark.parametrize("check, status, said", [([], 0, "warning"),
+                                                 (["--check"], 1, "check cannot tell")])
+def test_released_hosts_are_unknown_without_accounting(slurm, check, status, said):
+    done = run(*live(), *check, env=slurm([COMPLETING + "|2"], []), status=status)
+    assert f"{said}: job 7 has other hosts, which are unknown" in done.stderr
+
+
+def test_the_jobs_number_in_a_template_needs_a_job():
+    assert "without --job" in run("--hosts=a", "--exec", "srun {job} {}", status=2).stderr

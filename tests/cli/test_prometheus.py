@@ -130,6 +130,14 @@ def test_listen_is_on_loopback_alone(exporter):
         f"0100007F:{exporter:04X}"]
 
 
+def test_one_connection_serves_many_scrapes(exporter):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", exporter)) as client:
+        for _ in range(3):
+            client.request("GET", "/metrics")
+            response = client.getresponse()
+            assert SENT in response.read().decode() and not response.will_close
+
+
 def test_requests(exporter):
     for method, path, status in [("GET", "/metrics?x=1", 200), ("HEAD", "/metrics", 200),
                                  ("GET", "/", 200), ("GET", "/x", 404), ("POST", "/metrics", 405)]:

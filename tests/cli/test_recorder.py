@@ -102,19 +102,23 @@ def test_a_second_writer_is_refused_and_a_reader_is_not(tmp_path):
 def kill_again_and_again(folder, seed):
     """A segment lasts half a second, so every other kill is aimed at the start of one."""
     moments, folder = random.Random(seed), folder / str(seed)
+    printed = folder.with_suffix(".csv")
     for turn in range(20):
         known = set(segments(folder))
-        with recording_into(folder, "-i20ms", "--keep=2s") as child:
+        with recording_into(folder, "-i20ms", "--keep=2s", "-fcsv", "-o", printed) as child:
             wait_until(lambda: set(segments(folder)) - known, "its first segment")
             known = set(segments(folder))
             while turn % 2 and set(segments(folder)) <= known and child.poll() is None:
                 time.sleep(0.0005)
             time.sleep(moments.uniform(0, 0.001 if turn % 2 else 3 if turn == 10 else 0.6))
-            killed = time.time()
             assert child.poll() is None
         taken = samples("--replay", folder)
         assert all(0 < gbps < 450 for gbps in series(taken, "mlx5_0/1", "tx_gbps"))
-        assert killed - time_of(taken[-1]) <= 2 if taken else turn == 0
+        # The loss is measured against what it printed, which a busy machine delays as much.
+        rows = printed.read_text().split("\n")[1:-1]
+        assert taken or turn == 0
+        assert not taken or not rows or time_of({"time": rows[-1].split(",")[0]}) - time_of(
+            taken[-1]) <= 2
 
 
 def test_a_kill_at_any_of_200_moments_costs_under_two_seconds(tmp_path):

@@ -58,6 +58,7 @@ def test_a_lost_gpu_stays_the_suspect_for_a_reader_that_enters_later(tmp_path):
     run("--replay", "-", "--record", f"{tmp_path}/log/", input=scripted(
         380, lambda *_: steps(0, 230, 2), hosts=3, interval_s=0.2,
         gpus=lambda host, index, now: {"lost": (host, index) == (1, 1) and now >= 230}))
-    report, = samples("--replay", sorted(tmp_path.glob("log/*.gz"))[-1], "--from=-10s", "--diagnose")
+    report, = samples("--replay", sorted(tmp_path.glob("log/*.gz"))[-1], "--from=-10s",
+                      "--diagnose")
     stall, = (episode for episode in report["episodes"] if episode["id"] == "job_stalled")
     assert [(each["host"], each["device"]) for each in stall["suspects"]] == [("gpu02", "GPU1")]

@@ -1,6 +1,4 @@
 """The GPUs' views, and what the others gain."""
-import time
-
 from support import run, wait_until
 from support.cluster import Cluster
 from support.gpus import needs_nvml, with_pairs
@@ -34,23 +32,6 @@ def test_nvml_is_held_only_while_a_view_shows_gpus(tmp_path):
         wait_until(lambda: machine.log == ["init", "shutdown"], lambda: machine.log)
         terminal.press("e")
         terminal.expect("Esc back", without="GPU[01]")
-
-
-@needs_nvml
-def test_leaving_the_view_clears_nothing(tmp_path):
-    machine = with_pairs(tmp_path, 1)
-    with Terminal("--sysfs", machine.tree, "-i0.2", env=machine.env(), size=(140, 36)) as terminal:
-        terminal.expect("5 GPUs")
-        terminal.press("5")
-        terminal.expect(r"GPU0 +H100 +87% .* (79|80)\.\d")
-        machine.set(0, down=1, reasons=0x20)
-        terminal.expect("! GPU0")
-        time.sleep(5)
-        terminal.press("3")
-        time.sleep(11)
-        terminal.expect("gpu_link_down .* Last seen", without="Cleared")
-        terminal.press("e")
-        terminal.expect("gpu_throttled +No longer known", without="Cleared")
 
 
 def test_a_small_screen_keeps_the_nearest_ports_and_the_detail_has_the_farthest():

@@ -5,7 +5,8 @@
  * BREAK_NETLINK=overrun|truncated|oversized spoils every third reply that recv() gets.
  * CLOCK_STEP_FILE=LINK moves the wall clock by the seconds that the link leads to, once it exists.
  * STUCK_READS_FILE=FILE holds every pread() for as long as that file exists.
- * PAUSE_AT=fork|execl waits a moment before that call; PAUSE_AT=parent|child, after a fork.
+ * PAUSE_AT=fork|execl says [pause] and waits a moment before that call; PAUSE_AT=parent|child,
+ * after a fork.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -96,7 +97,10 @@ static void pause_at(const char *place)
 {
 	const char *wanted = getenv("PAUSE_AT");
 
-	if (wanted && !strcmp(wanted, place))
+	if (!wanted || strcmp(wanted, place) != 0)
+		return;
+	/* The witness has closed its stderr by then. */
+	if (write(STDERR_FILENO, "[pause]\n", 8) > 0 || errno == EBADF)
 		nanosleep(&(struct timespec){ .tv_nsec = 500000000 }, NULL);
 }
 
