@@ -131,8 +131,7 @@ static int add(struct ring *ring, const struct sample *sample)
 	struct host_queue *queue;
 	struct entry *entry;
 
-	while (ring->hosts.count <= sample->host.index)
-		if (vec_push(&ring->hosts, (struct host_queue){ NULL, NULL }))
+	if (!vec_at(&ring->hosts, sample->host.index))
 			return -ENOMEM;
 	queue = &ring->hosts.items[sample->host.index];
 	entry = ring->spare_count ? ring->spares[--ring->spare_count] : calloc(1, sizeof(*entry));

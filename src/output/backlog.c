@@ -36,8 +36,7 @@ int backlog_keep(struct backlog *backlog, const struct sample *sample)
 {
 	struct host_backlog *host;
 
-	while (backlog->hosts.count <= sample->host.index)
-		if (vec_push(&backlog->hosts, (struct host_backlog){ .lost = 0 }))
+	if (!vec_at(&backlog->hosts, sample->host.index))
 			return -ENOMEM;
 	host = &backlog->hosts.items[sample->host.index];
 	host->lost += sample->lost;

@@ -14,7 +14,7 @@ def recording(*stretches):
     lines, second = [HEADER, HOST, port(), GPU], 0
     for seconds, values in stretches:
         if not values:
-            lines.append({**GPU, "id": 3, "flags": 0, "counters": []})
+            lines.append({**GPU, "id": 3, "counters": []})
         part = [2, 0, [0, FIRST_COUNTER, *values]] if values else [3, 0]
         lines += [{**frame(at, [at] * 4), "gpus": [part]} for at in range(second, second + seconds)]
         second += seconds

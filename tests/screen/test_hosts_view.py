@@ -38,16 +38,16 @@ def replay(tmp_path, count, odd_ones, **options):
 
 def test_one_bad_rail_among_2048_stands_out(tmp_path):
     with replay(tmp_path, 256, {"gpu137": steady(*FULL[:5], None, 320, 320)}) as terminal:
-        text = terminal.expect("256 hosts.*END", "1 warning, 255 ok", "worst of 4 hosts",
-                               r"^! gpu137 +warning +7 +2240.0 +2240.0 +▅▅▅▅▅!▅▅ ",
+        text = terminal.expect("256 hosts.*END", "1 fault, 255 ok", "worst of 4 hosts",
+                               r"^X gpu137 +fault +7 +2240.0 +2240.0 +▅▅▅▅▅X▅▅ ",
                                "^  mlx5_5/1: The link is down", r"^ +gpu001 +gpu\d+")
-        assert host_rows(text)[:2] == [("gpu137", "warning"), ("gpu001", "ok")]
+        assert host_rows(text)[:2] == [("gpu137", "fault"), ("gpu001", "ok")]
         assert marks_in_map(text) == {"mlx5_5": [136 // 4]}
         terminal.resize(280, 50)
         text = terminal.expect("a column is a host", r"mlx5_7/1 ▅{256}$", "HISTORY .*TROUBLE")
         assert marks_in_map(text) == {"mlx5_5": [136]}
         terminal.resize(40, 8)
-        terminal.expect("gpu137 +warning +▅▅▅▅▅!▅▅", without="255 ok")
+        terminal.expect("gpu137 +fault +▅▅▅▅▅X▅▅", without="255 ok")
         terminal.resize(80, 24)
         terminal.press("Enter")
         terminal.expect("^rdmatop +gpu137 ", r"mlx5_5/1 +DOWN")
