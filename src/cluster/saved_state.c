@@ -10,7 +10,7 @@
  * below, and never change a string in them. The C fields may be renamed freely.
  */
 #include "cluster/saved_state.h"
-#include "counters/classify.h"
+#include "counters/counters.h"
 #include "health/host_rules.h"
 #include "util/text.h"
 

@@ -1,6 +1,4 @@
-#include "counters/classify.h"
-#include "counters/counter_table.h"
-#include "counters/drivers.h"
+#include "counters/counters.h"
 #include "util/text.h"
 
 #include <stdio.h>

@@ -5,7 +5,7 @@
  * Names, units and widths come from the drivers' sources. Meanings rest on those names and on how
  * the transport works.
  */
-#include "counters/counter_table.h"
+#include "counters/counters.h"
 #include "data/gpu.h"
 
 /* clang-format off */

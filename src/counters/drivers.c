@@ -1,4 +1,4 @@
-#include "counters/drivers.h"
+#include "counters/counters.h"
 #include "util/text.h"
 
 /* A family is recognised by a driver counter that only it has, or by its parent's driver. */

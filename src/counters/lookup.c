@@ -1,4 +1,4 @@
-#include "counters/counter_table.h"
+#include "counters/counters.h"
 #include "util/text.h"
 
 #include <string.h>

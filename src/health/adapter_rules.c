@@ -1,5 +1,5 @@
 #include "health/adapter_rules.h"
-#include "counters/drivers.h"
+#include "counters/counters.h"
 #include "util/text.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "health/port_rules.h"
-#include "counters/classify.h"
+#include "counters/counters.h"
 #include "health/adapter_rules.h"
 #include "health/counter_rules.h"
 #include "util/text.h"

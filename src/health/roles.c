@@ -8,7 +8,7 @@
  * a full set, and not the three that happen to work.
  */
 #include "health/roles.h"
-#include "counters/drivers.h"
+#include "counters/counters.h"
 #include "util/text.h"
 
 #include <stdio.h>

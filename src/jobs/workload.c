@@ -1,6 +1,6 @@
 #include "jobs/workload.h"
 #include "health/rules.h"
-#include "model/port_bursts.h"
+#include "model/figures.h"
 
 /* Of the rails' links together; or for each rail, where their speed is unknown. */
 #define CHATTER_SHARE 0.0005

@@ -1,6 +1,6 @@
 /* Opening, reading and closing a monitor. */
 #include "lib/monitor.h"
-#include "lib/stretch.h"
+#include "lib/span_totals.h"
 
 #include <stdatomic.h>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/amounts.h"
+#include "lib/sample_buffer.h"
 #include "rdmatop.h"
 
 #define SPAN_TOTALS_MOST_SLICES 100000
@@ -74,3 +75,28 @@ void span_totals_free(struct span_totals *span_totals);
  * *coverage is the least share for which any byte count that is given was known. 0 or -ENOMEM.
  */
 int span_row_amounts(const struct span_row *row, port_amounts_list *out, double *coverage);
+
+/* stretch.c. What the ports moved between two moments, as far as the samples tell. */
+
+/* True once the samples reach that far. */
+bool stretch_is_sampled(const struct sample_buffer *samples, int64_t to_ns);
+
+/* Replace *out. All is unknown where the samples do not cover it. Returns 0 or -ENOMEM. */
+int stretch_amounts(const struct sample_buffer *samples, int64_t from_ns, int64_t to_ns,
+		    port_amounts_list *out);
+
+/* strays.c. An exact span's counters are read just outside its own time, so its bytes include any
+ * that moved during those reads. We call these strays. Where they may be many, the span has no
+ * rate. For example, reads that add 1 ms to a span of 10 ms inflate steady traffic by 10%. They add
+ * nothing to a collective that lies inside the span. One more read after the span tells the two
+ * apart. / */
+
+/*
+ * Set the strays of a span's change as if its traffic was steady. Returns true if that leaves a
+ * rate unknown which a quiet link at the span's end would make known.
+ */
+bool strays_assume_steady(port_amounts_list *change, int64_t duration_ns);
+
+/* Set them instead by what each port moved just after the span's last read. */
+void strays_follow_aftermath(port_amounts_list *change, int64_t duration_ns,
+			     const port_amounts_list *aftermath);

@@ -1,7 +1,6 @@
 /* Beginning and ending spans. */
 #include "lib/spans.h"
-#include "lib/strays.h"
-#include "lib/stretch.h"
+#include "lib/span_totals.h"
 #include "util/text.h"
 
 #include <sys/resource.h>

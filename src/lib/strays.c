@@ -1,4 +1,4 @@
-#include "lib/strays.h"
+#include "lib/span_totals.h"
 #include "model/mean_rate.h"
 
 /* In a shorter span, a single stray packet is a rate of many Gb/s. */

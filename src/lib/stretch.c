@@ -1,4 +1,4 @@
-#include "lib/stretch.h"
+#include "lib/span_totals.h"
 
 /* How many samples are searched for a good read. */
 #define FARTHEST 64

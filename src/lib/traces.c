@@ -1,6 +1,6 @@
 /* Writing out a trace: the samples that are held, and the spans as slices. */
 #include "lib/span_output.h"
-#include "lib/stretch.h"
+#include "lib/span_totals.h"
 
 #include "output/trace.h"
 

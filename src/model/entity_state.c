@@ -1,5 +1,5 @@
 #include "model/entity_state.h"
-#include "model/port_bursts.h"
+#include "model/figures.h"
 
 /* Over this long, no error in the timing of two reads makes a full link seem this much faster. */
 #define SPEED_CHECK_NS (500 * NS_PER_MS)

@@ -1,4 +1,4 @@
-#include "model/gpu_figures.h"
+#include "model/figures.h"
 
 struct link_sums {
 	double rise[2];

@@ -1,7 +1,6 @@
 #include "model/host_model.h"
 #include "model/cadence.h"
-#include "model/gpu_figures.h"
-#include "model/port_bursts.h"
+#include "model/figures.h"
 #include "util/text.h"
 
 /* Beyond any real time, and low enough that a frame's time can be added to it. */

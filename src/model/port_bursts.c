@@ -1,4 +1,4 @@
-#include "model/port_bursts.h"
+#include "model/figures.h"
 
 /* A port whose peak is under this share of its link only chatters. */
 #define IDLE_SHARE_OF_LINK 0.002

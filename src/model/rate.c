@@ -1,5 +1,5 @@
 #include "model/rate.h"
-#include "model/stepped_rate.h"
+#include "model/figures.h"
 
 /* Drivers understate their speed: efa says 100 Gb/s at 400, and a bond may give one member's. */
 #define LEAST_CEILING_MBPS 1.6e6

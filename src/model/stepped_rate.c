@@ -8,7 +8,7 @@
  *   one refresh or two. If the last refreshes each added 40 GB and this rise is 80 GB, they caught
  *   two. If the traffic has not been steady, the rate is unknown.
  */
-#include "model/stepped_rate.h"
+#include "model/figures.h"
 
 /*
  * Reads that are this near to whole seconds apart count as on time. The share of a refresh is also

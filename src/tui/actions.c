@@ -1,6 +1,6 @@
 #include "tui/actions.h"
 #include "tui/player.h"
-#include "tui/views/picker.h"
+#include "tui/views/views.h"
 #include "tui/widgets/table.h"
 #include "util/clock.h"
 

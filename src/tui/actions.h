@@ -32,3 +32,13 @@ void action_repaint(struct ui *ui, int unused);
 
 /* A key while a filter or a time is being typed. */
 void action_type(struct ui *ui, int key);
+
+/* chrome.c. What surrounds every view: the top line, the tabs and the footer. */
+
+/* Draw everything, without refreshing the terminal. Returns the view's viewport. */
+struct viewport chrome_draw(const struct ui *ui);
+
+/* mouse.c. What a click or the wheel does, by the targets that the last drawing left. */
+
+/* Take the event that KEY_MOUSE announces. Returns the key that it stands for, or 0. */
+int mouse_handle(struct ui *ui);

@@ -1,11 +1,11 @@
 /* The loop: take samples, take keys, and redraw when either has changed something. */
 #include "tui/app.h"
-#include "tui/chrome.h"
+#include "tui/actions.h"
 #include "tui/keys.h"
 #include "tui/player.h"
 #include "tui/terminal.h"
 #include "tui/views/views.h"
-#include "tui/widgets/arrangement.h"
+#include "tui/widgets/table.h"
 #include "util/clock.h"
 
 #include <curses.h>

@@ -1,7 +1,7 @@
-#include "tui/chrome.h"
+#include "tui/actions.h"
 #include "tui/keys.h"
-#include "tui/widgets/arrangement.h"
-#include "tui/widgets/timeline.h"
+#include "tui/widgets/plot.h"
+#include "tui/widgets/table.h"
 #include "util/clock.h"
 
 #include <curses.h>

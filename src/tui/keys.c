@@ -1,9 +1,7 @@
 #include "tui/keys.h"
 #include "tui/actions.h"
-#include "tui/mouse.h"
 #include "tui/player.h"
-#include "tui/views/picker.h"
-#include "tui/views/qp_consent.h"
+#include "tui/views/views.h"
 
 #include <curses.h>
 

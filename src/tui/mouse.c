@@ -1,4 +1,3 @@
-#include "tui/mouse.h"
 #include "tui/actions.h"
 #include "tui/player.h"
 #include "tui/widgets/table.h"

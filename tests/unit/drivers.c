@@ -1,6 +1,6 @@
 #include "drivers.h"
 #include "check.h"
-#include "counters/classify.h"
+#include "counters/counters.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 #include "job_sim.h"
 #include "cluster/cluster.h"
-#include "counters/classify.h"
+#include "counters/counters.h"
 #include "output/diagnosis/diagnosis.h"
 #include "source/gpus/values.h"
 #include "util/text.h"

@@ -1,5 +1,5 @@
 #include "rig.h"
-#include "counters/classify.h"
+#include "counters/counters.h"
 
 #include <stdio.h>
 

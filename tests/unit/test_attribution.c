@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "check.h"
-#include "counters/classify.h"
+#include "counters/counters.h"
 #include "health/alarm.h"
 #include "jobs/attribution.h"
 #include "util/buffer.h"

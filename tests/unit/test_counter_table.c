@@ -1,6 +1,6 @@
 /* What each driver's counter names are taken to mean. */
 #include "check.h"
-#include "counters/counter_table.h"
+#include "counters/counters.h"
 #include "drivers.h"
 #include "util/buffer.h"
 

@@ -1,6 +1,6 @@
 /* Fitting columns into a width. */
 #include "check.h"
-#include "tui/widgets/layout.h"
+#include "tui/widgets/table.h"
 
 #define COLUMNS 6
 

@@ -1,5 +1,5 @@
 /* A port's counters become its flows and its error classes, and the ports' the node's totals. */
-#include "counters/classify.h"
+#include "counters/counters.h"
 #include "model/host_model.h"
 #include "rig.h"
 #include "util/units.h"

@@ -1,7 +1,7 @@
 /* The views and the player over a recording, drawn into curses' memory. */
 #include "record/read/replay.h"
 #include "site.h"
-#include "tui/chrome.h"
+#include "tui/actions.h"
 #include "tui/keys.h"
 #include "tui/player.h"
 #include "tui/views/views.h"

@@ -1,4 +1,4 @@
-#include "counters/classify.h"
+#include "counters/counters.h"
 #include "record/format/private.h"
 #include "util/text.h"
 

@@ -1,5 +1,5 @@
 #include "source/demo/demo.h"
-#include "counters/classify.h"
+#include "counters/counters.h"
 #include "source/demo/cluster_story.h"
 #include "source/demo/gpus.h"
 #include "source/demo/processes.h"

@@ -1,6 +1,5 @@
 #include "source/gpus/values.h"
-#include "counters/classify.h"
-#include "counters/counter_table.h"
+#include "counters/counters.h"
 #include "util/text.h"
 #include "util/units.h"
 

@@ -1,5 +1,5 @@
 #include "source/linux/ethtool.h"
-#include "counters/counter_table.h"
+#include "counters/counters.h"
 #include "data/counter.h"
 #include "util/clock.h"
 

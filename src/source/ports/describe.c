@@ -1,6 +1,5 @@
 /* Finding out what a port is, and which counters it has. */
-#include "counters/classify.h"
-#include "counters/drivers.h"
+#include "counters/counters.h"
 #include "source/linux/pci.h"
 #include "source/linux/sysfs.h"
 #include "source/ports/device.h"

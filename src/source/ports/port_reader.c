@@ -1,5 +1,5 @@
 #include "source/ports/port_reader.h"
-#include "counters/classify.h"
+#include "counters/counters.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 #include "source/ports/rtnl.h"
-#include "counters/classify.h"
+#include "counters/counters.h"
 #include "source/ports/rtnl_calls.h"
 #include "util/clock.h"
 #include "util/text.h"

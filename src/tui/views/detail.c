@@ -1,7 +1,4 @@
 /* One port: what it is, what is wrong with it, and every counter. */
-#include "tui/views/facts.h"
-#include "tui/views/findings.h"
-#include "tui/views/processes.h"
 #include "tui/views/views.h"
 #include "tui/widgets/graph.h"
 #include "util/text.h"

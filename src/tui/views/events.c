@@ -1,5 +1,4 @@
 /* The event log, newest first, with a row for all the repeats of an event. */
-#include "tui/views/events.h"
 #include "output/columns/finding.h"
 #include "tui/views/views.h"
 #include "tui/widgets/table.h"

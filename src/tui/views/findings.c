@@ -1,4 +1,4 @@
-#include "tui/views/findings.h"
+#include "tui/views/views.h"
 #include "util/text.h"
 
 #include <stdio.h>

@@ -1,8 +1,5 @@
 /* A row a GPU, and the selected one's graphs; and one GPU with its links. */
-#include "tui/views/gpus.h"
 #include "output/columns/gpu.h"
-#include "tui/views/facts.h"
-#include "tui/views/findings.h"
 #include "tui/views/views.h"
 #include "tui/widgets/graph.h"
 

@@ -1,6 +1,4 @@
 /* The current findings, worst first, above the latest events. */
-#include "tui/views/events.h"
-#include "tui/views/findings.h"
 #include "tui/views/views.h"
 
 #define EXPLANATION_ROWS 5

@@ -1,11 +1,7 @@
 /* The Ports view's page: the ports, the worst findings, graphs, and the panels that are on. */
-#include "tui/views/findings.h"
-#include "tui/views/gpus.h"
-#include "tui/views/ports.h"
-#include "tui/views/processes.h"
 #include "tui/views/views.h"
 #include "tui/widgets/graph.h"
-#include "tui/widgets/rail_graphs.h"
+#include "tui/widgets/plot.h"
 
 #define MOST_FINDING_ROWS 7
 #define MOST_PANEL_ROWS 10

@@ -3,7 +3,7 @@
  * named only if all QPs that point back are on one host, and no other host has a QP that points
  * the same way as ours, since that could be the one that they mean.
  */
-#include "tui/views/peers.h"
+#include "tui/views/views.h"
 
 #define MANY_HOSTS EVERY_HOST
 

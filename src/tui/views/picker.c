@@ -1,4 +1,3 @@
-#include "tui/views/picker.h"
 #include "output/columns/port_line.h"
 #include "tui/views/views.h"
 #include "tui/widgets/table.h"

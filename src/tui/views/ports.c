@@ -1,4 +1,4 @@
-#include "tui/views/ports.h"
+#include "tui/views/views.h"
 #include "tui/widgets/graph.h"
 
 #define IDLE_AFTER_NS (5 * NS_PER_S)

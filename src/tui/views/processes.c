@@ -1,6 +1,4 @@
 /* Who is sending: a row for each process on each port. */
-#include "tui/views/processes.h"
-#include "tui/views/qp_consent.h"
 #include "tui/views/views.h"
 #include "tui/widgets/table.h"
 

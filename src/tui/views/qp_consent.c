@@ -1,4 +1,4 @@
-#include "tui/views/qp_consent.h"
+#include "tui/views/views.h"
 
 #include <curses.h>
 #include <stdio.h>

@@ -1,6 +1,4 @@
 /* One process's queue pairs on one port. Failed ones come first. */
-#include "tui/views/peers.h"
-#include "tui/views/processes.h"
 #include "tui/views/views.h"
 #include "tui/widgets/table.h"
 

@@ -1,4 +1,4 @@
-#include "tui/widgets/arrangement.h"
+#include "tui/widgets/table.h"
 
 /* Among chosen columns, pictures give way first. */
 #define PICTURE_PRIORITY 2

@@ -1,4 +1,4 @@
-#include "tui/widgets/layout.h"
+#include "tui/widgets/table.h"
 
 #define LOWEST_PRIORITY 12
 

@@ -1,4 +1,4 @@
-#include "tui/widgets/order.h"
+#include "tui/widgets/table.h"
 
 /* Two values are alike within a share of the larger, or within the least that matters. */
 static const struct noise {

@@ -31,3 +31,20 @@ void plot_draw_events(const struct plot *plot, struct pen pen, const struct enti
 
 /* Whether any of those marks is in the cells from x on. */
 bool plot_has_events(const struct plot *plot, const struct entity *entity, int x, int width);
+
+/* rail_graphs.c. A small graph for each rail, all on one scale, so that the odd one stands out. */
+struct rail_graph {
+	const struct entity_sample *port;
+	const struct history *history;
+	size_t row; /* its index in the view's list */
+};
+
+/* If not all fit, the page that has the selected row. */
+void rail_graphs_draw(const struct ui *ui, struct area area, const char *title,
+		      const struct rail_graph *graphs, size_t count);
+
+/* timeline.c. A whole recording on one row: its gaps, its warnings and faults, and the place that
+ * is shown. */
+
+/* It needs the survey. */
+void timeline_draw(const struct ui *ui, struct area area);

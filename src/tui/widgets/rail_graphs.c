@@ -1,4 +1,3 @@
-#include "tui/widgets/rail_graphs.h"
 #include "tui/widgets/plot.h"
 
 #include <stdio.h>

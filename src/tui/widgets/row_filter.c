@@ -1,6 +1,5 @@
-#include "tui/widgets/row_filter.h"
 #include "data/filter.h"
-#include "tui/widgets/arrangement.h"
+#include "tui/widgets/table.h"
 #include "util/text.h"
 
 #define NO_PORT UINT32_MAX

@@ -1,7 +1,4 @@
 #include "tui/widgets/table.h"
-#include "tui/widgets/layout.h"
-#include "tui/widgets/order.h"
-#include "tui/widgets/row_filter.h"
 #include "util/text.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "tui/widgets/timeline.h"
+#include "tui/widgets/plot.h"
 
 #define DAY_NS (86400 * NS_PER_S)
 
