@@ -148,6 +148,9 @@ static int judge_end(const struct batch *batch, int end, struct error *error)
 				 span.to_ns ? period_describe(span).text : "");
 	if (check->threshold && !check->samples)
 		return error_set(error, -ENOMSG, "there was no sample to check");
+	if (!check->samples &&
+	    (batch->plan->product == PRODUCT_SUMMARY || batch->plan->filter.hosts.count))
+		return error_set(error, -ENOMSG, "there was no sample");
 	return 0;
 }
 
@@ -177,14 +180,14 @@ static int report_commands(struct batch *batch, struct error *error)
 	return 0;
 }
 
-static void announce_wait(const struct batch *batch)
+static void announce_wait(const struct plan *plan)
 {
-	const struct plan *plan = batch->plan;
-
-	if (plan->product == PRODUCT_DIAGNOSIS && batch->plan->prints && !batch->feed->recorded &&
-	    plan->duration_ns && isatty(STDERR_FILENO))
-		fprintf(stderr, "rdmatop: watching for %s; Ctrl-C reports on what has been seen\n",
-			units_duration(seconds(plan->duration_ns)).text);
+	if (!plan_reports_at_end(plan) || !plan->prints || plan_replays(plan) || plan->count ||
+	    !isatty(STDERR_FILENO))
+		return;
+	fprintf(stderr, "rdmatop: watching%s%s; Ctrl-C reports on what has been seen\n",
+		plan->duration_ns ? " for " : "",
+		plan->duration_ns ? units_duration(seconds(plan->duration_ns)).text : "");
 }
 
 static int run(struct batch *batch, struct error *error)
@@ -195,12 +198,13 @@ static int run(struct batch *batch, struct error *error)
 	if (err)
 		return err;
 	batch->session->output.is_kept = !batch->feed->recorded;
-	batch->session->runs.color = batch->printer.writer.options.color && !batch->prints_samples;
+	batch->session->runs.style = plan_report_style(
+		batch->plan, batch->printer.writer.options.color && !batch->prints_samples);
 	batch->progress =
 		progress_begin(batch->feed->recorded &&
 			       !(batch->prints_samples && batch->plan->shown != SHOW_LAST_SAMPLE &&
 				 isatty(batch->printer.destination.fd)));
-	announce_wait(batch);
+	announce_wait(batch->plan);
 	end = take_samples(batch, error);
 	progress_end(&batch->progress);
 	session_stop(batch->session);
@@ -211,7 +215,7 @@ static int run(struct batch *batch, struct error *error)
 	err = session_conclude(batch->session, end == -ENODATA,
 			       has_report ? &batch->printer.writer : NULL,
 			       end == -EBADMSG ? NULL : error);
-	if (!err && has_report && batch->plan->prints && batch->plan->product == PRODUCT_DIAGNOSIS)
+	if (!err && has_report && batch->plan->prints && plan_reports_at_end(batch->plan))
 		printer_commit(&batch->printer);
 	else if (!err && has_report && end)
 		err = report_commands(batch, end == -EBADMSG ? NULL : error);
@@ -234,7 +238,7 @@ int batch_run(struct session *session, struct error *error)
 						 plan->product == PRODUCT_EVENTS,
 			       .viewer = { .input = plan->has_viewer ? STDIN_FILENO : -1,
 					   .output = STDOUT_FILENO } };
-	static struct observer standing = { tell_what_stands };
+	static struct observer standing = { .begin = tell_what_stands };
 	int err = 0, late;
 
 	if (plan->product == PRODUCT_EVENTS)

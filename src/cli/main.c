@@ -176,7 +176,7 @@ int main(int argc, char **argv)
 		fprintf(stderr, "rdmatop: %s\nTry 'rdmatop --help'.\n", error.text);
 		status = status == -ENOMEM ? STATUS_FAILED : STATUS_USAGE;
 	} else if (options_have(&options, OPTION_HELP)) {
-		status = print_and_check(help_print);
+		status = print_and_check(options.wants_brief_help ? help_print_brief : help_print);
 	} else if (options_have(&options, OPTION_VERSION)) {
 		status = print_and_check(help_print_version);
 

@@ -56,24 +56,19 @@ static int take_samples(struct measurement *measurement, struct error *error)
 	return err == -ENODATA ? 0 : err;
 }
 
+/* Beside a trace, the report goes to stderr. */
 static void write_report(struct measurement *measurement)
 {
 	const struct plan *plan = measurement->session->plan;
-	const struct command_result *result = &measurement->news.result;
-	const struct report *report = &measurement->session->report;
-	struct printer *printer = &measurement->printer;
+	struct writer *writer = &measurement->printer.writer;
+	bool is_beside = plan->product == PRODUCT_SAMPLES;
 	struct buffer text = { 0 };
 
-	if (plan->format == &format_json) {
-		report_write_json(report, plan->command, result, &printer->writer.out);
-	} else if (plan->product == PRODUCT_COMMAND_REPORT) {
-		report_write_table(report, plan->command, result, printer->writer.options.color,
-				   &printer->writer.out);
-	} else {
-		report_write_table(report, plan->command, result, false, &text);
-		fputs(buffer_string(&text), stderr);
-		buffer_free(&text);
-	}
+	report_write(&measurement->session->report, plan->command, &measurement->news.result,
+		     plan_report_style(plan, writer->options.color && !is_beside),
+		     is_beside ? &text : &writer->out);
+	fputs(buffer_string(&text), stderr);
+	buffer_free(&text);
 }
 
 int measure_run(struct session *session, const struct worker *worker, struct error *error)

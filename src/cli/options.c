@@ -49,6 +49,11 @@ static int parse_hosts(struct options *options, const char *text, struct error *
 	return hostlist_add(&options->plan.hosts, &options->plan.host_notes, text, error);
 }
 
+static int parse_only_hosts(struct options *options, const char *text, struct error *error)
+{
+	return hostlist_add(&options->plan.filter.hosts, &options->plan.host_notes, text, error);
+}
+
 static int parse_ssh(struct options *options, const char *text, struct error *error)
 {
 	strings_free(&options->plan.route.words);
@@ -315,7 +320,8 @@ static int parse_color(struct options *options, const char *text, struct error *
 const struct option_spec option_specs[OPTION_TOTAL] = {
 	[OPTION_DEVICE] = { .section = "What to watch", .letter = 'd', .name = "device", .argument = "LIST",
 		.parse = parse_device, .completion = COMPLETE_DEVICE,
-		.help = "Only these: mlx5_0, mlx5_0/1, mlx5_0:1, mlx5_[8-11], a glob or a netdev's name, with commas or repeated" },
+		.help = "Only these: mlx5_0, mlx5_0/1, mlx5_0:1, mlx5_[8-11], a glob or a netdev's name, with commas or repeated",
+		.brief = "Only these devices or ports, such as mlx5_0,mlx5_1" },
 	[OPTION_EXCLUDE] = { .letter = 'x', .name = "exclude", .argument = "LIST",
 		.parse = parse_exclude, .completion = COMPLETE_DEVICE,
 		.help = "Not these; they get no driver call" },
@@ -325,13 +331,19 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Make no call that takes the kernel's rtnl lock, and do without Ethernet's statistics" },
 	[OPTION_DEMO] = { .name = "demo", .argument = "STORY", .optional = true, .completion = COMPLETE_WORDS,
 		.words = DEMO_STORY_NAMES,
-		.help = "Watch a simulated node; or sixteen, with a STORY: healthy, slow-rail, straggler, hang, stuck-rank, or cluster for one fault after another" },
+		.help = "Watch a simulated node; or sixteen, with a STORY: healthy, slow-rail, straggler, hang, stuck-rank, or cluster for one fault after another",
+		.brief = "Try it without hardware" },
 	[OPTION_REPLAY] = { .name = "replay", .argument = "PATH...", .parse = parse_replay, .completion = COMPLETE_FILE,
-		.help = "Play recordings, merged by time: files, gzip files or folders; - is stdin. With --hosts or --job, each host reads its own" },
+		.help = "Play recordings, merged by time: files, gzip files or folders; - is stdin. With --hosts or --job, each host reads its own",
+		.brief = "Play a recording" },
+	[OPTION_ONLY_HOSTS] = { .name = "only-hosts", .argument = "LIST", .parse = parse_only_hosts, .completion = COMPLETE_HOST,
+		.help = "Replay only these of the recording's hosts, named as for --hosts" },
 	[OPTION_HOSTS] = { .name = "hosts", .argument = "LIST", .parse = parse_hosts, .completion = COMPLETE_HOST,
-		.help = "Watch these hosts through ssh: gpu[001-256], user@host, host:SLOTS, host:2222 or @FILE, with commas; at most 4096" },
+		.help = "Watch these hosts through ssh: gpu[001-256], user@host, host:SLOTS, host:2222 or @FILE, with commas; at most 4096",
+		.brief = "Watch many hosts through ssh, such as 'gpu[01-64]'" },
 	[OPTION_JOB] = { .name = "job", .argument = "ID", .parse = parse_job, .repetition = REPEAT_WARNS,
-		.help = "Watch the hosts of this Slurm job, running or ended" },
+		.help = "Watch the hosts of this Slurm job, running or ended",
+		.brief = "Watch the hosts of a Slurm job" },
 	[OPTION_SSH] = { .name = "ssh", .argument = "COMMAND", .parse = parse_ssh, .completion = COMPLETE_FILE,
 		.help = "Reach the hosts with COMMAND instead of ssh" },
 	[OPTION_EXEC] = { .name = "exec", .argument = "TEMPLATE", .parse = parse_exec, .completion = COMPLETE_FILE,
@@ -340,14 +352,18 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Where rdmatop is on the hosts" },
 	[OPTION_INTERVAL] = { .section = "For how long", .letter = 'i', .name = "interval", .argument = "T",
 		.parse = parse_interval,
-		.help = "Time between samples, such as 0.5, 100ms or 1m; from 100us to 1h, default 1s. It thins a replay" },
-	[OPTION_ONCE] = { .name = "once", .help = "Print the rates over one interval, then exit" },
+		.help = "Time between samples, such as 0.5, 100ms or 1m; from 100us to 1h, default 1s. It thins a replay",
+		.brief = "Time between samples, such as 100ms; default 1s" },
+	[OPTION_ONCE] = { .name = "once", .help = "Print the rates over one interval, then exit",
+		.brief = "Print the rates over one interval, then exit" },
 	[OPTION_COUNT] = { .letter = 'n', .name = "count", .argument = "N", .parse = parse_count,
 		.help = "Print N samples, then exit" },
 	[OPTION_DURATION] = { .name = "duration", .argument = "T", .parse = parse_duration,
-		.help = "Print samples for T, then exit" },
+		.help = "Print samples for T, then exit",
+		.brief = "Print samples for this long, then exit" },
 	[OPTION_FROM] = { .name = "from", .argument = "TIME", .parse = parse_from, .repetition = REPEAT_WARNS,
-		.help = "Replay from this time: 03:00, 3am, 'yesterday 03:00', '2026-12-25 03:00', '10m ago', a time from date or a log, @ and seconds since 1970, -10m before the end or +20m after the start; or a range such as 02:50-03:10. Local time unless a zone is given" },
+		.help = "Replay from this time: 03:00, 3am, 'yesterday 03:00', '2026-12-25 03:00', '10m ago', a time from date or a log, @ and seconds since 1970, -10m before the end or +20m after the start; or a range such as 02:50-03:10. Local time unless a zone is given",
+		.brief = "Replay from this time, such as 03:00 or -10m" },
 	[OPTION_TO] = { .name = "to", .argument = "TIME", .parse = parse_to, .repetition = REPEAT_WARNS,
 		.help = "Replay up to this time, which may be now; +20m counts from --from" },
 	[OPTION_ONE_PER_NODE] = { .name = "one-per-node",
@@ -355,7 +371,8 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 	[OPTION_FORMAT] = { .section = "What to write", .letter = 'f', .name = "format", .argument = "F",
 		.parse = parse_format, .completion = COMPLETE_WORDS, .words = "table json csv prometheus perfetto",
 		.help = "Print table, json, csv, prometheus or perfetto instead of the screen" },
-	[OPTION_JSON] = { .name = "json", .parse = parse_format, .help = "Short for -f json" },
+	[OPTION_JSON] = { .name = "json", .parse = parse_format, .help = "Short for -f json",
+		.brief = "Print JSON, one line a sample" },
 	[OPTION_COLUMNS] = { .name = "columns", .argument = "LIST", .parse = parse_columns, .repetition = REPEAT_WARNS,
 		.help = "The columns of the screen or the table, by their JSON keys, counter:NAME for a rate or counter:NAME:total; +LIST adds to the usual ones" },
 	[OPTION_SORT] = { .name = "sort", .argument = "COLUMN", .parse = parse_sort, .repetition = REPEAT_WARNS,
@@ -367,7 +384,8 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Write to FILE, replacing it unless it is a recording; %h is the host's name, %j the job, %r the rank, %p the pid and %% a percent sign" },
 	[OPTION_RECORD] = { .name = "record", .argument = "PATH", .completion = COMPLETE_FILE,
 		.parse = parse_record, .repetition = REPEAT_IS_REFUSED,
-		.help = "Write the raw counters to a new file, for --replay; - is stdout, and a name in .gz is compressed. With a final slash, write compressed segments into that folder" },
+		.help = "Write the raw counters to a new file, for --replay; - is stdout, and a name in .gz is compressed. With a final slash, write compressed segments into that folder",
+		.brief = "Record to a file, or to a folder that ends in /" },
 	[OPTION_KEEP] = { .name = "keep", .argument = "LIMIT", .parse = parse_keep,
 		.help = "Remove this host's oldest segments in the folder past a size such as 500MB, an age such as 7d, or both with a comma" },
 	[OPTION_LISTEN] = { .name = "listen", .argument = "[ADDRESS:]PORT", .parse = parse_listen,
@@ -375,20 +393,26 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Serve /metrics for Prometheus, and /healthz; the address is 127.0.0.1 unless given" },
 	[OPTION_EVENTS] = { .name = "events",
 		.help = "Print the event log instead of samples, as table, json or csv" },
+	[OPTION_SUMMARY] = { .name = "summary",
+		.help = "Print one report for the whole run or period: each port's bytes, mean and peak, and the error counters that rose",
+		.brief = "Print one report for the whole run or period" },
 	[OPTION_COMMAND_REPORT] = { .name = "command-report",
 		.help = "Print only the report of the COMMAND that a recording was made with, as table or json" },
 	[OPTION_COUNTERS] = { .name = "counters", .help = "Add every raw counter" },
 	[OPTION_PROCESSES] = { .name = "processes",
-		.help = "Add the processes and their packet rates. A read counts as the reader's send, though its data flows the other way" },
+		.help = "Add the processes and their packet rates. A read counts as the reader's send, though its data flows the other way",
+		.brief = "Add the processes and peers that send" },
 	[OPTION_QPS] = { .name = "qps", .help = "Add the processes with their queue pairs" },
 	[OPTION_QP_RATE] = { .name = "qp-rate", .argument = "N", .parse = parse_qp_rate,
 		.help = "Read at most N queue pairs a second on each device; default 2000" },
 	[OPTION_GPUS] = { .name = "gpus",
-		.help = "Add the GPUs, with their links. An NVIDIA GPU cannot be reset meanwhile" },
+		.help = "Add the GPUs, with their links. An NVIDIA GPU cannot be reset meanwhile",
+		.brief = "Add the GPUs and their links" },
 	[OPTION_TOPOLOGY] = { .name = "topology",
 		.help = "Print how GPUs and ports are connected, as table or json, and exit" },
 	[OPTION_DIAGNOSE] = { .section = "Why a job is slow", .name = "diagnose",
-		.help = "Watch for 60s or --duration, read a recording or run a COMMAND; then print one report. Live, it reads bursts and GPUs, and processes where that is safe" },
+		.help = "Watch for 60s or --duration, read a recording or run a COMMAND; then print one report. Live, it reads bursts and GPUs, and processes where that is safe",
+		.brief = "Say why a job is slow or hung" },
 	[OPTION_AGAINST] = { .name = "against", .argument = "FILE", .parse = parse_against, .completion = COMPLETE_FILE,
 		.repetition = REPEAT_IS_REFUSED,
 		.help = "With --diagnose, compare with this recording of an earlier run" },
@@ -396,7 +420,8 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Also read the byte counters every T, default 10ms; sum that up in each sample, and judge the job" },
 	[OPTION_CHECK] = { .section = "Health checks", .name = "check", .argument = "LEVEL", .optional = true,
 		.parse = parse_check, .completion = COMPLETE_WORDS, .words = "warning fault",
-		.help = "Exit 3 on a finding of LEVEL or worse: warning, or fault (default). Watches for 10s unless told otherwise, or for as long as a COMMAND runs" },
+		.help = "Exit 3 on a finding of LEVEL or worse: warning, or fault (default). Watches for 10s unless told otherwise, or for as long as a COMMAND runs",
+		.brief = "Check the health: exit 3 on a fault, 1 if unknown" },
 	[OPTION_EXPECT_PORTS] = { .name = "expect-ports", .argument = "N", .parse = parse_expect_ports,
 		.help = "Fewer than N active ports is a fault; and so is a rail that is not active, if the rails number N" },
 	[OPTION_EXPECT_GBPS] = { .name = "expect-gbps", .argument = "G", .parse = parse_expect_gbps,
@@ -413,7 +438,7 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Use colour: auto (default; honours NO_COLOR), always or never" },
 	[OPTION_FOR_VIEWER] = { .name = "for-viewer",
 		.help = "With --record -, as --hosts runs it on each host: take the viewer's requests from stdin, and end when the viewer does" },
-	[OPTION_HELP] = { .letter = 'h', .name = "help", .help = "Show this help" },
+	[OPTION_HELP] = { .letter = 'h', .name = "help", .help = "Show this help; -h shows only the everyday options" },
 	[OPTION_VERSION] = { .letter = 'V', .name = "version", .help = "Show the version and what was built in" },
 };
 /* clang-format on */
@@ -530,6 +555,7 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 		int id = id_of(code);
 
 		last_value = optarg;
+		options->wants_brief_help |= code == 'h';
 
 		err = id < 0 ? refuse(code, argv[optind - 1], error)
 			     : take(options, id, option_specs[id].argument ? optarg : NULL, error);

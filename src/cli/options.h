@@ -10,6 +10,7 @@ enum option_id {
 	OPTION_NO_ETHTOOL,
 	OPTION_DEMO,
 	OPTION_REPLAY,
+	OPTION_ONLY_HOSTS,
 	OPTION_HOSTS,
 	OPTION_JOB,
 	OPTION_SSH,
@@ -32,6 +33,7 @@ enum option_id {
 	OPTION_KEEP,
 	OPTION_LISTEN,
 	OPTION_EVENTS,
+	OPTION_SUMMARY,
 	OPTION_COMMAND_REPORT,
 	OPTION_COUNTERS,
 	OPTION_PROCESSES,
@@ -59,6 +61,7 @@ enum option_id {
 /* A command line on its way to a plan. Only the files that are named here see it. */
 struct options {
 	const char *given[OPTION_TOTAL]; /* each one's last argument, "" for a flag, or NULL */
+	bool wants_brief_help;		 /* -h, and not --help */
 	struct choice choice;		 /* as --columns and --sort give it */
 	struct plan plan;
 	struct preferences preferences;
@@ -81,6 +84,7 @@ struct option_spec {
 	const char *section;	     /* set on the first option of each */
 	const char *name, *argument; /* argument is NULL for a flag */
 	const char *help;
+	const char *brief; /* for -h, which has only the everyday options; or NULL */
 	const char *words; /* the values that it takes, with spaces between */
 	/* Optional. Returns 0, or -EINVAL with what a valid value is in *error. */
 	int (*parse)(struct options *options, const char *text, struct error *error);
@@ -132,4 +136,5 @@ void options_spell_remote_command(struct options *options);
 
 /* In help.c. */
 void help_print(FILE *out);
+void help_print_brief(FILE *out);
 void help_print_version(FILE *out);

@@ -11,6 +11,9 @@ static const struct {
 	{ OPTION_ONCE, .excludes = BIT(COUNT) | BIT(DURATION) },
 	{ OPTION_REPLAY,
 	  .excludes = BIT(DEMO) | BIT(SYSFS) | BIT(LISTEN) | BIT(QP_RATE) | BIT(NO_ETHTOOL) },
+	{ OPTION_ONLY_HOSTS, .excludes = BIT(HOSTS) | BIT(JOB), .needs = BIT(REPLAY) },
+	{ OPTION_SUMMARY,
+	  .excludes = BIT(EVENTS) | BIT(DIAGNOSE) | BIT(COMMAND_REPORT) | BIT(LISTEN) },
 	{ OPTION_FROM, .needs = BIT(REPLAY) },
 	{ OPTION_TO, .needs = BIT(REPLAY) },
 	{ OPTION_KEEP, .needs = BIT(RECORD) },
@@ -83,7 +86,7 @@ static int check_outputs(const struct options *options, struct error *error)
 		given_among(options, BIT(FORMAT) | BIT(JSON)) ? options->plan.format : NULL;
 	const char *output = options->given[OPTION_OUTPUT];
 	uint64_t unshown = 0, reports = given_among(options, BIT(DIAGNOSE) | BIT(COMMAND_REPORT) |
-								     BIT(TOPOLOGY));
+								     BIT(SUMMARY) | BIT(TOPOLOGY));
 
 	if (options_have(options, OPTION_EVENTS) && format && !format->events)
 		return error_set(error, -EINVAL, "with --events, -f takes table, json or csv");
@@ -100,6 +103,7 @@ static int check_outputs(const struct options *options, struct error *error)
 	    options_have(options, OPTION_EVENTS))
 		unshown = BIT(COUNTERS);
 	if (unshown || format == &format_prometheus || options->plan.command ||
+	    options_have(options, OPTION_SUMMARY) ||
 	    (!format && options_have(options, OPTION_LISTEN)))
 		unshown |= BIT(PROCESSES) | BIT(QPS);
 	if (options_have(options, OPTION_DIAGNOSE))
@@ -114,7 +118,8 @@ static int check_outputs(const struct options *options, struct error *error)
 				 "with a command, -f takes table, json, or perfetto with -o");
 	if (text_same(options->given[OPTION_RECORD], "-") &&
 	    (options->plan.command || text_same(output, "-") ||
-	     ((format || given_among(options, BIT(EVENTS) | BIT(COMMAND_REPORT))) && !output)))
+	     ((format || given_among(options, BIT(EVENTS) | BIT(SUMMARY) | BIT(COMMAND_REPORT))) &&
+	      !output)))
 		return error_set(error, -EINVAL,
 				 "--record - takes stdout, which is in use: record to a file");
 	return 0;

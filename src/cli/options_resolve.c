@@ -21,6 +21,7 @@ static const struct {
 } wants_of_options[] = {
 	{ BIT(COUNTERS), WANT_COUNTERS | WANT_ALL_COUNTERS },
 	{ BIT(PROCESSES) | BIT(QPS), WANT_PROCESSES },
+	{ BIT(SUMMARY), WANT_COUNTERS },
 	{ BIT(GPUS), WANT_GPUS },
 	{ BIT(BURSTS), WANT_BURSTS },
 	{ BIT(DIAGNOSE), WANT_BURSTS | WANT_GPUS | WANT_PROCESSES_IF_SAFE },
@@ -73,6 +74,8 @@ static enum product product_of(const struct options *options, bool on_terminal)
 	array_each (row, products_of_options)
 		if (options_have(options, row->option))
 			return row->product;
+	if (!plan->command && options_have(options, OPTION_SUMMARY))
+		return PRODUCT_SUMMARY;
 	if (plan->command && plan->format != &format_perfetto)
 		return asks_for_text || !options_have(options, OPTION_QUIET)
 			       ? PRODUCT_COMMAND_REPORT
@@ -91,7 +94,7 @@ static void resolve_product(struct options *options, bool on_terminal)
 
 	plan->product = product_of(options, on_terminal);
 	plan->prints = plan->product != PRODUCT_NONE && plan->product != PRODUCT_SCREEN &&
-		       !(plan->product == PRODUCT_DIAGNOSIS && is_quiet);
+		       !(plan_reports_at_end(plan) && is_quiet);
 	if (!plan->format)
 		plan->format = &format_table;
 	plan->format_options = (struct format_options){

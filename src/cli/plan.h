@@ -6,6 +6,7 @@
 
 #include "data/filter.h"
 #include "output/format.h"
+#include "output/report_text.h"
 #include "record/write/folder.h"
 #include "remote/hostlist.h"
 #include "remote/hosts.h"
@@ -38,6 +39,7 @@ enum product {
 	PRODUCT_EVENTS,
 	PRODUCT_DIAGNOSIS,
 	PRODUCT_COMMAND_REPORT,
+	PRODUCT_SUMMARY,
 	PRODUCT_TOPOLOGY,
 };
 
@@ -133,6 +135,18 @@ static inline bool plan_shows_table(const struct plan *plan)
 {
 	return plan->product == PRODUCT_SCREEN ||
 	       (plan->product == PRODUCT_SAMPLES && plan->format == &format_table);
+}
+
+/* True for a product that is written once, when the frames have ended. */
+static inline bool plan_reports_at_end(const struct plan *plan)
+{
+	return plan->product == PRODUCT_DIAGNOSIS || plan->product == PRODUCT_SUMMARY;
+}
+
+static inline struct report_style plan_report_style(const struct plan *plan, bool color)
+{
+	return (struct report_style){ plan->format == &format_json, color,
+				      plan->format_options.counters };
 }
 
 static inline bool plan_has_color(const struct plan *plan, bool on_terminal)

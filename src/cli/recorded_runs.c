@@ -1,5 +1,4 @@
 #include "cli/recorded_runs.h"
-#include "output/report_text.h"
 
 /* It has a stage of its own, as it had live, so no rise or finding of an earlier run counts. */
 struct recorded_run {
@@ -38,17 +37,6 @@ static int add_frame(struct recorded_run *run, const struct frame *frame, unsign
 	return cluster_add(run->cluster, &own, wants | WANT_COUNTERS, &sample);
 }
 
-static void write_report(struct recorded_runs *runs, const struct report *report,
-			 const struct command *command)
-{
-	runs->text.failed |= report->failed;
-	if (runs->as_json)
-		report_write_json(report, command->words, &command->result, &runs->text);
-	else
-		report_write_table(report, command->words, &command->result, runs->color,
-				   &runs->text);
-}
-
 void recorded_runs_add(struct recorded_runs *runs, const struct frame *frame,
 		       const struct sample *sample)
 {
@@ -67,7 +55,8 @@ void recorded_runs_add(struct recorded_runs *runs, const struct frame *frame,
 		return;
 	runs->text.failed |= add_frame(*run, frame, runs->wants) != 0;
 	if (command && command->has_ended) {
-		write_report(runs, &(*run)->report, command);
+		report_write(&(*run)->report, command->words, &command->result, runs->style,
+			     &runs->text);
 		drop(run);
 	}
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "cluster/cluster.h"
-#include "util/buffer.h"
+#include "output/report_text.h"
 
 /* Zero it, and set the first part. */
 struct recorded_runs {
-	bool as_json, color;
+	struct report_style style;
 	struct cluster_config judged_by; /* without its report or anything else to fill in */
 	unsigned int wants;
 

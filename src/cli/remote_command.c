@@ -73,7 +73,8 @@ static void add_live_arguments(strings *words, const struct options *options)
 		if (options_have(options, *id))
 			add_option(words, *id, options->given[*id]);
 	/* A column may need these too. */
-	if ((plan->wants & WANT_COUNTERS) && !options_have(options, OPTION_COUNTERS))
+	if ((plan->wants & WANT_COUNTERS) && plan->product != PRODUCT_SUMMARY &&
+	    !options_have(options, OPTION_COUNTERS))
 		add_option(words, OPTION_COUNTERS, "");
 	if ((plan->wants & WANT_BURSTS) && !plan->judges_jobs)
 		add_option(words, OPTION_BURSTS, "");

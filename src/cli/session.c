@@ -237,7 +237,7 @@ static int open_replay(struct session *session, const struct cluster_config *clu
 
 	spare_fds();
 	session->runs = (struct recorded_runs){
-		.as_json = plan->format == &format_json,
+
 		.judged_by = { cluster->expect, cluster->policy, cluster->asks_for_gpus,
 			       cluster->since, .judges_jobs = cluster->judges_jobs },
 		.wants = config.wants,
@@ -291,6 +291,8 @@ int session_open(struct session *session, struct error *error)
 	cluster_observe(session->cluster, check_observer(&session->check));
 	if (plan->command)
 		cluster_observe(session->cluster, report_observer(&session->report));
+	if (plan->product == PRODUCT_SUMMARY)
+		cluster_observe(session->cluster, summary_observer(&session->summary));
 	if (plan->product == PRODUCT_DIAGNOSIS)
 		cluster_observe(session->cluster, diagnosis_observer(&session->diagnosis));
 	if (plan_replays(plan) && !on_screen)
@@ -347,6 +349,8 @@ static void list_unseen(struct session *session, bool has_read_all)
 		strings_add(&session->unseen, session->input.missing.text);
 	if (plan_replays(plan) && plan->product != PRODUCT_SCREEN)
 		replay_name_hosts(session->feed, &session->coverage);
+	if (has_read_all)
+		coverage_name_missing(&session->coverage, &plan->filter, &session->unseen);
 	session->coverage.judges_ends = has_read_all && !plan_is_bounded(plan);
 	coverage_conclude(&session->coverage, &session->unseen);
 }
@@ -377,6 +381,9 @@ int session_conclude(struct session *session, bool has_read_all, struct writer *
 	list_unseen(session, has_read_all);
 	if (cluster_conclude(session->cluster))
 		return error_system(error, -ENOMEM, "cannot judge the jobs");
+	if (plan->product == PRODUCT_SUMMARY && plan->prints && writer)
+		summary_write(&session->summary, plan_report_style(plan, writer->options.color),
+			      &writer->out);
 	if (plan->product != PRODUCT_DIAGNOSIS || !writer)
 		return 0;
 	session->diagnosis.unseen = &session->unseen;
@@ -419,6 +426,7 @@ int session_close(struct session *session, struct error *error)
 	err = recording_output_close(&session->output, error);
 	close_source(session);
 	report_free(&session->report);
+	summary_free(&session->summary);
 	survey_close(session->survey);
 	if (session->feed && session->feed->recorded) {
 		if (*replay_warning(session->feed))

@@ -20,7 +20,8 @@ struct session {
 
 	/* The observers, which are whole after session_conclude. */
 	struct check check;
-	struct report report;
+	struct report report; /* of a COMMAND */
+	struct summary summary;
 
 	struct cluster_state since;
 	struct coverage coverage;
@@ -53,8 +54,8 @@ int session_start(struct session *session, struct error *error);
 void session_stop(struct session *session);
 
 /*
- * After the stop: end the observers, and fill in unseen. If the plan prints a diagnosis, that is
- * appended to the writer's text; writer may be NULL. Returns 0 or -errno.
+ * After the stop: end the observers, and fill in unseen. If the plan prints a diagnosis or a
+ * summary, that is appended to the writer's text; writer may be NULL. Returns 0 or -errno.
  */
 int session_conclude(struct session *session, bool has_read_all, struct writer *writer,
 		     struct error *error);

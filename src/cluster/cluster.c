@@ -430,6 +430,9 @@ static int step(struct cluster *cluster, const struct frame *frame, unsigned int
 	host->seen = true;
 	cluster->has_news |= host->sample.baseline;
 	take_evidence(cluster, stage, &host->sample);
+	for (struct observer *own = cluster->observers; own && frame->is_lead_in; own = own->next)
+		if (own->before && own->before(own, &host->sample))
+			return -ENOMEM;
 	if (!frame->is_lead_in &&
 	    ((!cluster->is_past_lead_in && end_lead_in(cluster, &host->sample)) ||
 	     tell_observers(cluster, &host->sample)))

@@ -1,7 +1,7 @@
 /*
  * What follows a run as a whole, such as the check or the diagnosis. The stage calls an observer on
- * the producer's thread, so a stalled consumer cannot hide anything from it. An observer sees only
- * the period that was asked about, and never the lead-in before it.
+ * the producer's thread, so a stalled consumer cannot hide anything from it. An observer's samples
+ * are only those of the period that was asked about.
  */
 #pragma once
 
@@ -18,6 +18,8 @@ struct observer {
 	/* Once, after the last review. */
 	int (*end)(struct observer *observer, const struct jobs *jobs,
 		   const job_summaries *summaries);
+	/* What a host's totals were before the period. Each call replaces the one before it. */
+	int (*before)(struct observer *observer, const struct sample *sample);
 
 	struct observer *next; /* the stage's */
 };

@@ -89,6 +89,7 @@ int filter_copy(struct filter *to, const struct filter *from)
 
 void filter_free(struct filter *filter)
 {
+	strings_free(&filter->hosts);
 	vec_each (item, &filter->items)
 		free_item(item);
 	vec_free(&filter->items);
@@ -158,4 +159,19 @@ int filter_check(const struct filter *filter, size_t admitted, const strings *ex
 			  buffer_string(&list));
 	buffer_free(&list);
 	return -ENODEV;
+}
+
+bool filter_names_host(const char *item, const char *name)
+{
+	size_t length = strlen(item);
+
+	return !strncmp(item, name, length) && (!name[length] || name[length] == '.');
+}
+
+bool filter_admits_host(const struct filter *filter, const char *name)
+{
+	vec_each (item, &filter->hosts)
+		if (filter_names_host(*item, name))
+			return true;
+	return !filter->hosts.count;
 }

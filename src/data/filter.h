@@ -1,4 +1,4 @@
-/* Which ports to watch: the items of -d and -x. */
+/* Which ports to watch, by the items of -d and -x; and which hosts of a recording. */
 #pragma once
 
 #include "util/vec.h"
@@ -14,12 +14,17 @@ struct filter_item {
 
 struct filter {
 	VEC(struct filter_item) items;
+	strings hosts; /* empty for all; filter_copy leaves them out */
 };
 
 /* Add a comma-separated list. Returns 0, -EINVAL or -ENOMEM. */
 int filter_add(struct filter *filter, const char *list, bool exclude, struct error *error);
 int filter_copy(struct filter *to, const struct filter *from);
 void filter_free(struct filter *filter);
+
+/* True if a host of this name is meant by an item, which may lack the name's domain. */
+bool filter_names_host(const char *item, const char *name);
+bool filter_admits_host(const struct filter *filter, const char *name);
 
 /* Whether to watch this port, whose netdevs may be NULL. Notes the items that matched. */
 bool filter_admits(struct filter *filter, const char *device, uint32_t port,

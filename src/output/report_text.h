@@ -1,10 +1,18 @@
-/* A command's report as a table, and as JSON. command ends with NULL. */
+/* A command's report and a summary, as a table and as JSON. */
 #pragma once
 
 #include "reports/command_report.h"
 #include "util/buffer.h"
 
-void report_write_table(const struct report *report, char *const *command,
-			const struct command_result *result, bool color, struct buffer *out);
-void report_write_json(const struct report *report, char *const *command,
-		       const struct command_result *result, struct buffer *out);
+struct report_style {
+	bool as_json, color;
+	bool all_counters; /* also those that count ordinary traffic */
+};
+
+/* command ends with NULL. */
+void report_write(const struct report *report, char *const *command,
+		  const struct command_result *result, struct report_style style,
+		  struct buffer *out);
+
+/* One table of all the hosts, or a line of JSON for each. */
+void summary_write(const struct summary *summary, struct report_style style, struct buffer *out);

@@ -1,19 +1,20 @@
 #include "reports/command_report.h"
 #include "model/mean_rate.h"
+#include "util/text.h"
 
-static struct report_port *port_of(struct report *report, const struct sample *sample,
-				   const struct entity_sample *port)
+static struct report_port *port_of(struct report *report, const struct entity_sample *port)
 {
+	const struct entity_sample *origin = sample_find_port(&report->origin, port->serial);
 	struct report_port fresh = { .peak_gbps = { UNKNOWN, UNKNOWN }, .limit_gbps = UNKNOWN };
-	size_t *place;
+	size_t *place = vec_at(&report->by_handle, port->handle);
 
-	while (report->by_handle.count <= port->handle)
-		if (vec_push(&report->by_handle, 0))
-			return NULL;
-	place = &report->by_handle.items[port->handle];
+	if (!place)
+		return NULL;
 	if (!*place || report->ports.items[*place - 1].last.serial != port->serial) {
-		for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
-			fresh.from_start[flow] = sample->baseline && port->flows[flow].known;
+		for (enum flow flow = 0; origin && flow < FLOW_COUNT; flow++) {
+			fresh.first[flow] = origin->flows[flow];
+			fresh.from_start[flow] = origin->flows[flow].known && !report->problem;
+		}
 		if (vec_push(&report->ports, fresh))
 			return NULL;
 		*place = report->ports.count;
@@ -21,16 +22,53 @@ static struct report_port *port_of(struct report *report, const struct sample *s
 	return &report->ports.items[*place - 1];
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+	return COMPARE(finding_id(a), finding_id(b));
+}
+
 /* The report is of the whole run, so when a finding was last seen is no part of its message. */
-static void keep_worst(struct worst_findings *worst, const struct findings *findings)
+static void keep_worst(struct report *report, worst_findings *worst,
+		       const struct findings *findings)
 {
 	vec_each (finding, findings) {
-		struct finding *kept = &worst->by_id[finding_id(finding)];
+		struct finding *kept = NULL;
 
-		if (finding->severity < kept->severity)
+		vec_each (own, worst)
+			kept = finding_id(own) == finding_id(finding) ? own : kept;
+		kept = kept ? kept : vec_at(worst, worst->count);
+		report->failed |= !kept;
+		if (!kept || finding->severity < kept->severity)
 			continue;
 		finding_replace(kept, finding);
 		kept->held_ns = 0;
+		vec_sort(worst, compare_ids);
+	}
+}
+
+static void free_worst(worst_findings *worst)
+{
+	vec_each (finding, worst)
+		finding_release(finding);
+	vec_free(worst);
+}
+
+/* A port's list of counters can change, so they are matched by key. */
+static void count_from_origin(struct report_port *own, const struct entity_sample *origin)
+{
+	const struct entity *entity = own->last.entity;
+
+	for (size_t then = 0; origin && origin->counters && then < origin->entity->counters.count;
+	     then++) {
+		const char *key = origin->entity->counters.items[then].key;
+		size_t now = origin->entity == entity ? then : 0;
+
+		while (now < own->counters.count &&
+		       strcmp(entity->counters.items[now].key, key) != 0)
+			now++;
+		if (now < own->counters.count)
+			own->counters.items[now].rise -=
+				MIN(origin->counters[then].rise, own->counters.items[now].rise);
 	}
 }
 
@@ -49,29 +87,31 @@ static void add_port(struct report *report, struct report_port *own, const struc
 	if (port->counters &&
 	    vec_append(&own->counters, port->counters, port->entity->counters.count))
 		report->failed = true;
+	count_from_origin(own, sample_find_port(&report->origin, port->serial));
 	/* A port can be read well into a pass, which matters to a short command's mean. */
 	for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
-		if (!own->first_read_ns[flow])
-			own->first_read_ns[flow] = port->flows[flow].read_ns;
+		if (!own->first[flow].read_ns)
+			own->first[flow].read_ns = port->flows[flow].read_ns;
 	for (int direction = 0; !is_sliver && direction < 2; direction++)
 		own->peak_gbps[direction] = fmax(own->peak_gbps[direction],
 						 mean_gbps(port->flows[byte_flows[direction]].per_s,
 							   0, NS_PER_S, port_limit_gbps(port)));
-	keep_worst(&own->worst, &port->findings);
+	keep_worst(report, &own->worst, &port->findings);
 }
 
-static void add_gpu(struct report_gpu *own, const struct sample *sample,
+static void add_gpu(struct report *report, struct report_gpu *own, const struct sample *sample,
 		    const struct entity_sample *gpu)
 {
 	double busy = gpu->gpu->of[GPU_BUSY_PERCENT] / 100;
 
 	entity_hold(&own->entity, gpu->entity);
-	keep_worst(&own->worst, &gpu->findings);
+	keep_worst(report, &own->worst, &gpu->findings);
 	own->peak_memory = fmax(own->peak_memory, gpu->gpu->of[GPU_MEMORY_USED]);
 	/* Bytes that were once unknown stay so. */
 	for (int direction = 0; direction < 2; direction++)
 		if (!isnan(own->link_bytes[direction]))
-			own->link_bytes[direction] = gpu->gpu->link_rise[direction];
+			own->link_bytes[direction] =
+				gpu->gpu->link_rise[direction] - own->first_link_bytes[direction];
 	if (isnan(busy))
 		return;
 	own->busy_s += busy * sample_interval_s(sample);
@@ -80,27 +120,44 @@ static void add_gpu(struct report_gpu *own, const struct sample *sample,
 
 static void add_gpus(struct report *report, const struct sample *sample)
 {
-	double start = sample->baseline ? 0 : UNKNOWN;
-
 	for (size_t i = 0; i < sample->gpus.count; i++) {
-		if (i == report->gpus.count &&
-		    vec_push(&report->gpus, (struct report_gpu){ .link_bytes = { start, start },
-								 .peak_memory = UNKNOWN })) {
+		const struct sample *origin = &report->origin;
+		struct report_gpu fresh = { .link_bytes = { UNKNOWN, UNKNOWN },
+					    .peak_memory = UNKNOWN };
+
+		for (int direction = 0; i < origin->gpus.count && direction < 2; direction++) {
+			fresh.first_link_bytes[direction] =
+				origin->gpus.items[i].gpu->link_rise[direction];
+			fresh.link_bytes[direction] = 0;
+		}
+		if (i == report->gpus.count && vec_push(&report->gpus, fresh)) {
 			report->failed = true;
 			return;
 		}
-		add_gpu(&report->gpus.items[i], sample, &sample->gpus.items[i]);
+		add_gpu(report, &report->gpus.items[i], sample, &sample->gpus.items[i]);
 	}
+}
+
+static int take_origin(struct observer *observer, const struct sample *sample)
+{
+	return sample_copy(&container_of(observer, struct report, observer)->origin, sample,
+			   WANT_COUNTERS);
 }
 
 static int take_sample(struct observer *observer, const struct sample *sample)
 {
 	struct report *report = container_of(observer, struct report, observer);
+
+	if (!report->start_wall_ns && sample->baseline)
+		report->failed |= take_origin(observer, sample) != 0;
 	if (!report->start_wall_ns)
 		report->start_wall_ns = sample->start_wall_ns;
+	if (sample->problem && !report->problem)
+		report->problem = text_dup(sample->problem);
+	report->end_wall_ns = sample->end_wall_ns;
 	report->host = sample->host;
 	report->longest_ns = MAX(report->longest_ns, sample->end_ns - sample->start_ns);
-	keep_worst(&report->worst, &sample->host_findings);
+	keep_worst(report, &report->worst, &sample->host_findings);
 	if (report->events.count < REPORT_MOST_EVENTS &&
 	    events_add(&report->events, sample->events.items, sample->events.count))
 		report->failed = true;
@@ -108,7 +165,7 @@ static int take_sample(struct observer *observer, const struct sample *sample)
 	vec_each (own, &report->ports)
 		own->present = false;
 	vec_each (port, &sample->ports) {
-		struct report_port *own = port_of(report, sample, port);
+		struct report_port *own = port_of(report, port);
 
 		if (own)
 			add_port(report, own, sample, port);
@@ -120,7 +177,7 @@ static int take_sample(struct observer *observer, const struct sample *sample)
 
 struct observer *report_observer(struct report *report)
 {
-	report->observer = (struct observer){ .sample = take_sample };
+	report->observer = (struct observer){ .before = take_origin, .sample = take_sample };
 	return &report->observer;
 }
 
@@ -129,16 +186,15 @@ void report_free(struct report *report)
 	vec_each (own, &report->ports) {
 		entity_unref(own->last.entity);
 		vec_free(&own->counters);
-		array_each (finding, own->worst.by_id)
-			finding_release(finding);
+		free_worst(&own->worst);
 	}
 	vec_each (own, &report->gpus) {
 		entity_unref(own->entity);
-		array_each (finding, own->worst.by_id)
-			finding_release(finding);
+		free_worst(&own->worst);
 	}
-	array_each (finding, report->worst.by_id)
-		finding_release(finding);
+	free_worst(&report->worst);
+	sample_free(&report->origin);
+	free(report->problem);
 	vec_free(&report->gpus);
 	vec_free(&report->ports);
 	vec_free(&report->by_handle);
@@ -147,17 +203,19 @@ void report_free(struct report *report)
 
 static int64_t read_span_ns(const struct report_port *port, enum flow flow)
 {
-	return port->last.flows[flow].read_ns - port->first_read_ns[flow];
+	return port->last.flows[flow].read_ns - port->first[flow].read_ns;
 }
 
-bool report_moved(const struct report_port *port, enum flow flow, uint64_t *amount)
+enum completeness report_moved(const struct report_port *port, enum flow flow, uint64_t *amount)
 {
-	const struct flow_value *value = &port->last.flows[flow];
+	const struct flow_value *value = &port->last.flows[flow], *first = &port->first[flow];
 
-	*amount = value->rise;
+	*amount = value->rise - first->rise;
 	if (value->is_stepped && read_span_ns(port, flow) < SHORTEST_STEPPED_NS)
-		return false;
-	return port->from_start[flow] && port->present && value->known && !value->gaps;
+		return AMOUNT_UNKNOWN;
+	if (port->from_start[flow] && port->present && value->known && value->gaps == first->gaps)
+		return AMOUNT_WHOLE;
+	return *amount ? AMOUNT_PARTIAL : AMOUNT_UNKNOWN;
 }
 
 double report_mean_gbps(const struct report_port *port, enum flow flow)
@@ -172,4 +230,46 @@ double report_mean_gbps(const struct report_port *port, enum flow flow)
 double report_peak_gbps(const struct report_port *port, enum flow flow)
 {
 	return fmax(port->peak_gbps[flow], report_mean_gbps(port, flow));
+}
+
+/* The observer of the sample's host, or NULL without memory. */
+static struct observer *host_observer(struct observer *observer, const struct sample *sample)
+{
+	struct report **report = vec_at(&container_of(observer, struct summary, observer)->hosts,
+					sample->host.index);
+
+	if (report && !*report && (*report = calloc(1, sizeof(**report))))
+		(*report)->launch.rank = -1;
+	return report && *report ? &(*report)->observer : NULL;
+}
+
+static int take_hosts_origin(struct observer *observer, const struct sample *sample)
+{
+	struct observer *own = host_observer(observer, sample);
+
+	return own ? take_origin(own, sample) : -ENOMEM;
+}
+
+static int take_hosts_sample(struct observer *observer, const struct sample *sample)
+{
+	struct observer *own = host_observer(observer, sample);
+
+	return own ? take_sample(own, sample) : -ENOMEM;
+}
+
+struct observer *summary_observer(struct summary *summary)
+{
+	summary->observer =
+		(struct observer){ .before = take_hosts_origin, .sample = take_hosts_sample };
+	return &summary->observer;
+}
+
+void summary_free(struct summary *summary)
+{
+	vec_each (report, &summary->hosts) {
+		if (*report)
+			report_free(*report);
+		free(*report);
+	}
+	vec_free(&summary->hosts);
 }

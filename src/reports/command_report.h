@@ -1,4 +1,4 @@
-/* What the ports did while a command ran. */
+/* What one host's ports did while a command ran, or in the period of a summary. */
 #pragma once
 
 #include "cluster/observer.h"
@@ -6,26 +6,25 @@
 
 #define REPORT_MOST_EVENTS 100000
 
-/* The worst of each id, or SEVERITY_NONE. They are held. */
-struct worst_findings {
-	struct finding by_id[FINDING_COUNT];
-};
+/* The worst of each id, in the order of the ids. They are held. */
+typedef VEC(struct finding) worst_findings;
 
 struct report_port {
-	struct entity_sample last; /* its entity is a reference, and it has no parts */
-	VEC(struct counter_value) counters;
-	struct worst_findings worst;
+	struct entity_sample last;	    /* its entity is a reference, and it has no parts */
+	VEC(struct counter_value) counters; /* their rises count from the start of the report */
+	worst_findings worst;
 	double peak_gbps[2];
-	double limit_gbps; /* the highest that its link has had, or UNKNOWN */
-	int64_t first_read_ns[FLOW_COUNT];
-	bool from_start[FLOW_COUNT]; /* it was read before the command began */
+	double limit_gbps;		     /* the highest that its link has had, or UNKNOWN */
+	struct flow_value first[FLOW_COUNT]; /* as they were at the start, or when first read */
+	bool from_start[FLOW_COUNT];
 	bool present;
 };
 
 struct report_gpu {
 	struct entity *entity; /* a reference */
-	struct worst_findings worst;
+	worst_findings worst;
 	double link_bytes[2], peak_memory; /* these may be UNKNOWN */
+	double first_link_bytes[2];
 	double busy_s, known_s;
 };
 
@@ -35,12 +34,14 @@ struct report {
 
 	struct observer observer;
 	struct host host;
-	int64_t start_wall_ns;
+	struct sample origin; /* the totals at the start */
+	int64_t start_wall_ns, end_wall_ns;
+	char *problem; /* why the host could not be read for some or all of the time; or NULL */
 	int64_t longest_ns;	       /* of the samples so far */
 	VEC(struct report_port) ports; /* those that have gone too */
 	VEC(size_t) by_handle;	       /* 1 + an index in ports, or 0 */
 	VEC(struct report_gpu) gpus;
-	struct worst_findings worst;
+	worst_findings worst;
 	events events; /* the first ones */
 	bool failed;
 };
@@ -49,7 +50,23 @@ struct report {
 struct observer *report_observer(struct report *report);
 void report_free(struct report *report);
 
-/* False if a part of the run was missed, or the run was too short for the counter to show. */
-bool report_moved(const struct report_port *port, enum flow flow, uint64_t *amount);
+/* Zero it to start. A report for each host, by its index; NULL for a host without a sample. */
+struct summary {
+	struct observer observer;
+	VEC(struct report *) hosts;
+};
+
+struct observer *summary_observer(struct summary *summary);
+void summary_free(struct summary *summary);
+
+enum completeness {
+	AMOUNT_UNKNOWN, /* also where the run was too short for the counter to show */
+	AMOUNT_PARTIAL, /* a part of the time was missed, so it is a lower bound */
+	AMOUNT_WHOLE,
+};
+
+enum completeness report_moved(const struct report_port *port, enum flow flow, uint64_t *amount);
+
+/* Of that amount, and as complete as it is. */
 double report_mean_gbps(const struct report_port *port, enum flow flow);
 double report_peak_gbps(const struct report_port *port, enum flow flow);

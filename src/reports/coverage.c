@@ -58,7 +58,7 @@ static int take_sample(struct observer *observer, const struct sample *sample)
 
 struct observer *coverage_observer(struct coverage *coverage)
 {
-	coverage->observer = (struct observer){ begin, take_sample };
+	coverage->observer = (struct observer){ .begin = begin, .sample = take_sample };
 	return &coverage->observer;
 }
 
@@ -123,6 +123,30 @@ int coverage_conclude(struct coverage *coverage, strings *unseen)
 		err = finish(&text, unseen);
 	}
 	vec_free(&further);
+	return err;
+}
+
+int coverage_name_missing(const struct coverage *coverage, const struct filter *filter,
+			  strings *unseen)
+{
+	VEC(const char *) missing = { 0 };
+	struct buffer text = { 0 };
+	int err = 0;
+
+	vec_each (item, &filter->hosts) {
+		bool is_there = false;
+
+		vec_each (host, &coverage->hosts)
+			is_there = is_there || filter_names_host(*item, host->name);
+		if (!is_there && !err)
+			err = vec_push(&missing, *item);
+	}
+	if (!err && missing.count) {
+		buffer_text(&text, "the recording has nothing of ");
+		ranges_put(&text, missing.items, missing.count);
+		err = finish(&text, unseen);
+	}
+	vec_free(&missing);
 	return err;
 }
 

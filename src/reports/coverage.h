@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/observer.h"
+#include "data/filter.h"
 #include "util/moment.h"
 
 /* A recorder that is restarted is back within this time. */
@@ -36,5 +37,9 @@ int coverage_name_host(struct coverage *coverage, size_t index, const char *name
 
 /* Then append a sentence for each host that lacks a part. */
 int coverage_conclude(struct coverage *coverage, strings *unseen);
+
+/* Likewise append one for the hosts that the filter names and that have no frame at all. */
+int coverage_name_missing(const struct coverage *coverage, const struct filter *filter,
+			  strings *unseen);
 
 void coverage_free(struct coverage *coverage);

@@ -15,6 +15,9 @@
 /* A recording that has nothing of a host for this long leaves the host to another. */
 #define LONGEST_INTERVAL_NS (3601 * NS_PER_S)
 
+/* In place of the index of a host that --only-hosts does not name. */
+#define LEFT_OUT UINT32_MAX
+
 struct merge_input {
 	const struct recording *recording;
 	struct recording_reader reader;
@@ -162,6 +165,10 @@ static int find_host(struct merge *merge, struct merge_input *input, struct erro
 	if (*known)
 		return 0;
 	text_copy(fresh.name, sizeof(fresh.name), listed && !own->remote ? listed : own->name);
+	if (input->reader.filter && !filter_admits_host(input->reader.filter, fresh.name)) {
+		*known = LEFT_OUT;
+		return 0;
+	}
 	while (index < merge->hosts.count &&
 	       strcmp(merge->hosts.items[index].name, fresh.name) != 0)
 		index++;
@@ -322,6 +329,8 @@ int merge_read(struct merge *merge, struct frame **frame, int *fd, struct error 
 			return merge_end(merge, error);
 		input->has_given = true;
 		*frame = &input->reader.frame;
+		if (input->hosts.items[(*frame)->host.index] == LEFT_OUT)
+			continue;
 		host = &merge->hosts.items[input->hosts.items[(*frame)->host.index] - 1];
 		if (is_covered(merge, host, input))
 			continue;

@@ -1,0 +1,99 @@
+"""--summary and --only-hosts, on recordings with known rates."""
+import json
+
+import pytest
+
+from support import ports, run, samples
+from support.cluster import Cluster, recording, steady
+from support.recording import HEADER, HOST, START_S, frame, port, seal, story
+from support.tree import PMA_TRAFFIC
+
+GB = 125_000_000  # bytes in a second at 1 Gb/s
+
+
+@pytest.fixture(scope="module", params=["file", "folder"])
+def hour(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hour")
+    (folder / "file").write_text(story(1000))
+    run("--replay", folder / "file", "--record", f"{folder}/folder/")
+    return folder / request.param
+
+
+@pytest.mark.parametrize("first, last", [(0, 1000), (410, 420), (290, 650)])
+def test_a_period_has_its_own_bytes_mean_and_peak(hour, first, last):
+    report, = samples("--replay", hour, "--summary", f"--from=@{START_S + first}",
+                      f"--to=@{START_S + last}")
+    rates = [1 + second % 100 for second in range(first, last)]
+    own = ports(report)["mlx5_0/1"]
+    assert (own["tx_bytes"], own["rx_bytes"], report["wall_s"]) == (sum(rates) * GB, 0, len(rates))
+    assert own["tx_gbps"] == pytest.approx(sum(rates) / len(rates), rel=1e-4)
+    assert own["tx_peak_gbps"] == max(rates)
+
+
+def test_it_has_the_keys_of_a_commands_report(tmp_path):
+    run("--demo", "--json", "-o", tmp_path / "report", "--", "true")
+    summary, = samples("--demo", "--summary", "--once", "-i", "20ms")
+    report = json.loads((tmp_path / "report").read_text())
+    assert report.keys() <= summary.keys()
+    assert report["ports"][0].keys() == summary["ports"][0].keys()
+
+
+def with_counters(seconds):
+    """A symbol error and a hundred ordinary packets a second."""
+    return seal([HEADER, HOST, port(counters=[*PMA_TRAFFIC, "symbol_error", "unicast_rcv_packets"]),
+                 *(frame(at, [at] * 5 + [100 * at]) for at in range(seconds + 1))])
+
+
+@pytest.mark.parametrize("more, listed", [
+    ([], {"symbol_error": 10}), (["--counters"], {"symbol_error": 10, "unicast_rcv_packets": 1000})])
+def test_ordinary_counters_are_listed_only_on_request(more, listed):
+    ask = ("--replay", "-", "--summary", "--from=-10s", *more)
+    rows = [line.split() for line in run(*ask, input=with_counters(100)).stdout.splitlines()
+            if line.startswith("  mlx5_0/1")]
+    assert {name: int(rise) for _, name, rise in rows} == listed
+    report, = samples(*ask, input=with_counters(100))
+    assert listed.items() <= {name: each["delta"]
+                              for name, each in report["ports"][0]["counters"].items()}.items()
+
+
+def test_a_total_that_misses_a_part_is_a_lower_bound_for_people_and_null_for_programs():
+    text = story(10) + story(10, start_s=START_S + 100)
+    report, = samples("--replay", "-", "--summary", input=text)
+    assert report["ports"][0]["tx_bytes"] is None and report["ports"][0]["tx_peak_gbps"] == 10
+    assert "13.8 GB+" in run("--replay", "-", "--summary", input=text).stdout
+
+
+RACK = recording({"a.example": steady(300, 300), "b": steady(300, 2), "c": steady(300, 300)}, 5)
+
+
+def test_a_burn_in_names_the_rail_that_carried_the_least():
+    text = run("--replay", "-", "--summary", input=RACK).stdout
+    assert "RDMA on 3 hosts for 5s" in text
+    assert "of 6 rails is b mlx5_1/1, with a mean of 2.0 Gb/s. The median is 300.0 Gb/s" in text
+
+
+@pytest.mark.parametrize("product", [["--summary"], ["--once"]])
+def test_only_some_hosts_of_a_recording(product):
+    taken = samples("--replay", "-", "--only-hosts", "a,c", *product, input=RACK)
+    assert [each["host"] for each in taken] == ["a.example", "c"]
+
+
+def test_a_host_that_the_recording_lacks_is_unknown():
+    ask = ("--replay", "-", "--only-hosts")
+    assert "nothing of x[1-2]" in run(*ask, "a,x[1-2]", "--check", input=RACK, status=1).stderr
+    assert "nothing of x" in run(*ask, "x", input=RACK, status=1).stderr
+
+
+def test_a_host_that_cannot_be_read_is_in_the_summary(tmp_path):
+    cluster = Cluster(tmp_path / "cluster")
+    cluster.script(dead="exit 255")
+    reports = samples(*cluster.options("a,dead"), "--demo", "--summary", "-n2", "-i20ms", status=1)
+    assert [(each["host"], len(each["ports"]), bool(each["problem"])) for each in reports] == [
+        ("a", 9, False), ("dead", 0, True)]
+    assert reports[0]["ports"][0]["tx_bytes"] > 0
+
+
+def test_the_short_help_fits_a_screen():
+    brief, whole = (run(option).stdout.splitlines() for option in ("-h", "--help"))
+    assert len(brief) <= 30 < len(whole) and max(map(len, brief)) <= 80
+    assert any("--once" in line for line in brief)
