@@ -27,6 +27,7 @@ _rdmatop() {
   --sysfs) compopt -o dirnames 2>/dev/null; return ;;
   --demo=) mapfile -t COMPREPLY < <(compgen -W 'cluster healthy slow-rail straggler hang stuck-rank' -- "$cur"); return ;;
   --replay) compopt -o default 2>/dev/null; return ;;
+  --only-hosts) mapfile -t COMPREPLY < <(compgen -A hostname -- "$cur"); return ;;
   --hosts) mapfile -t COMPREPLY < <(compgen -A hostname -- "$cur"); return ;;
   --job) return ;;
   --ssh) compopt -o default 2>/dev/null; return ;;
@@ -54,9 +55,9 @@ _rdmatop() {
   --since) compopt -o default 2>/dev/null; return ;;
   --color) mapfile -t COMPREPLY < <(compgen -W 'auto always never' -- "$cur"); return ;;
   esac
-  mapfile -t COMPREPLY < <(compgen -W '--device --exclude --sysfs --no-ethtool --demo --replay --hosts --job --ssh --exec --remote-path
+  mapfile -t COMPREPLY < <(compgen -W '--device --exclude --sysfs --no-ethtool --demo --replay --only-hosts --hosts --job --ssh --exec --remote-path
     --interval --once --count --duration --from --to --one-per-node
-    --format --json --columns --sort --readable --output --record --keep --listen --events --command-report --counters --processes --qps --qp-rate --gpus --topology
+    --format --json --columns --sort --readable --output --record --keep --listen --events --summary --command-report --counters --processes --qps --qp-rate --gpus --topology
     --diagnose --against --bursts
     --check --expect-ports --expect-gbps --severity --since --quiet
     --ascii --color --for-viewer --help --version' -- "$cur")
