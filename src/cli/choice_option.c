@@ -17,8 +17,9 @@ static bool is_printed(const struct options *options, enum table_id table)
 		[TABLE_PORTS] = true,
 		[TABLE_PROCESSES] = options->plan.format_options.processes,
 		[TABLE_GPUS] = options->plan.format_options.gpus,
-		[TABLE_HOSTS] =
-			options->plan.format_options.many_hosts || options->plan.replays.count,
+		[TABLE_HOSTS] = options->plan.format_options.many_hosts ||
+				options->plan.replays.count ||
+				options_have(options, OPTION_INVENTORY),
 	};
 
 	return printed[table];

@@ -180,17 +180,28 @@ static int parse_one_severity(struct options *options, char *item, struct error 
 	const char *name = strsep(&item, "=");
 	enum severity level = SEVERITY_FAULT;
 	enum finding_id id = 0;
+	bool is_fact = false;
 
 	while (id < FINDING_COUNT && strcmp(name, finding_id_name(id)) != 0)
 		id++;
 	while (level > SEVERITY_NONE && !text_same(item, severity_name(level)))
 		level--;
-	if (id == FINDING_COUNT && item)
-		return error_set(error, -EINVAL,
-				 "there is no finding '%.40s': man rdmatop lists them", name);
+	for (enum fact fact = FACT_NONE + 1; fact < FACT_COUNT; fact++) {
+		if (!fact_table[fact].severity || strcmp(name, fact_table[fact].name) != 0)
+			continue;
+		options->plan.policy.of_fact[fact].is_set = is_fact = true;
+		options->plan.policy.of_fact[fact].severity = level;
+	}
+	if (id == FINDING_COUNT && !is_fact && item)
+		return error_set(
+			error, -EINVAL,
+			"there is no finding '%.40s', nor such a fact: man rdmatop lists them",
+			name);
 	if (!level && !text_same(item, "off"))
 		return error_set(error, -EINVAL,
 				 "give ID=LEVEL, where LEVEL is fault, warning, info or off");
+	if (is_fact)
+		return 0;
 	options->plan.policy.of[id].is_set = true;
 	options->plan.policy.of[id].severity = level;
 	return 0;
@@ -410,6 +421,8 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.brief = "Add the GPUs and their links" },
 	[OPTION_TOPOLOGY] = { .name = "topology",
 		.help = "Print how GPUs and ports are connected, as table or json, and exit" },
+	[OPTION_INVENTORY] = { .name = "inventory",
+		.help = "Print every fact of each port, and with --gpus of each GPU, as table, json or csv; mark what differs, and exit" },
 	[OPTION_DIAGNOSE] = { .section = "Why a job is slow", .name = "diagnose",
 		.help = "Watch for 60s or --duration, read a recording or run a COMMAND; then print one report. Live, it reads bursts and GPUs, and processes where that is safe",
 		.brief = "Say why a job is slow or hung" },
@@ -427,7 +440,7 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 	[OPTION_EXPECT_GBPS] = { .name = "expect-gbps", .argument = "G", .parse = parse_expect_gbps,
 		.help = "An active port slower than G Gb/s is a fault. With --expect-ports only a rail is, and slower ports do not count" },
 	[OPTION_SEVERITY] = { .name = "severity", .argument = "ID=LEVEL", .parse = parse_severity,
-		.help = "Make a finding a fault, warning or info, or turn it off; with commas or repeated" },
+		.help = "Make a finding, or a difference in one fact, a fault, warning or info, or turn it off; with commas or repeated" },
 	[OPTION_SINCE] = { .name = "since", .argument = "FILE", .parse = parse_since, .completion = COMPLETE_FILE,
 		.repetition = REPEAT_IS_REFUSED,
 		.help = "Also judge what rose since the end of this recording, as from --once --record in a prolog" },

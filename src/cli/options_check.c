@@ -29,13 +29,16 @@ static const struct {
 	{ OPTION_REMOTE_PATH, .needs = BIT(HOSTS) | BIT(JOB) },
 	{ OPTION_DIAGNOSE, .excludes = BIT(LISTEN) | BIT(EVENTS) },
 	{ OPTION_AGAINST, .needs = BIT(DIAGNOSE) },
+	{ OPTION_INVENTORY, .excludes = BIT(LISTEN) | BIT(EVENTS) | BIT(DIAGNOSE) |
+					BIT(COMMAND_REPORT) | BIT(PROCESSES) | BIT(QPS) |
+					BIT(COUNTERS) | BIT(SORT) | BIT(QUIET) },
 	{ OPTION_TOPOLOGY,
 	  .excludes = ~(BIT(TOPOLOGY) | BIT(GPUS) | BIT(SYSFS) | BIT(DEMO) | BIT(FORMAT) |
 			BIT(JSON) | BIT(OUTPUT) | BIT(NO_ETHTOOL) | BIT(ASCII) | BIT(COLOR)) },
 };
 
-static const uint64_t command_excludes =
-	LIMITS | BIT(REPLAY) | BIT(HOSTS) | BIT(JOB) | BIT(LISTEN) | BIT(EVENTS) | BIT(TOPOLOGY);
+static const uint64_t command_excludes = LIMITS | BIT(REPLAY) | BIT(HOSTS) | BIT(JOB) |
+					 BIT(LISTEN) | BIT(EVENTS) | BIT(TOPOLOGY) | BIT(INVENTORY);
 
 static const char *first_name(uint64_t set)
 {
@@ -90,7 +93,10 @@ static int check_outputs(const struct options *options, struct error *error)
 
 	if (options_have(options, OPTION_EVENTS) && format && !format->events)
 		return error_set(error, -EINVAL, "with --events, -f takes table, json or csv");
-	if (given_among(options, BIT(COLUMNS) | BIT(SORT)) && !plan_shows_table(&options->plan))
+	if (options_have(options, OPTION_INVENTORY) && format && !format->events)
+		return error_set(error, -EINVAL, "with --inventory, -f takes table, json or csv");
+	if (given_among(options, BIT(COLUMNS) | BIT(SORT)) && !plan_shows_table(&options->plan) &&
+	    !options_have(options, OPTION_INVENTORY))
 		return error_set(error, -EINVAL,
 				 "--%s is only for the screen and the table of samples",
 				 first_name(given_among(options, BIT(COLUMNS) | BIT(SORT))));
@@ -118,7 +124,8 @@ static int check_outputs(const struct options *options, struct error *error)
 				 "with a command, -f takes table, json, or perfetto with -o");
 	if (text_same(options->given[OPTION_RECORD], "-") &&
 	    (options->plan.command || text_same(output, "-") ||
-	     ((format || given_among(options, BIT(EVENTS) | BIT(SUMMARY) | BIT(COMMAND_REPORT))) &&
+	     ((format || given_among(options, BIT(EVENTS) | BIT(SUMMARY) | BIT(COMMAND_REPORT) |
+						       BIT(INVENTORY))) &&
 	      !output)))
 		return error_set(error, -EINVAL,
 				 "--record - takes stdout, which is in use: record to a file");

@@ -7,6 +7,7 @@
 #define CHECK_WATCH_NS (10 * NS_PER_S)
 #define DIAGNOSE_WATCH_NS (60 * NS_PER_S)
 #define COMMAND_INTERVAL_NS (100 * NS_PER_MS)
+#define INVENTORY_INTERVAL_NS (100 * NS_PER_MS)
 
 /* Any of these takes the place of the screen. */
 #define NO_SCREEN                                                                                  \
@@ -32,6 +33,7 @@ static const struct {
 	enum product product;
 } products_of_options[] = {
 	{ OPTION_TOPOLOGY, PRODUCT_TOPOLOGY },
+	{ OPTION_INVENTORY, PRODUCT_SAMPLES },
 	{ OPTION_DIAGNOSE, PRODUCT_DIAGNOSIS },
 	{ OPTION_EVENTS, PRODUCT_EVENTS },
 	{ OPTION_COMMAND_REPORT, PRODUCT_COMMAND_REPORT },
@@ -131,6 +133,12 @@ static void resolve_limits(struct options *options)
 	} else if (is_open && is_live && plan->format->snapshot && !plan->output) {
 		plan->count = 1;
 	}
+	if (options_have(options, OPTION_INVENTORY)) {
+		plan->shown = SHOW_LAST_SAMPLE;
+		plan->count += is_live && !plan_is_bounded(plan);
+		if (is_live && !plan->interval_ns && plan->count == 1)
+			plan->interval_ns = INVENTORY_INTERVAL_NS;
+	}
 	if (is_live && !plan->interval_ns)
 		plan->interval_ns = plan->command ? COMMAND_INTERVAL_NS : NS_PER_S;
 	plan->needs_every_host = plan_is_bounded(plan) || plan->check || plan->input == INPUT_FETCH;
@@ -154,6 +162,8 @@ int options_resolve(struct options *options, bool on_terminal, struct error *err
 		err = options_check(options, error);
 	if (options_have(options, OPTION_READABLE))
 		plan->format = &format_readable_trace;
+	if (options_have(options, OPTION_INVENTORY))
+		plan->format = format_inventory_as(plan->format);
 	if (err)
 		return err;
 	/* A table that a script may be reading is the same for everyone. */

@@ -1,14 +1,14 @@
 #include "cluster/cluster.h"
 #include "cluster/saved_state.h"
 #include "health/health.h"
-#include "health/usual.h"
 
 #include <pthread.h>
 
 #define COMPARE_NS (900 * NS_PER_MS)
 #define FEW_HOSTS 32
-#define OVERDUE_NS (2 * NS_PER_S) /* beyond two intervals; such a host is not compared */
-#define ENDED_NS (60 * NS_PER_S)  /* hosts start and so end their captures some time apart */
+#define LATE_HOSTS_NS (15 * NS_PER_S) /* by then the other hosts have answered, or failed */
+#define OVERDUE_NS (2 * NS_PER_S)     /* beyond two intervals; such a host is not compared */
+#define ENDED_NS (60 * NS_PER_S)      /* hosts start and so end their captures some time apart */
 
 /* A recording that begins later than this after the one before it knows nothing of that one. */
 #define LONGEST_JOIN_NS (600 * NS_PER_S)
@@ -46,6 +46,7 @@ struct cluster {
 	int64_t usual_ns;
 	size_t usual_hosts; /* that it was made of */
 	bool has_news;	    /* since then */
+	int64_t first_position_ns;
 
 	int64_t mark_position_ns, mark_wall_ns;
 	bool mark_is_ahead; /* after a restart */
@@ -191,22 +192,38 @@ static void join_tick(struct cluster *cluster, struct host_stage *stage, const s
 	stage->tick = cluster->ticks + 1;
 }
 
-/* Each new host counts at once among a few, and otherwise once a second. */
-static int find_usual(struct cluster *cluster)
+/* The first few hosts to answer could make the odd one look usual. */
+static bool has_all_hosts(const struct cluster *cluster, const struct frame *frame)
+{
+	size_t seen = 0;
+
+	vec_each (host, &cluster->state.hosts)
+		seen += host->seen;
+	return seen >= MAX(cluster->config.host_count, frame->listed_hosts) ||
+	       cluster->state.position_ns - cluster->first_position_ns >= LATE_HOSTS_NS;
+}
+
+/* Each new host counts at once among a few or at the end, and otherwise once a second. */
+static int find_usual(struct cluster *cluster, const struct frame *frame)
 {
 	if (cluster->state.position_ns - cluster->usual_ns < COMPARE_NS &&
-	    (!cluster->has_news || cluster->usual_hosts >= FEW_HOSTS))
+	    (!cluster->has_news || (cluster->usual_hosts >= FEW_HOSTS && !frame->last)))
 		return 0;
 	cluster->usual_ns = cluster->state.position_ns;
 	cluster->has_news = false;
 	usual_clear(&cluster->usual);
+	cluster->usual.is_complete = has_all_hosts(cluster, frame);
 	vec_each (host, &cluster->state.hosts)
-		if (is_current(cluster, &host->sample, ENDED_NS) &&
+		if (host->seen && is_current(cluster, &host->sample, ENDED_NS) &&
 		    usual_add(&cluster->usual, &host->sample))
 			return -ENOMEM;
 	cluster->usual_hosts = cluster->usual.hosts.count;
 	usual_sum_up(&cluster->usual);
-	return 0;
+	vec_each (host, &cluster->state.hosts)
+		if (host->seen && is_current(cluster, &host->sample, ENDED_NS) &&
+		    differences_add_host(&cluster->usual, &host->sample))
+			return -ENOMEM;
+	return tally_sum_up(&cluster->usual.facts);
 }
 
 static const struct sample *find_since(const struct cluster_state *since, const struct host *host)
@@ -234,7 +251,7 @@ static int judge(struct cluster *cluster, struct host_stage *stage, const struct
 				cluster->config.asks_for_gpus };
 	const struct job_summary *job = cluster_state_job(&cluster->state, host);
 	struct sample ending = { .baseline = true };
-	int err = frame->host.remote ? find_usual(cluster) : 0;
+	int err = frame->host.remote ? find_usual(cluster, frame) : 0;
 
 	if (!by.expect.ports)
 		by.expect.ports = frame->expect.ports;
@@ -421,6 +438,8 @@ static int step(struct cluster *cluster, const struct frame *frame, unsigned int
 	if (stage->tick > ticks)
 		close_tick(cluster);
 	cluster->state.position_ns = frame->position_ns;
+	if (!cluster->frames)
+		cluster->first_position_ns = frame->position_ns;
 	cluster->config.judges_jobs |= frame->host.replayed && frame->with_bursts;
 	if (judge(cluster, stage, frame, wants, host) || follow_handles(host, &stage->model)) {
 		sample_clear(&host->sample);

@@ -119,6 +119,7 @@ static const struct {
 	{ "pace", pace_fields }, { "rails", rails_fields },
 };
 
+static const char *const owner_names[FACT_OWNER_COUNT] = { "port", "gpu", "host" };
 static const char *const flow_topics[] = { "wire_errors", "pcie_errors" };
 static const char *const round_topics[] = { "round_sent", "round_received" };
 
@@ -183,6 +184,10 @@ static void put_finding(struct state_writer *out, const struct finding *finding)
 	for (size_t i = 0; i < FINDING_MOST_EVIDENCE && names[i]; i++)
 		state_put_number(out, names[i], finding->evidence[i], MOST_EVIDENCE);
 	state_put_text(out, "names", finding->names);
+	if (finding->fact) {
+		state_put_text(out, "fact", fact_table[finding->fact].name);
+		state_put_text(out, "fact_of", owner_names[fact_table[finding->fact].of]);
+	}
 }
 
 static void put_record(struct state_writer *out, const char *topic, const struct entity *about,
@@ -306,6 +311,9 @@ static bool get_finding(const struct state_reader *in, struct finding *finding,
 		finding->evidence[i] =
 			names[i] ? state_get_number(in, names[i], UNKNOWN, MOST_EVIDENCE) : UNKNOWN;
 	text_copy(finding->names, sizeof(finding->names), state_get_text(in, "names", ""));
+	for (enum fact_owner of = 0; of < FACT_OWNER_COUNT; of++)
+		if (text_same(state_get_text(in, "fact_of", NULL), owner_names[of]))
+			finding->fact = fact_find(of, state_get_text(in, "fact", NULL));
 	return finding->severity;
 }
 

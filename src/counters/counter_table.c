@@ -406,6 +406,8 @@ const struct counter_def counter_table[] = {
 	{ GPU("limits", GPU_LIMITS), .flags = COUNTER_GAUGE, .help = "The other things that do" },
 	{ GPU("pcie_tx_bytes_per_s", GPU_PCIE_TX), .flags = COUNTER_GAUGE, .help = "Traffic from it over PCIe" },
 	{ GPU("pcie_rx_bytes_per_s", GPU_PCIE_RX), .flags = COUNTER_GAUGE, .help = "Traffic to it over PCIe" },
+	{ GPU("pcie_lanes", GPU_PCIE_LANES), .flags = COUNTER_GAUGE, .help = "The width of its PCIe link" },
+	{ GPU("pcie_mtps", GPU_PCIE_MTPS), .flags = COUNTER_GAUGE, .help = "The speed of that link" },
 	{ GPU_LINK("state", LINK_STATE), .flags = COUNTER_GAUGE | COUNTER_ZERO_TELLS, .help = "Down, up or asleep" },
 	{ GPU_LINK("mbps", LINK_MBPS), .flags = COUNTER_GAUGE, .help = "The link's speed" },
 	{ GPU_LINK("tx_bytes", LINK_TX_BYTES), .help = "Data sent" },

@@ -58,6 +58,7 @@ struct entity *entity_copy(const struct entity *entity)
 		entity_set(copy, i, entity->text[i]);
 	for (enum port_text i = PORT_FIRST_LIST; i < PORT_TEXT_COUNT; i++)
 		entity_set_list(copy, i, entity_list(entity, i));
+	entity_set_facts(copy, &entity->facts);
 	vec_each (counter, &entity->counters)
 		entity_add(copy, counter->origin, counter->name);
 	return copy;
@@ -99,6 +100,18 @@ void entity_set(struct entity *entity, enum port_text which, const char *text)
 	free(entity->text[which]);
 	entity->text[which] = text_dup(text);
 	entity->failed |= !entity->text[which];
+}
+
+void entity_set_fact(struct entity *entity, enum fact fact, const char *text)
+{
+	if (entity)
+		entity->failed |= stated_facts_set(&entity->facts, fact, text) < 0;
+}
+
+void entity_set_facts(struct entity *entity, const stated_facts *list)
+{
+	vec_each (own, list)
+		entity_set_fact(entity, own->fact, own->text);
 }
 
 void entity_add(struct entity *entity, enum origin origin, const char *name)
@@ -156,6 +169,7 @@ void entity_unref(struct entity *entity)
 			free(*text);
 		array_each (list, entity->lists)
 			strings_free(list);
+		stated_facts_free(&entity->facts);
 		vec_free(&entity->flow_counters);
 		free(entity->label);
 		free(entity);
@@ -189,7 +203,7 @@ bool entity_equal(const struct entity *a, const struct entity *b)
 	for (size_t i = 0; i < PORT_TEXT_COUNT; i++)
 		if (!text_same(a->text[i], b->text[i]))
 			return false;
-	return has_same_counters(a, b);
+	return stated_facts_equal(&a->facts, &b->facts) && has_same_counters(a, b);
 }
 
 void entity_share_counters(struct entity *entity, struct entity *other)
@@ -236,6 +250,14 @@ size_t port_flow_set_end(const struct entity *entity, size_t first)
 			break;
 	}
 	return end;
+}
+
+bool port_is_same(const struct entity *a, const struct entity *b)
+{
+	if (a->text[PORT_PCI_ADDRESS] && b->text[PORT_PCI_ADDRESS])
+		return a->number == b->number &&
+		       !strcmp(a->text[PORT_PCI_ADDRESS], b->text[PORT_PCI_ADDRESS]);
+	return !strcmp(a->label, b->label);
 }
 
 bool port_counts_in_totals(const struct entity *entity)

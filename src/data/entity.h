@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/counter.h"
+#include "data/fact.h"
 #include "data/topology.h"
 
 #include <stdatomic.h>
@@ -128,6 +129,7 @@ struct entity {
 	unsigned int flags, traits;
 	char *text[PORT_TEXT_COUNT]; /* clean; NULL where unknown, which PORT_DEVICE never is */
 	strings lists[PORT_TEXT_COUNT - PORT_FIRST_LIST];
+	stated_facts facts;
 	char *label;	     /* mlx5_0/1, or GPU0 */
 	uint64_t peer_group; /* equal on ports that should behave alike; 0 if unknown */
 	VEC(struct counter) counters;
@@ -142,7 +144,15 @@ struct entity *entity_new(uint32_t device_id, const char *device, uint32_t numbe
 struct entity *entity_copy(const struct entity *entity); /* unsealed, to add to */
 void entity_set(struct entity *entity, enum port_text which, const char *text);
 void entity_set_list(struct entity *entity, enum port_text which, const strings *items);
+void entity_set_fact(struct entity *entity, enum fact fact, const char *text);
+void entity_set_facts(struct entity *entity, const stated_facts *list); /* beside those it has */
 void entity_add(struct entity *entity, enum origin origin, const char *name);
+
+/* A host's description has only facts, and needs no seal. NULL without memory. */
+static inline struct entity *host_description_new(void)
+{
+	return entity_new(0, "node", 0);
+}
 
 /* Just after entity_seal: save memory, if the other has the same counters. */
 void entity_share_counters(struct entity *entity, struct entity *other);
@@ -165,6 +175,12 @@ static inline const strings *entity_list(const struct entity *entity, enum port_
 	return &entity->lists[which - PORT_FIRST_LIST];
 }
 
+/* What a reader has stated, or NULL. fact_get also knows the facts that are derived. */
+static inline const char *entity_fact(const struct entity *entity, enum fact fact)
+{
+	return stated_facts_get(&entity->facts, fact);
+}
+
 /* The same for every description of one entity, within one capture. */
 static inline uint64_t entity_key(const struct entity *entity)
 {
@@ -179,6 +195,9 @@ static inline const char *port_rail_name(const struct entity *entity)
 {
 	return entity->number > 1 ? entity->label : entity->text[PORT_DEVICE];
 }
+
+/* By the PCI address where both have one, and otherwise by name. */
+bool port_is_same(const struct entity *a, const struct entity *b);
 
 /* False where another port counts the same traffic. */
 bool port_counts_in_totals(const struct entity *entity);

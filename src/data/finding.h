@@ -20,6 +20,7 @@ struct finding {
 	char names[NAME_LIST_SIZE]; /* for its message alone, and shortened to fit: never parse it
 				     */
 	struct job_verdict *job;
+	enum fact fact; /* the one that differs, or FACT_NONE */
 };
 
 /* Those about one subject, worst first: a part of a sample's. */

@@ -8,6 +8,7 @@ void frame_clear(struct frame *frame)
 	frame->readings.count = frame->bursts.count = 0;
 	qp_snapshots_clear(&frame->qp_snapshots);
 	strings_free(&frame->unbound);
+	entity_unref(frame->description);
 	*frame = (struct frame){ .ports = frame->ports,
 				 .readings = frame->readings,
 				 .bursts = frame->bursts,

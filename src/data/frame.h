@@ -68,6 +68,7 @@ struct frame {
 	int64_t position_ns;	    /* on one clock that all hosts share */
 	uint64_t lost;		    /* the host's frames that are missing just before it */
 	uint32_t file;		    /* changes where one recording follows another */
+	size_t listed_hosts;	    /* those that its recording was to have, or 0 */
 	struct expectations expect; /* its recording's */
 	bool last;		    /* the capture ends with it */
 	bool partial;  /* ports are missing from it because their descriptions were damaged */
@@ -82,6 +83,7 @@ struct frame {
 		*saved; /* as it was after this frame, for a reader that enters here */
 	const struct command *command; /* with the first frame of its run, and with the last */
 
+	struct entity *description;   /* a reference to the host's facts, or NULL */
 	strings unbound;	      /* the PCI functions that lack their RDMA device */
 	VEC(struct frame_port) ports; /* of every kind, as they are shown; GPUs come last */
 	readings readings;

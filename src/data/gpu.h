@@ -16,6 +16,11 @@ enum gpu_figure {
 	GPU_LIMITS,    /* and those that are not */
 	GPU_PCIE_TX,   /* bytes a second */
 	GPU_PCIE_RX,
+
+	/* Sysfs gives these, so they do not show that the GPU answers. */
+	GPU_PCIE_LANES,
+	GPU_FIRST_OF_BUS = GPU_PCIE_LANES,
+	GPU_PCIE_MTPS,
 	GPU_FIGURE_COUNT
 };
 
@@ -54,6 +59,12 @@ struct gpu_link {
 	double per_s[2];
 };
 
+/* As they were when the GPU was last busy, if that was a moment ago; otherwise UNKNOWN. */
+struct busy_levels {
+	double clock_mhz, pcie_mtps;
+	bool is_capped, is_slowed; /* by its power limit; and by a bit of THROTTLE_TROUBLE */
+};
+
 struct gpu_figures {
 	double of[GPU_FIGURE_COUNT];
 	double link_per_s[2], link_rise[2]; /* the links' sums */
@@ -65,6 +76,7 @@ struct gpu_figures {
 
 	/* The rules add these. */
 	double idle_s;
+	struct busy_levels while_busy;
 	bool has_worked, was_ever_free; /* it has been seen busy; and not throttled */
 };
 

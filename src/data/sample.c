@@ -6,6 +6,7 @@ void sample_clear(struct sample *sample)
 	struct sample empty = { 0 };
 
 	free(sample->problem);
+	entity_unref(sample->description);
 	for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
 		vec_each (entity, &sample->entities[kind])
 			entity_unref(entity->entity);
@@ -75,6 +76,7 @@ int sample_copy(struct sample *to, const struct sample *from, unsigned int wants
 	}
 	memcpy(copy.entities, to->entities, sizeof(copy.entities));
 	copy.problem = to->problem;
+	entity_ref(copy.description);
 	copy.findings = to->findings;
 	copy.events = to->events;
 	copy.counters = to->counters;

@@ -34,6 +34,17 @@ struct burst_figures {
 
 #define NO_BURST_FIGURES ((struct burst_figures){ NAN, NAN, { NAN, NAN } })
 
+/* The kinds of error whose totals since boot are compared. */
+enum error_total {
+	TOTAL_LINK_DOWNS,
+	TOTAL_RETRAININGS,
+	TOTAL_BIT_ERRORS,
+	TOTAL_PACKET_ERRORS,
+	TOTAL_PCIE_ERRORS,
+	TOTAL_PCIE_CORRECTIONS,
+	ERROR_TOTAL_COUNT
+};
+
 struct entity_sample {
 	struct entity *entity; /* a reference */
 
@@ -64,14 +75,17 @@ struct entity_sample {
 	struct findings findings;
 
 	double load_gbps; /* a rail's recent mean of both directions, or UNKNOWN */
+	double error_totals[ERROR_TOTAL_COUNT]; /* the highest counter of each kind, or UNKNOWN */
 };
 
 typedef VEC(struct entity_sample) entity_samples;
 
 struct sample {
 	struct host host;
+
 	char *problem; /* why its host cannot be read, in a baseline without ports; or NULL */
-	int64_t start_ns, end_ns; /* the host's monotonic clock, carried on over a reconnect */
+	int64_t start_ns, end_ns;   /* the host's monotonic clock, carried on over a reconnect */
+	struct entity *description; /* a reference to the host's facts, or NULL */
 	int64_t start_wall_ns, end_wall_ns;
 	int64_t position_ns; /* its end on one clock that all hosts share */
 	uint64_t ticks;	     /* how many have closed, with this sample */

@@ -1,4 +1,8 @@
 #include "data/topology.h"
+#include "data/entity.h"
+#include "util/text.h"
+
+#include <stdio.h>
 
 /* A host bridge and a root port; then two parts for each switch; then the function. */
 #define PARTS_BELOW_ROOT_PORT 3
@@ -97,4 +101,98 @@ int topology_list_ports(const struct topology *topology, const struct placed_gpu
 		    strings_add_all(labels, &adapter->ports))
 			return -ENOMEM;
 	return 0;
+}
+
+/* Those whose RDMA devices can register a dma-buf. */
+static const char *const dma_buf_drivers[] = { "mlx5_core", "efa", "ice", "bnxt_en" };
+
+/* "likely" is all that can be said without a verbs call. NULL if nothing can. */
+static const char *dma_buf_of(const struct topology *topology)
+{
+	if (topology->nvidia_module != NVIDIA_OPEN)
+		return topology->nvidia_module == NVIDIA_CLOSED ? "no" : NULL;
+	vec_each (adapter, &topology->adapters)
+		array_each (driver, dma_buf_drivers)
+			if (!strcmp(adapter->pci.driver, *driver))
+				return "likely";
+	return NULL;
+}
+
+static bool is_translated(const struct pci_function *function)
+{
+	return text_after(function->iommu, "DMA");
+}
+
+static const char *iommu_of(const struct topology *topology)
+{
+	bool has_group = false, translates = false, is_known = true;
+
+	vec_each (gpu, &topology->gpus) {
+		has_group |= gpu->pci.iommu_group >= 0;
+		translates |= is_translated(&gpu->pci);
+		is_known &= *gpu->pci.route && (gpu->pci.iommu_group < 0 || *gpu->pci.iommu);
+	}
+	vec_each (adapter, &topology->adapters)
+		translates |= is_translated(&adapter->pci);
+	if (translates)
+		return "translated";
+	if (!is_known || !topology->gpus.count)
+		return NULL;
+	if (has_group)
+		return "passthrough";
+	/* A guest is not shown its host's. */
+	return topology_is_hidden(topology) ? NULL : "off";
+}
+
+/* Only root can read ACS. But without it, the kernel puts all under one switch in one group. */
+static const char *acs_of(const struct topology *topology)
+{
+	const char *answer = NULL;
+
+	vec_each (gpu, &topology->gpus) {
+		vec_each (adapter, &topology->adapters) {
+			if (pci_path_between(&gpu->pci, &adapter->pci) > PATH_PXB ||
+			    MIN(gpu->pci.iommu_group, adapter->pci.iommu_group) < 0)
+				continue;
+			if (gpu->pci.iommu_group != adapter->pci.iommu_group)
+				return "likely";
+			answer = "unlikely";
+		}
+	}
+	return answer;
+}
+
+/* A console's chip beside the GPUs does not tell what kind of host this is. */
+static void state_gpus(const struct topology *topology, struct entity *description)
+{
+	const struct placed_gpu *model = NULL;
+	char id[32];
+
+	vec_each (gpu, &topology->gpus)
+		model = !model || (model->display_model && !gpu->display_model) ? gpu : model;
+	entity_set_fact(description, FACT_GPU_COUNT,
+			units_integer(topology->gpus.count + topology->passed_through).text);
+	if (topology->passed_through)
+		entity_set_fact(description, FACT_GUEST_GPUS,
+				units_integer(topology->passed_through).text);
+	if (!model)
+		return;
+	snprintf(id, sizeof(id), "%s:%04x", model->vendor == VENDOR_AMD ? "1002" : "10de",
+		 model->device_id);
+	entity_set_fact(description, FACT_GPU_DEVICE_ID, id);
+}
+
+void topology_state_facts(const struct topology *topology, struct entity *description)
+{
+	bool lacks_module = topology->shows_modules && topology->gpus.count;
+
+	if (topology->shows_bus)
+		state_gpus(topology, description);
+	entity_set_fact(description, FACT_PEER_MEMORY,
+			topology->peer_memory ? topology->peer_memory
+			: lacks_module	      ? "none"
+					      : NULL);
+	entity_set_fact(description, FACT_DMA_BUF, dma_buf_of(topology));
+	entity_set_fact(description, FACT_IOMMU, iommu_of(topology));
+	entity_set_fact(description, FACT_ACS, acs_of(topology));
 }

@@ -8,6 +8,9 @@
 #define IDLE_PERCENT 5
 #define WORKING_PERCENT 50
 
+/* Training leaves a GPU idle for moments, through which its levels while busy stand. */
+#define BUSY_LEVELS_LAST_NS (10 * NS_PER_S)
+
 /* Fewer packets a second than this are no data. */
 #define LEAST_PPS 100
 
@@ -27,8 +30,8 @@ static struct gpu_figures *figures_of(const struct rule_context *context,
 /* Its figures are of the present. */
 static bool answers(const struct gpu_figures *figures)
 {
-	array_each (figure, figures->of)
-		if (!isnan(*figure))
+	for (enum gpu_figure figure = 0; figure < GPU_FIRST_OF_BUS; figure++)
+		if (!isnan(figures->of[figure]))
 			return true;
 	return false;
 }
@@ -61,6 +64,19 @@ static void follow_throttling(struct gpu_health *own, double slowdowns, double s
 				 0, 2 * rules[RULE_GPU_THROTTLED].for_s);
 }
 
+static void note_busy_levels(struct gpu_health *own, const struct gpu_figures *figures)
+{
+	double limits = figures->of[GPU_LIMITS];
+
+	own->busy_ns = own->read_ns;
+	own->while_busy = (struct busy_levels){
+		figures->of[GPU_CLOCK_MHZ], figures->of[GPU_PCIE_MTPS],
+		/* An AMD GPU's first read does not tell, and nor do its older drivers. */
+		.is_capped = !(limits < 1e9) || ((unsigned int)limits & THROTTLE_POWER_CAP),
+		.is_slowed = own->throttled_s > 0 || figures->of[GPU_SLOWDOWNS] > 0
+	};
+}
+
 static void follow_reading(struct rule_context *context, struct port_health *gpu,
 			   const struct gpu_figures *figures)
 {
@@ -74,6 +90,8 @@ static void follow_reading(struct rule_context *context, struct port_health *gpu
 	follow_throttling(own, figures->of[GPU_SLOWDOWNS], span_s);
 	own->idle_s = busy <= IDLE_PERCENT ? own->idle_s + span_s : 0;
 	own->has_worked |= busy >= WORKING_PERCENT;
+	if (busy >= WORKING_PERCENT)
+		note_busy_levels(own, figures);
 	own->has_answered |= answers(figures) && !is_unseen(gpu);
 	vec_each (link, &figures->links) {
 		uint64_t working = (uint64_t)(link->of[LINK_STATE] > LINK_DOWN) << link->number;
@@ -105,6 +123,9 @@ void gpu_rules_judge(struct rule_context *context, struct port_health *gpu)
 	else if (gpu->model->beyond_traffic)
 		follow_reading(context, gpu, figures);
 	figures->idle_s = isnan(figures->of[GPU_BUSY_PERCENT]) ? UNKNOWN : gpu->gpu.idle_s;
+	if (gpu->gpu.busy_ns && !is_unseen(gpu) &&
+	    gpu->gpu.read_ns - gpu->gpu.busy_ns <= BUSY_LEVELS_LAST_NS)
+		figures->while_busy = gpu->gpu.while_busy;
 	figures->has_worked = gpu->gpu.has_worked;
 	figures->was_ever_free = gpu->gpu.was_ever_free;
 }
@@ -159,7 +180,7 @@ static void raise_links(struct rule_context *context, struct port_health *gpu,
 /* An AMD GPU gives its memory even when its table of metrics cannot be read. */
 static bool gives_only_memory(const struct gpu_figures *figures)
 {
-	for (enum gpu_figure figure = 0; figure < GPU_FIGURE_COUNT; figure++)
+	for (enum gpu_figure figure = 0; figure < GPU_FIRST_OF_BUS; figure++)
 		if (figure != GPU_MEMORY_USED && figure != GPU_MEMORY_TOTAL &&
 		    !isnan(figures->of[figure]))
 			return false;

@@ -38,6 +38,7 @@ void health_free(struct health *health)
 	vec_free(&health->missing);
 	vec_free(&health->by_handle);
 	vec_free(&health->sorted);
+	comparison_free(&health->comparison);
 	array_each (list, health->entities)
 		vec_free(list);
 	vec_each (alarm, &health->host.alarms)
@@ -103,6 +104,8 @@ static void restart(const struct rule_context *context, struct port_health *port
 	port->stale_since_ns = port->failing_since_ns = port->ethtool_stuck_since_ns = NEVER;
 	port->inactive_since_ns = NEVER;
 	port->gbps = UNKNOWN;
+	array_each (total, port->error_totals)
+		*total = UNKNOWN;
 	port->mean_gbps = port->mean_s = 0;
 }
 
@@ -206,6 +209,24 @@ static void age_alarms(struct rule_context *context, struct subject *subject)
 		alarms_expire(context, subject, context->now_ns);
 }
 
+/* Put into the sample what the rules know of each port. */
+static void annotate(const struct health *health, struct sample *sample)
+{
+	array_each (list, sample->entities) {
+		vec_each (entity, list) {
+			const struct port_health *port = health->by_handle.items[entity->handle];
+
+			if (!port)
+				continue;
+			entity->is_rail_by_model = port->role == PORT_ROLE_RAIL;
+			entity->role = port_health_role(port);
+			entity->load_gbps = peer_rules_load(port);
+			memcpy(entity->error_totals, port->error_totals,
+			       sizeof(port->error_totals));
+		}
+	}
+}
+
 static void review(struct health *health, struct rule_context *context)
 {
 	review_conditions(health, context);
@@ -213,6 +234,8 @@ static void review(struct health *health, struct rule_context *context)
 		context, &health->ports,
 		context->sample->baseline ? 0 : seconds(context->now_ns - health->reviewed_ns));
 	host_rules_review(health, context);
+	annotate(health, context->sample);
+	difference_rules_review(health, context);
 	if (context->by.of_job && context->by.of_job->severity)
 		alarm_raise(context, &health->host, *context->by.of_job);
 	health->reviewed_ns = context->now_ns;
@@ -243,19 +266,13 @@ static void follow_absence(struct health *health, struct rule_context *context)
 
 static void emit(const struct health *health, struct rule_context *context)
 {
+	annotate(health, context->sample);
 	alarms_emit(context, &health->host);
-	array_each (list, context->sample->entities) {
-		vec_each (entity, list) {
-			const struct port_health *port = health->by_handle.items[entity->handle];
-
-			if (!port)
-				continue;
-			alarms_emit(context, &port->subject);
-			entity->is_rail_by_model = port->role == PORT_ROLE_RAIL;
-			entity->role = port_health_role(port);
-			entity->load_gbps = peer_rules_load(port);
-		}
-	}
+	array_each (list, context->sample->entities)
+		vec_each (entity, list)
+			if (health->by_handle.items[entity->handle])
+				alarms_emit(context,
+					    &health->by_handle.items[entity->handle]->subject);
 	sample_link(context->sample);
 }
 

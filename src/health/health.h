@@ -1,15 +1,8 @@
 /* One host's health: it gives each sample its findings and events. It has no clock of its own. */
 #pragma once
 
-#include "health/port_health.h"
+#include "health/difference_rules.h"
 #include "model/host_model.h"
-
-/* What a host and those like it had when they were last compared. */
-struct comparison {
-	double own_mbps, usual_gbps;
-	unsigned int own_ports, usual_rails; /* the second is 0 until they have been */
-	int64_t settles_ns; /* the position by which a change of these has reached all hosts */
-};
 
 /* Zero it to start. */
 struct health {

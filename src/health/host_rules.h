@@ -1,4 +1,4 @@
-/* The rules about a host as a whole: which of its ports are missing, and how it differs. */
+/* The rules about a host as a whole: which of its ports are missing. */
 #pragma once
 
 #include "health/health.h"

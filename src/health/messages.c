@@ -13,6 +13,14 @@ static const struct rule *wording_of(const struct finding *finding)
 	return finding->is_total ? &total : &rules[finding->rule];
 }
 
+/* The comparison words a difference itself, except where the names are those of a host's rails. */
+static const char *message_of(const struct finding *finding)
+{
+	bool lists_rails = finding->rule == RULE_FEWER_RAILS || finding->rule == RULE_SLOWER_RAILS;
+
+	return finding->fact && !lists_rails ? "%w" : wording_of(finding)->message;
+}
+
 const char *const *finding_evidence_names(const struct finding *finding)
 {
 	return wording_of(finding)->evidence;
@@ -32,6 +40,8 @@ const char *finding_id_name(enum finding_id id)
 		[FINDING_OVERHEATING] = "overheating",
 		[FINDING_PCIE_ERRORS] = "pcie_errors",
 		[FINDING_HOST_DIFFERS] = "host_differs",
+		[FINDING_CONFIG_DIFFERS] = "config_differs",
+		[FINDING_ERRORS_STAND_OUT] = "errors_stand_out",
 		[FINDING_PEER_UNRESPONSIVE] = "peer_unresponsive",
 		[FINDING_GID_DIFFERS] = "gid_differs",
 		[FINDING_SINCE_UNKNOWN] = "since_unknown",
@@ -82,6 +92,8 @@ const char *finding_hint(const struct finding *finding)
 
 	if (finding->job && finding->job->hint)
 		return finding->job->hint;
+	if (fact_table[finding->fact].hint)
+		return fact_table[finding->fact].hint;
 	if (rules[finding->rule].hint)
 		return rules[finding->rule].hint;
 	return counter && counter->def->check ? counter->def->check : "Open the port's counters.";
@@ -141,7 +153,7 @@ struct sentence finding_headline(const struct finding *finding)
 		       units_duration(held_s < 1 ? ceil(held_s * 10) / 10 : round(held_s)).text);
 		append(&sentence, " ago: ");
 	}
-	for (const char *at = wording_of(finding)->message; *at; at++) {
+	for (const char *at = message_of(finding); *at; at++) {
 		if (*at == '[' && isnan(*figure)) {
 			at = strchr(at, ']');
 			figure++;

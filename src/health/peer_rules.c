@@ -21,7 +21,6 @@ struct peers {
 	double busy_gbps; /* the sum of the busy ones' rates */
 	double link_gbps; /* the highest speed, leaving out ports that are faster than a rail should
 			     be */
-	int gid_place;	  /* that of more than half of the rails whose place is known; or 0 */
 };
 
 static void measure(struct port_health *port, double span_s)
@@ -59,30 +58,9 @@ static bool is_active_rail(const struct port_health *port)
 	return port_health_role(port) == PORT_ROLE_RAIL && port_is_up(port->now);
 }
 
-/* Boyer and Moore's vote finds the only value that can have a majority, and a count confirms it. */
-static int usual_gid_place(const port_healths *ports)
-{
-	int usual = 0, lead = 0;
-
-	vec_each (port, ports) {
-		int place = (*port)->now->attrs[ATTR_GID_PLACE];
-
-		if (!is_active_rail(*port) || place < 0)
-			continue;
-		if (!lead)
-			usual = place;
-		lead += place == usual ? 1 : -1;
-	}
-	lead = 0;
-	vec_each (port, ports)
-		if (is_active_rail(*port) && (*port)->now->attrs[ATTR_GID_PLACE] >= 0)
-			lead += (*port)->now->attrs[ATTR_GID_PLACE] == usual ? 1 : -1;
-	return lead > 0 ? usual : 0;
-}
-
 static struct peers sum_up_rails(const port_healths *ports)
 {
-	struct peers rails = { .gid_place = usual_gid_place(ports) };
+	struct peers rails = { 0 };
 
 	vec_each (item, ports) {
 		const struct port_health *rail = *item;
@@ -220,16 +198,6 @@ static void compare_traffic(struct rule_context *context, const port_healths *po
 	}
 }
 
-static void compare_gid(struct rule_context *context, struct port_health *port, int usual)
-{
-	int own = port->now->attrs[ATTR_GID_PLACE];
-
-	if (own >= 0 && usual && own != usual)
-		alarm_raise(context, &port->subject,
-			    own ? FINDING(RULE_GID_DIFFERS, NO_COUNTER, own - 1, usual - 1)
-				: FINDING(RULE_GID_MISSING, NO_COUNTER, usual - 1));
-}
-
 void peer_rules_review(struct rule_context *context, const port_healths *ports, double span_s)
 {
 	struct peers rails;
@@ -258,8 +226,6 @@ void peer_rules_review(struct rule_context *context, const port_healths *ports, 
 		compare_speed(context, port, &peers, span_s);
 		if (span_s > 0)
 			compare_traffic(context, ports, port, &peers, span_s);
-		if (port_health_role(port) == PORT_ROLE_RAIL)
-			compare_gid(context, port, rails.gid_place);
 	}
 }
 

@@ -22,6 +22,8 @@ struct gpu_health {
 	uint64_t links_were_up; /* a bit for each */
 	uint64_t links_accused; /* by a finding, and not seen up since */
 	double throttled_s, idle_s;
+	struct busy_levels while_busy;
+	int64_t busy_ns; /* when those were read, or 0 */
 	bool was_throttled, was_ever_free, has_worked, has_answered;
 };
 
@@ -68,6 +70,7 @@ struct port_health {
 	double mean_gbps, mean_s; /* both, smoothed; and over how long */
 	double idle_s, lull_s, slow_s, busy_s;
 	bool ever_busy, management, has_peers;
+	double error_totals[ERROR_TOTAL_COUNT]; /* as of the last review */
 
 	struct gpu_health gpu; /* where it is one */
 };

@@ -254,6 +254,32 @@ static void review_state(struct rule_context *context, struct port_health *port)
 		alarm_raise(context, &port->subject, FINDING(RULE_SPARE_DOWN, NO_COUNTER, twins));
 }
 
+/* The counters of one kind may repeat each other, so the highest stands for them. */
+static void sum_up_errors(struct port_health *port)
+{
+	static const enum rule_id kinds_of_error[ERROR_TOTAL_COUNT] = {
+		[TOTAL_LINK_DOWNS] = RULE_LINK_DOWNED,
+		[TOTAL_RETRAININGS] = RULE_RETRAINED,
+		[TOTAL_BIT_ERRORS] = RULE_BIT_ERRORS,
+		[TOTAL_PACKET_ERRORS] = RULE_LINK_ERRORS,
+		[TOTAL_PCIE_ERRORS] = RULE_PCIE_ERRORS,
+		[TOTAL_PCIE_CORRECTIONS] = RULE_PCIE_CORRECTED,
+	};
+	const struct entity *entity = port->now->entity;
+
+	array_each (total, port->error_totals)
+		*total = UNKNOWN;
+	for (uint32_t i = 0; i < entity->counters.count; i++) {
+		if (!entity->counters.items[i].rule || !port->model->values[i].known)
+			continue;
+		for (enum error_total kind = 0; kind < ERROR_TOTAL_COUNT; kind++)
+			if (entity->counters.items[i].rule == kinds_of_error[kind])
+				port->error_totals[kind] =
+					fmax(port->error_totals[kind],
+					     (double)port->model->values[i].value);
+	}
+}
+
 void port_rules_review(struct rule_context *context, struct port_health *port)
 {
 	/* Both have told of the last outage by now, and one's lead would hide the other's next. */
@@ -269,5 +295,6 @@ void port_rules_review(struct rule_context *context, struct port_health *port)
 				     : 0);
 	adapter_rules_review(context, port);
 	counter_rules_review(context, port);
+	sum_up_errors(port);
 	review_readability(context, port);
 }

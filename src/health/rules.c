@@ -287,13 +287,13 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "The adapter is at 92% of its critical temperature, or a transceiver at 95%; a fault from 100%",
 		.reason = "An adapter shuts down a little above it." },
 	[RULE_GID_DIFFERS] = {
-		.name = "gid_differs", .id = FINDING_GID_DIFFERS, .severity = SEVERITY_INFO,
+		.name = "gid_differs", .id = FINDING_GID_DIFFERS, .severity = SEVERITY_WARNING, .info = INFO_FOLLOWS_POLICY, .hold_s = 4,
 		.message = "Its RoCE v2 GID for IPv4 has index %g, and that of most rails %g", .evidence = { "gid_index", "usual_gid_index" },
 		.hint = "A job that sets one index for all rails, as with NCCL_IB_GID_INDEX, fails here. Unset it, or take the netdev down and up.",
-		.when = "A rail's first RoCE v2 GID for IPv4 is not at the index that most rails have",
+		.when = "The fact gid_index, ipv6_gid_index or has_address differs",
 		.reason = "The index moves when an address is added again while the old one is in use." },
 	[RULE_GID_MISSING] = {
-		.name = "gid_missing", .id = FINDING_GID_DIFFERS, .severity = SEVERITY_INFO,
+		.name = "gid_missing", .id = FINDING_GID_DIFFERS, .severity = SEVERITY_WARNING, .info = INFO_FOLLOWS_POLICY, .hold_s = 4,
 		.message = "It has no RoCE v2 GID for IPv4, and most rails have one at index %g", .evidence = { "usual_gid_index" },
 		.hint = "Check that its netdev has its address." },
 	[RULE_IDLE_RAIL] = {
@@ -423,12 +423,29 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Reseat the cable, and compare the switch port's settings.",
 		.when = "Likewise, its rails are slower",
 		.reason = "It shows even when all of a host's rails are slow alike." },
+	[RULE_FEWER_GPUS] = {
+		.name = "fewer_gpus", .id = FINDING_HOST_DIFFERS, .severity = SEVERITY_WARNING, .hold_s = 4,
+		.message = "%w", .evidence = { "gpus", "usual_gpus" },
+		.hint = "Look for the missing GPU in lspci and the kernel log. The node may need a power cycle.",
+		.when = "Likewise, it has fewer GPUs on its PCI bus, or fewer than in the recording of --since" },
 	[RULE_OTHER_FIRMWARE] = {
-		.name = "other_firmware", .id = FINDING_HOST_DIFFERS, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 4,
+		.name = "other_firmware", .id = FINDING_HOST_DIFFERS, .severity = SEVERITY_INFO, .hold_s = 4,
 		.message = "%w",
 		.hint = "If only this host misbehaves, bring its firmware in line.",
-		.when = "Likewise, a rail's firmware is not that of most hosts",
+		.when = "The fact firmware differs",
 		.reason = "Mixed firmware usually works." },
+	[RULE_CONFIG_DIFFERS] = {
+		.name = "config_differs", .id = FINDING_CONFIG_DIFFERS, .severity = SEVERITY_WARNING, .info = INFO_FOLLOWS_POLICY, .hold_s = 4,
+		.message = "%w", .evidence = { "value", "usual" },
+		.hint = "If only this one misbehaves, bring it in line. --inventory shows all the facts.",
+		.when = "A fact differs from its peers', or with --since from its own past; an info for the facts that FACTS says so of, and on a port that is no rail",
+		.reason = "A collective runs at the pace of its slowest member, and one that is set up differently is the commonest cause." },
+	[RULE_ERRORS_STAND_OUT] = {
+		.name = "errors_stand_out", .id = FINDING_ERRORS_STAND_OUT, .severity = SEVERITY_INFO, .hold_s = 4,
+		.message = "%w", .evidence = { "total", "usual" },
+		.hint = "They may be months old. See whether they rise under load.",
+		.when = "A total of errors since boot is ten times what three quarters of its peers stay within",
+		.reason = "It may be months old, and its cause long mended." },
 	[RULE_SINCE_UNKNOWN] = {
 		.name = "since_unknown", .id = FINDING_SINCE_UNKNOWN, .is_unknown = true, .severity = SEVERITY_INFO,
 		.message = "What rose since the recording is unknown: %w",
@@ -644,6 +661,8 @@ enum severity policy_severity(const struct policy *policy, const struct finding 
 	bool follows = finding->severity > SEVERITY_INFO || rule->info == INFO_FOLLOWS_POLICY ||
 		       (rule->severity == SEVERITY_INFO && rule->info != INFO_STAYS);
 
+	if (finding->fact && policy->of_fact[finding->fact].is_set)
+		return policy->of_fact[finding->fact].severity;
 	if (!finding->severity || rule->id >= FINDING_COUNT || !policy->of[rule->id].is_set)
 		return finding->severity;
 	return follows ? policy->of[rule->id].severity

@@ -22,6 +22,7 @@ enum finding_id {
 	FINDING_PCIE_DEGRADED,
 	FINDING_PCIE_ERRORS,
 	FINDING_HOST_DIFFERS,
+	FINDING_CONFIG_DIFFERS,
 	FINDING_LINK_ERRORS,
 	FINDING_PEER_UNRESPONSIVE,
 	FINDING_DROPS,
@@ -34,6 +35,7 @@ enum finding_id {
 	FINDING_CONGESTION,
 	FINDING_GPU_FAR,
 	FINDING_GID_DIFFERS,
+	FINDING_ERRORS_STAND_OUT,
 	FINDING_SINCE_UNKNOWN,
 	FINDING_COUNTERS_HIDDEN,
 	FINDING_COUNTER_SATURATED,
@@ -52,12 +54,12 @@ enum finding_id {
 	ID_OF_CLUES = EVENT_ID_COUNT
 };
 
-/* A site's own severities, by id. Zero it for none. */
+/* A site's own severities, by id; and by fact, which comes first. Zero it for none. */
 struct policy {
 	struct {
 		bool is_set;
 		enum severity severity; /* SEVERITY_NONE turns it off */
-	} of[FINDING_COUNT];
+	} of[FINDING_COUNT], of_fact[FACT_COUNT];
 };
 
 /* What a finding says of its port when a job is in trouble. */
@@ -78,8 +80,8 @@ struct rule {
 			   * a power of ten, %p as a		   percentage, %t as a duration, %d as seconds, %s
 			   * as
 			   * a		   port state.		   A part in [brackets] is		   left out
-			   * if		   its		   evidence is		   unknown, and one in		   {braces}
-			   * without		   names.
+			   * if		   its		   evidence is		   unknown, and one in
+			   * {braces}		   without		   names.
 			   */
 	const char *message;
 	const char *evidence[FINDING_MOST_EVIDENCE]; /* the names of its numbers, in JSON and in

@@ -8,6 +8,7 @@ void usual_clear(struct usual *usual)
 	vec_each (port, &usual->ports)
 		entity_unref(port->entity);
 	usual->ports.count = usual->hosts.count = 0;
+	tally_clear(&usual->facts);
 }
 
 void usual_free(struct usual *usual)
@@ -15,6 +16,7 @@ void usual_free(struct usual *usual)
 	usual_clear(usual);
 	vec_free(&usual->ports);
 	vec_free(&usual->hosts);
+	tally_free(&usual->facts);
 }
 
 static uint64_t name_of(const struct entity *port)
@@ -22,18 +24,46 @@ static uint64_t name_of(const struct entity *port)
 	return text_hash(TEXT_HASH_START, port->label);
 }
 
-int usual_add(struct usual *usual, const struct sample *sample)
+/* The PCI id does not depend on whether the GPUs are read. Only old recordings lack it. */
+static uint64_t gpu_model_of(const struct sample *sample)
 {
-	struct usual_host host = { .hosts = 1, .position_ns = sample->position_ns };
+	const char *name = fact_get(FACT_GPU_DEVICE_ID, sample).text;
+
+	for (size_t i = 0; !name && !sample->description && i < sample->gpus.count; i++)
+		name = sample->gpus.items[i].entity->text[GPU_NAME];
+	return name ? text_hash(TEXT_HASH_START, name) : 0;
+}
+
+/* Boyer and Moore's vote ends at the model of most rails, whichever cards have been replaced. */
+static uint64_t rail_model_of(const struct sample *sample)
+{
+	uint64_t model = 0;
+	int lead = 0;
 
 	vec_each (port, &sample->ports) {
 		if (!port->is_rail_by_model || port_is_down(port))
 			continue;
-		host.model = MAX(host.model, port->entity->peer_group);
+		model = lead ? model : port->entity->peer_group;
+		lead += port->entity->peer_group == model ? 1 : -1;
+	}
+	return model;
+}
+
+int usual_add(struct usual *usual, const struct sample *sample)
+{
+	struct usual_host host = { .rail_model = rail_model_of(sample),
+				   .gpu_model = gpu_model_of(sample),
+				   .hosts = 1,
+				   .position_ns = sample->position_ns };
+
+	host.model = tally_mix(host.rail_model, host.gpu_model);
+	vec_each (port, &sample->ports) {
+		if (!port->is_rail_by_model || port_is_down(port))
+			continue;
 		host.rails++;
 		host.gbps = add_known(host.gbps, port_link_gbps(port));
 	}
-	if (!host.rails)
+	if (!host.rails && (sample->ports.count || !host.gpu_model))
 		return 0;
 	vec_each (port, &sample->ports) {
 		struct usual_port own = { host.model,
@@ -75,11 +105,6 @@ static int by_name_and_speed(const void *left, const void *right)
 	return by_name(a, b) ? by_name(a, b) : COMPARE(a->mbps, b->mbps);
 }
 
-static bool same_firmware(const struct entity *a, const struct entity *b)
-{
-	return text_same(a->text[PORT_FIRMWARE], b->text[PORT_FIRMWARE]);
-}
-
 static struct usual_port sum_up(const struct usual_port *first, const struct usual_port *end)
 {
 	struct usual_port sum = { first->model, first->name, .hosts = (unsigned int)(end - first),
@@ -87,18 +112,16 @@ static struct usual_port sum_up(const struct usual_port *first, const struct usu
 				  .most_mbps = end[-1].mbps };
 	int lead = 0;
 
-	/* Boyer and Moore's vote ends at the firmware of the majority, if there is one. */
+	/* The same vote ends at the slot that most hosts have under this name. */
 	for (const struct usual_port *port = first; port < end; port++) {
 		sum.entity = lead ? sum.entity : port->entity;
-		lead += same_firmware(sum.entity, port->entity) ? 1 : -1;
+		lead += port_is_same(sum.entity, port->entity) ? 1 : -1;
 		sum.as_rail += port->as_rail;
 		sum.busy += port->busy;
 	}
 	entity_ref(sum.entity);
-	for (const struct usual_port *port = first; port < end; port++) {
-		sum.with_firmware += same_firmware(sum.entity, port->entity);
+	for (const struct usual_port *port = first; port < end; port++)
 		entity_unref(port->entity);
-	}
 	return sum;
 }
 
@@ -145,22 +168,44 @@ static bool has_model(const struct sample *sample, uint64_t model)
 	return false;
 }
 
-/* A host whose rails are all down still has their model. One that is like none meets the most. */
+/* A host that has lost all its rails is left with ports that the others have too, or with none. */
+static bool could_be_remains(const struct usual *usual, const struct usual_host *hosts,
+			     const struct sample *sample)
+{
+	uint64_t model = rail_model_of(sample);
+
+	vec_each (port, &usual->ports)
+		if (port->model == hosts->model && port->entity->peer_group == model)
+			return true;
+	return !model;
+}
+
+static bool fits_better(const struct usual_host *hosts, const struct usual_host *than,
+			uint64_t gpu_model)
+{
+	if (!than || (hosts->gpu_model == gpu_model) != (than->gpu_model == gpu_model))
+		return !than || hosts->gpu_model == gpu_model;
+	return hosts->gbps > than->gbps;
+}
+
+/* A host whose rails are all down still has their model, and one without GPUs may have lost all. */
 const struct usual_host *usual_for_host(const struct usual *usual, const struct sample *sample)
 {
 	const struct usual_host *most = NULL, *like = NULL;
+	uint64_t gpu_model;
 
-	if (!usual)
+	if (!usual || !usual->hosts.count)
 		return NULL;
+	gpu_model = gpu_model_of(sample);
 	vec_each (hosts, &usual->hosts) {
-		if (hosts->hosts < 2)
+		if (hosts->hosts < 2 || (gpu_model && hosts->gpu_model != gpu_model))
 			continue;
 		if (!most || hosts->hosts > most->hosts)
 			most = hosts;
-		if ((!like || hosts->gbps > like->gbps) && has_model(sample, hosts->model))
+		if (fits_better(hosts, like, gpu_model) && has_model(sample, hosts->rail_model))
 			like = hosts;
 	}
-	return like ? like : most;
+	return like ? like : most && could_be_remains(usual, most, sample) ? most : NULL;
 }
 
 const struct usual_port *usual_for_port(const struct usual *usual, const struct usual_host *hosts,

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "data/sample.h"
+#include "health/tally.h"
 
-/* The hosts whose rails are of one model. */
+/* The hosts of one kind: their rails are of one model, and so are their GPUs. */
 struct usual_host {
-	uint64_t model;
+	uint64_t model;			/* stands for both */
+	uint64_t rail_model, gpu_model; /* each is 0 where they have none */
 	unsigned int hosts;
 	unsigned int rails; /* these two are medians, of the active rails and of their sum */
 	double gbps;
@@ -17,9 +19,8 @@ struct usual_host {
 /* The active ports of one name on those hosts. */
 struct usual_port {
 	uint64_t model, name;
-	struct entity
-		*entity; /* a reference to one of them, with the usual firmware if there is one */
-	unsigned int hosts, as_rail, busy, with_firmware;
+	struct entity *entity; /* a reference to one of them */
+	unsigned int hosts, as_rail, busy;
 	int mbps, most_mbps; /* the median, and the highest */
 };
 
@@ -27,6 +28,8 @@ struct usual_port {
 struct usual {
 	VEC(struct usual_host) hosts;
 	VEC(struct usual_port) ports;
+	struct tally facts; /* see health/differences.h */
+	bool is_complete;   /* no more hosts are awaited */
 };
 
 /* Clear it, add each host's latest sample, and sum it up. Adding returns 0 or -ENOMEM. */

@@ -59,7 +59,7 @@ static void sum_links(struct gpu_figures *figures, const struct gpu_link *links,
 int gpu_figures_add(struct sample *sample, const struct entity_state *state)
 {
 	struct link_sums sums[GPU_MOST_LINKS] = { { .is_listed = false } };
-	struct gpu_figures figures = { .idle_s = UNKNOWN };
+	struct gpu_figures figures = { .idle_s = UNKNOWN, .while_busy = { UNKNOWN, UNKNOWN } };
 	const struct entity *entity = state->now.entity;
 	struct gpu_link links[GPU_MOST_LINKS];
 

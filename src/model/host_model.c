@@ -204,6 +204,7 @@ int model_step(struct model *model, const struct frame *frame, unsigned int want
 	sample_clear(sample);
 	model->window_s = 0;
 	sample->host = frame->host;
+	sample->description = entity_ref(frame->description);
 	sample->baseline = baseline || frame->problem;
 	sample->last = frame->last;
 	sample->position_ns = frame->position_ns;

@@ -2,23 +2,35 @@
 #include "output/columns/finding.h"
 #include "output/columns/gpu.h"
 #include "output/columns/port.h"
+#include "output/csv_parts.h"
 #include "output/format.h"
 
-static void put_text(struct buffer *out, const char *text)
+void csv_put_first(struct buffer *out, const char *text)
 {
 	bool quoted = strpbrk(text, ",\"");
 
-	buffer_text(out, quoted ? ",\"" : ",");
+	buffer_text(out, quoted ? "\"" : "");
 	/* A spreadsheet would run such a name as a formula. */
 	if (*text && strchr("=+-@", *text))
 		buffer_text(out, "'");
 	for (; *text; text++)
 		buffer_repeat(out, *text, *text == '"' ? 2 : 1);
-	if (quoted)
-		buffer_text(out, "\"");
+	buffer_text(out, quoted ? "\"" : "");
 }
 
-static void put_cell(struct buffer *out, struct cell cell)
+static void put_text(struct buffer *out, const char *text)
+{
+	buffer_text(out, ",");
+	csv_put_first(out, text);
+}
+
+void csv_put_name(struct buffer *out, const char *prefix, const char *name)
+{
+	buffer_printf(out, ",%s", prefix);
+	csv_put_first(out, name);
+}
+
+void csv_put_cell(struct buffer *out, struct cell cell)
 {
 	struct number_text room;
 
@@ -119,18 +131,18 @@ static void put_row(struct writer *writer, const struct sample *sample,
 	buffer_number_text(out, units_timestamp(sample->start_wall_ns, true));
 	put_text(out, sample->host.name);
 	put_text(out, host_source_name(&sample->host));
-	put_cell(out, cell_number(sample_interval_s(sample)));
-	put_cell(out, cell_integer(sample->lost));
+	csv_put_cell(out, cell_number(sample_interval_s(sample)));
+	csv_put_cell(out, cell_integer(sample->lost));
 	for (enum port_column i = 0; i < PORT_COLUMN_COUNT; i++) {
 		if (port_column[i].audience == FOR_ALL)
-			put_cell(out, port_cell(port, i));
+			csv_put_cell(out, port_cell(port, i));
 		else if (port_column[i].audience == FOR_CSV)
 			put_list(writer, i, sample, port);
 	}
 	array_each (column, gpu_column)
 		if (writer->options.gpus && is_in_csv(column))
-			put_cell(out,
-				 port && port->gpu ? column_get(column, port) : cell_text(NULL));
+			csv_put_cell(out, port && port->gpu ? column_get(column, port)
+							    : cell_text(NULL));
 	buffer_text(out, "\n");
 }
 
@@ -163,7 +175,8 @@ static void put_event(struct buffer *out, const struct event *event, const char 
 	buffer_text(out, event ? units_timestamp(event->wall_ns, true).text : "time");
 	array_each (column, event_column)
 		if (column != &event_column[EVENT_COLUMN_TIME] && is_in_csv(column))
-			put_cell(out, event ? column_get(column, event) : cell_text(column->name));
+			csv_put_cell(out,
+				     event ? column_get(column, event) : cell_text(column->name));
 	put_text(out, source);
 	buffer_text(out, "\n");
 }

@@ -47,6 +47,9 @@ extern const struct format *const formats[];
 
 const struct format *format_find(const char *name);
 
+/* The format that writes --inventory as a table, JSON or CSV. */
+const struct format *format_inventory_as(const struct format *format);
+
 void writer_sample(struct writer *writer, const struct sample *sample);
 
 /* Write no sample, but lose none of its events. */

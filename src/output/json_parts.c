@@ -22,31 +22,34 @@ static void put_words(struct buffer *out, const char *key, const char *text)
 	strings_free(&words);
 }
 
+void json_put_column(struct buffer *out, const struct column *column, const void *row)
+{
+	struct cell cell = column_get(column, row);
+	struct number_text room;
+
+	if (cell.list)
+		json_put_list(out, column->name, cell.list);
+	else if (cell.kind == CELL_TEXT && column->is_list)
+		put_words(out, column->name, cell.text);
+	else if (cell.kind == CELL_UNKNOWN || cell.kind == CELL_TEXT || cell_is_time(&cell))
+		json_put_text(out, column->name, cell_spell(&cell, &room));
+	else
+		json_put_raw(out, column->name, cell_spell(&cell, &room));
+}
+
 void json_put_columns(struct buffer *out, const struct columns *columns, const void *row)
 {
-	for (size_t i = 0; i < columns->count; i++) {
-		const struct column *column = &columns->items[i];
-		struct number_text room;
-		struct cell cell;
-
-		if (column->audience != FOR_ALL)
-			continue;
-		cell = column_get(column, row);
-		if (cell.list)
-			json_put_list(out, column->name, cell.list);
-		else if (cell.kind == CELL_TEXT && column->is_list)
-			put_words(out, column->name, cell.text);
-		else if (cell.kind == CELL_UNKNOWN || cell.kind == CELL_TEXT || cell_is_time(&cell))
-			json_put_text(out, column->name, cell_spell(&cell, &room));
-		else
-			json_put_raw(out, column->name, cell_spell(&cell, &room));
-	}
+	vec_each (column, columns)
+		if (column->audience == FOR_ALL)
+			json_put_column(out, column, row);
 }
 
 void json_put_evidence(struct buffer *out, const struct finding *finding)
 {
 	const char *const *names = finding_evidence_names(finding);
 
+	if (finding->fact)
+		json_put_text(out, "fact", fact_table[finding->fact].name);
 	json_open(out, "evidence", '{');
 	for (int i = 0; i < FINDING_MOST_EVIDENCE && names[i]; i++)
 		if (fabs(finding->evidence[i]) < 1e30)

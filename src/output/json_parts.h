@@ -12,6 +12,7 @@ void json_open_line(struct buffer *out, const char *type, const struct host *hos
 
 /* These are keys of the object that is open. */
 
+void json_put_column(struct buffer *out, const struct column *column, const void *row);
 void json_put_columns(struct buffer *out, const struct columns *columns, const void *row);
 void json_put_evidence(struct buffer *out, const struct finding *finding);
 void json_put_event(struct buffer *out, const struct event *event);

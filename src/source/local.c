@@ -1,5 +1,6 @@
 #include "source/local.h"
 #include "source/gpus/gpus.h"
+#include "source/host_facts.h"
 #include "source/linux/pci.h"
 #include "source/ports/burst_loops.h"
 #include "source/ports/rtnl.h"
@@ -27,6 +28,7 @@ struct local {
 	struct qp_scans qp_scans;
 	struct burst_loops burst_loops;
 	struct gpus gpus;
+	struct host_facts host_facts;
 	struct host host;
 	int64_t scan_due_ns;
 	bool has_read;
@@ -179,6 +181,8 @@ static int local_read(struct source *source, const struct pass *pass, struct fra
 		err = burst_loops_read(&local->burst_loops, &local->inventory, pass, frame);
 	if (err)
 		return error_system(error, err, "cannot make a frame");
+	if (!pass->only_counters)
+		host_facts_read(&local->host_facts, local->gpus.root, pass->now_ns, frame);
 	if (qp_scans_read(&local->qp_scans, &local->inventory, pass, frame))
 		return error_system(error, -ENOMEM, "cannot list the processes");
 	return error_system(error, gpus_read(&local->gpus, pass, frame), "cannot list the GPUs");
@@ -206,6 +210,7 @@ static void local_close(struct source *source)
 	struct local *local = local_of(source);
 
 	gpus_close(&local->gpus);
+	entity_unref(local->host_facts.description);
 	burst_loops_close(&local->burst_loops);
 	qp_scans_close(&local->qp_scans);
 	inventory_free(&local->inventory);

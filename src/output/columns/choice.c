@@ -1,4 +1,5 @@
 #include "output/columns/choice.h"
+#include "output/columns/facts.h"
 #include "output/columns/finding.h"
 #include "output/columns/gpu.h"
 #include "output/columns/host.h"
@@ -9,10 +10,10 @@
 #define SEPARATORS ", \t"
 
 const struct table_def tables[TABLE_COUNT] = {
-	[TABLE_PORTS] = { "ports", { &port_columns, &port_line_columns } },
+	[TABLE_PORTS] = { "ports", { &port_columns, &port_line_columns, &fact_columns[OF_PORT] } },
 	[TABLE_PROCESSES] = { "processes", { &process_columns } },
-	[TABLE_GPUS] = { "gpus", { &gpu_columns } },
-	[TABLE_HOSTS] = { "hosts", { &host_columns } },
+	[TABLE_GPUS] = { "gpus", { &gpu_columns, &fact_columns[OF_GPU] } },
+	[TABLE_HOSTS] = { "hosts", { &host_columns, &fact_columns[OF_HOST] } },
 	[TABLE_QPS] = { "qps", { &qp_columns } },
 	[TABLE_LINKS] = { "links", { &link_columns } },
 	[TABLE_FINDINGS] = { "findings", { &finding_columns } },

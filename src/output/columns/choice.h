@@ -21,7 +21,7 @@ enum table_id {
 
 struct table_def {
 	const char *name;
-	const struct columns *columns[2]; /* those that are not the screen's own; or NULL */
+	const struct columns *columns[3]; /* those that are not the screen's own; or NULL */
 };
 
 extern const struct table_def tables[TABLE_COUNT];

@@ -9,7 +9,7 @@ typedef const struct port_line *row;
 
 struct port_line port_line_of(const struct sample *sample, const struct entity_sample *port)
 {
-	struct port_line line = { *port, gpus_near_port(sample, port->entity) };
+	struct port_line line = { *port, sample->host.name, gpus_near_port(sample, port->entity) };
 	int mtps = port->attrs[ATTR_PCIE_MTPS], lanes = port->attrs[ATTR_PCIE_LANES];
 
 	if (mtps > 0 && lanes > 0)
@@ -53,23 +53,20 @@ static struct cell get_celsius(const void *data, int attr)
 	return cell_number(millidegrees > 0 ? millidegrees / 1e3 : UNKNOWN);
 }
 
-static struct cell get_text(const void *data, int which)
+static struct cell get_host(const void *data, int unused)
 {
-	return cell_text(((row)data)->port.entity->text[which]);
+	return cell_text(((row)data)->host);
 }
 
 /* clang-format off */
 const struct column port_line_column[] = {
 	[LINE_GPUS] = { "gpus", "GPU", "The GPUs that it is nearest to on PCIe", UNIT_TEXT, get_gpus, 0, FOR_PEOPLE },
+	{ "host", "HOST", "Its host", UNIT_TEXT, get_host, 0, FOR_PEOPLE },
 	{ "findings", "FINDINGS", "The ids of its findings, the worst first", UNIT_TEXT, get_finding_ids, 0, FOR_PEOPLE },
-	{ "numa_node", "NUMA", "The adapter's NUMA node", UNIT_PLAIN, get_attr, ATTR_NUMA_NODE, FOR_PEOPLE },
 	{ "pcie_link", "PCIe", "The speed and width of the adapter's own PCIe link", UNIT_TEXT, get_pcie_link, 0, FOR_PEOPLE },
 	{ "temperature_c", "TEMP", "The adapter's temperature in Celsius", UNIT_WHOLE, get_celsius, ATTR_CHIP_MILLIDEGREES, FOR_PEOPLE },
 	{ "module_temperature_c", "MODULE", "The transceiver's temperature in Celsius", UNIT_WHOLE, get_celsius, ATTR_MODULE_MILLIDEGREES, FOR_PEOPLE },
 	{ "lid", "LID", "Its address on an InfiniBand fabric", UNIT_PLAIN, get_attr, ATTR_LID, FOR_PEOPLE },
-	{ "mtu", "MTU", "Its largest packet, in bytes", UNIT_PLAIN, get_attr, ATTR_MTU, FOR_PEOPLE },
-	{ "driver", "DRIVER", "The adapter's driver", UNIT_TEXT, get_text, PORT_DRIVER, FOR_PEOPLE },
-	{ "firmware", "FIRMWARE", "The version of the adapter's firmware", UNIT_TEXT, get_text, PORT_FIRMWARE, FOR_PEOPLE },
 };
 /* clang-format on */
 

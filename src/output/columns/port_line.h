@@ -1,4 +1,4 @@
-/* The columns of a port that people may add: facts that seldom change, and raw counters. */
+/* The columns of a port that people may add beside its facts, and its raw counters. */
 #pragma once
 
 #include "output/columns/port.h"
@@ -8,6 +8,7 @@
 
 struct port_line {
 	struct entity_sample port; /* first, so that the port's columns can read it */
+	const char *host;
 	struct number_text gpus;
 	char pcie_link[24], finding_ids[128];
 };

@@ -80,6 +80,8 @@ static bool read_function(struct pci_function *function, const char *root, const
 	text_copy(function->iommu, sizeof(function->iommu), line.text);
 	sysfs_link_name(folder, "driver", &line);
 	text_copy(function->driver, sizeof(function->driver), line.text);
+	sysfs_driver_version(folder, "driver", &line);
+	text_copy(function->driver_version, sizeof(function->driver_version), line.text);
 	close(folder);
 	return *function->address;
 }
@@ -124,7 +126,8 @@ static int consider(int folder, const char *name, void *context)
 	if ((vendor != NVIDIA_ID && vendor != AMD_ID) || sysfs_exists(folder, link))
 		return 0;
 	gpu.vendor = vendor == AMD_ID ? VENDOR_AMD : VENDOR_NVIDIA;
-	gpu.display_model = class == VGA_CLASS ? (uint32_t)read_hex(folder, name, "device") + 1 : 0;
+	gpu.device_id = (uint32_t)read_hex(folder, name, "device");
+	gpu.display_model = class == VGA_CLASS ? gpu.device_id + 1 : 0;
 	snprintf(link, sizeof(link), "bus/pci/devices/%s", name);
 	/* Old servers have a Radeon for their console. */
 	if (!read_function(&gpu.pci, search->root, link) || !strcmp(gpu.pci.driver, "radeon"))
@@ -156,6 +159,7 @@ int topology_scan_gpus(struct topology *topology, const char *root)
 	snprintf(path, sizeof(path), "%s/bus/pci/devices", root);
 	topology->gpus.count = topology->passed_through = 0;
 	err = sysfs_each(AT_FDCWD, path, consider, &(struct search){ topology, root });
+	topology->shows_bus = !err;
 	vec_sort(&topology->gpus, by_vendor_and_address);
 	return sysfs_starved(err) ? -ENOMEM : 0;
 }
@@ -196,6 +200,7 @@ int topology_scan_adapters(struct topology *topology, const char *root)
 	vec_each (name, &names)
 		err = err ? err : add_adapter(topology, root, folder, *name);
 	strings_free(&names);
+	topology->shows_modules = sysfs_exists(folder, "module");
 	array_each (peer, peer_memories)
 		if (!topology->peer_memory && sysfs_exists(folder, peer->file))
 			topology->peer_memory = peer->module;

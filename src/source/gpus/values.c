@@ -49,6 +49,11 @@ int shown_gpu_place(struct shown_gpu *shown, const struct topology *topology, si
 	entity->flags |= topology->has_nvswitch ? GPU_HOST_HAS_SWITCH : 0;
 	entity_set(entity, PORT_PCI_ADDRESS, gpu->pci.address);
 	entity_set(entity, GPU_VENDOR, gpu_vendor_name(gpu->vendor));
+	entity_set_fact(entity, FACT_GPU_DRIVER, gpu->pci.driver);
+	entity_set_fact(entity, FACT_GPU_DRIVER_VERSION, gpu->pci.driver_version);
+	entity_set_fact(entity, FACT_GPU_IOMMU_TYPE, gpu->pci.iommu);
+	if (gpu->pci.numa_node >= 0)
+		entity_set_fact(entity, FACT_GPU_NUMA_NODE, units_integer(gpu->pci.numa_node).text);
 	for (enum pci_path path = 0; path < PATH_UNKNOWN; path++) {
 		entity->failed |= topology_list_ports(topology, gpu, path, &ports) != 0;
 		entity_set_list(entity, GPU_PORTS_AT + path, &ports);

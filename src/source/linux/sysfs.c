@@ -76,6 +76,18 @@ bool sysfs_exists(int dir, const char *path)
 	return !faccessat(dir, path, F_OK, 0);
 }
 
+void sysfs_driver_version(int dir, const char *driver, struct sysfs_text *line)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/module/version", driver);
+	if (sysfs_read(dir, path, line) != -ENOENT)
+		return;
+	snprintf(path, sizeof(path), "%s/module", driver);
+	if (sysfs_exists(dir, path))
+		text_copy(line->text, sizeof(line->text), "kernel");
+}
+
 int sysfs_each(int dir, const char *path, int (*take)(int folder, const char *name, void *context),
 	       void *context)
 {

@@ -21,6 +21,9 @@ int sysfs_read(int dir, const char *path, struct sysfs_text *line);
 int sysfs_link_name(int dir, const char *path, struct sysfs_text *line);
 bool sysfs_exists(int dir, const char *path);
 
+/* The version of the module behind a link to a driver: "kernel" if it states none; or empty. */
+void sysfs_driver_version(int dir, const char *driver, struct sysfs_text *line);
+
 /* Call take() with each entry but "." and "..", until it fails. Allocates nothing. */
 int sysfs_each(int dir, const char *path, int (*take)(int folder, const char *name, void *context),
 	       void *context);

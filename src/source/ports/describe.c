@@ -281,22 +281,26 @@ static unsigned int pma_flags(const struct device_port *port)
 	return port->pma[PMA_TRAFFIC].is_absent ? PORT_HAS_NO_PMA : 0;
 }
 
-void describe_refusals(struct device_port *port)
+void describe_changes(struct device_port *port)
 {
 	unsigned int flags =
 		(port->entity->flags & ~(PORT_REFUSES_PMA | PORT_HAS_NO_PMA)) | pma_flags(port);
 	struct entity *entity;
 
-	if (flags == port->entity->flags)
+	if (flags == port->entity->flags && !port->has_new_facts)
 		return;
 	entity = entity_copy(port->entity);
-	if (entity)
+	if (entity) {
 		entity->flags = flags;
+		stated_facts_free(&entity->facts);
+	}
+	entity_set_facts(entity, &port->facts);
 	entity = entity_seal(entity);
 	if (!entity)
 		return;
 	entity_unref(port->entity);
 	port->entity = entity;
+	port->has_new_facts = false;
 }
 
 static void find_counters(struct survey *survey)
@@ -408,6 +412,7 @@ int describe_port(struct read_context *read_context, struct device_port *port)
 		add_netdev_bytes(&survey, device->listing.name);
 	} else {
 		survey_rdma_port(&survey);
+		entity_set_facts(survey.entity, &port->facts);
 	}
 	entity = entity_seal(survey.entity);
 	err = entity ? survey.err : -ENOMEM;

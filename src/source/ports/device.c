@@ -34,6 +34,15 @@ struct net_path device_net_path(const struct device *device, const char *netdev,
 	return path;
 }
 
+struct net_path device_root_path(const struct device *device, const char *file)
+{
+	struct net_path path;
+
+	snprintf(path.text, sizeof(path.text), "%.*s/../../%s",
+		 (int)(strrchr(device->path, '/') - device->path), device->path, file);
+	return path;
+}
+
 char *device_pci_path(const struct device *device)
 {
 	char link[PATH_MAX], *path;
@@ -60,6 +69,11 @@ void device_port_add_attr(struct device_port *port, enum attr attr, int64_t valu
 			port->readings.count
 				? port->readings.items[port->readings.count - 1].time_ns
 				: clock_now_ns());
+}
+
+void device_port_set_fact(struct device_port *port, enum fact fact, const char *text)
+{
+	port->has_new_facts |= stated_facts_set(&port->facts, fact, text) > 0;
 }
 
 bool device_port_due(struct device_port *port, const struct schedule *schedule, int64_t period_ns,

@@ -1,7 +1,7 @@
 /* A device as the readers see it, and what the parts of its task share. */
 #pragma once
 
-#include "source/linux/netdev.h"
+#include "source/linux/dcb.h"
 #include "source/linux/nldev.h"
 #include "source/linux/reader.h"
 #include "source/ports/schedule.h"
@@ -28,6 +28,7 @@ enum request {
 	REQUEST_BUS,
 	REQUEST_SENSORS,
 	REQUEST_GIDS,
+	REQUEST_FACTS,
 	REQUEST_COUNT
 };
 
@@ -59,6 +60,8 @@ struct device_port {
 	readings readings;
 	struct netdev attached, netdev; /* as the kernel names it; and that, or its bond */
 	struct bond bond;
+	stated_facts facts;
+	bool has_new_facts;		   /* which its description lacks */
 	char *pci_path;			   /* the real one of a physical function, or NULL */
 	int64_t unused_until_ns;	   /* a representor that is down is not read before this */
 	int64_t lifespan_ns[ORIGIN_COUNT]; /* for how long a read is answered from a cache */
@@ -126,6 +129,9 @@ struct net_path {
 /* A netdev's file, in the sysfs that the device is in. */
 struct net_path device_net_path(const struct device *device, const char *netdev, const char *file);
 
+/* Likewise any path from the root of that sysfs. */
+struct net_path device_root_path(const struct device *device, const char *file);
+
 /* The real path of its parent if that is a PCI function, for the caller to free; or NULL. */
 char *device_pci_path(const struct device *device);
 
@@ -134,8 +140,8 @@ void device_port_release(struct device *device, struct device_port *port);
 /* In describe.c: find the port's identity and counters. Returns 0 or -errno. */
 int describe_port(struct read_context *read_context, struct device_port *port);
 
-/* Likewise, after a read: keep PORT_REFUSES_PMA and PORT_HAS_NO_PMA true. */
-void describe_refusals(struct device_port *port);
+/* Likewise, after a read: bring its facts, PORT_REFUSES_PMA and PORT_HAS_NO_PMA up to date. */
+void describe_changes(struct device_port *port);
 
 /* In read_counters.c and read_link.c: append what is due to port->readings. */
 void read_traffic(struct read_context *read_context, struct device_port *port, bool with_slow);
@@ -147,6 +153,9 @@ void read_link(struct read_context *read_context, struct device_port *port);
 extern const char *const aer_files[AER_FILE_COUNT];
 extern const char *const root_port_counters[2]; /* the second if the adapter is alone there */
 void read_adapter(struct read_context *read_context, struct device_port *port);
+
+/* In read_facts.c: state the facts that are due. */
+void read_facts(struct read_context *read_context, struct device_port *port);
 
 /* In bond.c. The list has no indexes, and is empty if the netdev is no bond. */
 struct bond bond_list(const struct device *device, const struct netdev *netdev);
@@ -179,6 +188,9 @@ void device_port_add(struct device_port *port, uint32_t index, enum reading_stat
 
 /* The same for a level. A negative value is unknown. */
 void device_port_add_attr(struct device_port *port, enum attr attr, int64_t value);
+
+/* NULL or "" makes it unknown. Without memory it stays as it was. */
+void device_port_set_fact(struct device_port *port, enum fact fact, const char *text);
 
 /* schedule_due, which also keeps port->slow_due_ns. */
 bool device_port_due(struct device_port *port, const struct schedule *schedule, int64_t period_ns,

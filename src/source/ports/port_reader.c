@@ -27,8 +27,10 @@ static void read_port(struct read_context *read_context, struct device_port *por
 		read_link(read_context, port);
 	if (with_slow)
 		read_slow_counters(read_context, port);
-	if (with_slow && !read_context->device->is_netdev)
+	if (with_slow && !read_context->device->is_netdev) {
 		read_adapter(read_context, port);
+		read_facts(read_context, port);
+	}
 	port->unused_until_ns = (port->entity->traits & TRAIT_ECHO) && port->state == STATE_DOWN
 					? pass->now_ns + UNUSED_PERIOD_NS
 					: 0;
@@ -51,7 +53,7 @@ static void run(struct task *task, void *reader)
 		if (!port->entity || device->describe_only)
 			continue;
 		read_port(&read_context, port);
-		describe_refusals(port);
+		describe_changes(port);
 		device->ailing |= read_context.slowest_ns >= SLOW_CALL_NS ||
 				  counters_are_failing(port) ||
 				  port->requests[REQUEST_QUERY].failures;
@@ -71,6 +73,7 @@ static void free_device(struct task *task)
 		entity_unref(port->described);
 		entity_unref(port->shown);
 		free(port->pci_path);
+		stated_facts_free(&port->facts);
 		vec_free(&port->readings);
 		vec_free(&port->late);
 	}

@@ -119,24 +119,54 @@ static void read_sensors(struct read_context *read_context, struct device_port *
 	device_port_add_attr(port, ATTR_MODULE_CRITICAL, sensors.critical[1]);
 }
 
-/* As ATTR_GID_PLACE. The kernel answers from its own table. */
-static int64_t find_gid(struct read_context *read_context, const struct device_port *port)
+static bool is_v2(struct read_context *read_context, const struct device_port *port, int index)
 {
+	struct sysfs_text line;
+	char path[64];
+
+	snprintf(path, sizeof(path), "ports/%u/gid_attrs/types/%d", port->number, index);
+	return !sysfs_read(device_folder(read_context), path, &line) && strstr(line.text, "v2");
+}
+
+/* Returns ATTR_GID_PLACE, and sets *ipv6 to an index or -1. The kernel answers from its own table.
+ */
+static int64_t find_gid(struct read_context *read_context, const struct device_port *port,
+			int *ipv6)
+{
+	*ipv6 = -1;
 	for (int index = 0; index < GIDS_TO_TRY; index++) {
 		struct sysfs_text line;
 		char path[64];
+		int err;
 
 		snprintf(path, sizeof(path), "ports/%u/gids/%d", port->number, index);
-		if (sysfs_read(device_folder(read_context), path, &line) == -ENOENT)
-			return index ? 0 : -1;
-		if (!text_after(line.text, "0000:0000:0000:0000:0000:ffff:"))
-			continue;
-		snprintf(path, sizeof(path), "ports/%u/gid_attrs/types/%d", port->number, index);
-		if (!sysfs_read(device_folder(read_context), path, &line) &&
-		    strstr(line.text, "v2"))
+		err = sysfs_read(device_folder(read_context), path, &line);
+		if (err == -ENOENT || sysfs_starved(err))
+			return index && err == -ENOENT ? 0 : -1;
+		if (text_after(line.text, "0000:0000:0000:0000:0000:ffff:") &&
+		    is_v2(read_context, port, index))
 			return index + 1;
+		if (*ipv6 < 0 && !err && !text_after(line.text, "0000:") &&
+		    !text_after(line.text, "fe80:") && is_v2(read_context, port, index))
+			*ipv6 = index;
 	}
 	return 0;
+}
+
+/* An address comes a moment after the link, so a port without one is soon looked at again. */
+static void read_gids(struct read_context *read_context, struct device_port *port)
+{
+	int ipv6;
+	int64_t place = find_gid(read_context, port, &ipv6);
+	bool awaits_address = !place && ipv6 < 0 && port->state != STATE_DOWN;
+
+	device_port_add_attr(port, ATTR_GID_PLACE, place);
+	device_port_set_fact(port, FACT_IPV6_GID_INDEX,
+			     place	? NULL
+			     : ipv6 < 0 ? "none"
+					: units_integer(ipv6).text);
+	device_port_note(port, &port->requests[REQUEST_GIDS],
+			 awaits_address ? PERIOD_SLOW : PERIOD_SENSORS, read_context->pass, true);
 }
 
 void read_adapter(struct read_context *read_context, struct device_port *port)
@@ -158,8 +188,6 @@ void read_adapter(struct read_context *read_context, struct device_port *port)
 	/* A pod sees only the GIDs of its own netdevs. */
 	if ((port->entity->traits & TRAIT_ETHERNET) &&
 	    !(port->entity->flags & PORT_HAS_NO_FOLDERS) &&
-	    device_port_due(port, gids, PERIOD_SENSORS, pass)) {
-		device_port_add_attr(port, ATTR_GID_PLACE, find_gid(read_context, port));
-		device_port_note(port, gids, PERIOD_SENSORS, pass, true);
-	}
+	    device_port_due(port, gids, PERIOD_SENSORS, pass))
+		read_gids(read_context, port);
 }

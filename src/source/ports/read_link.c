@@ -70,6 +70,7 @@ static void follow_state(struct device_port *port, int64_t *known, int64_t state
 {
 	if (state >= 0 && *known >= 0 && state != *known) {
 		port->requests[REQUEST_SPEED].due_ns = port->requests[REQUEST_DETAILS].due_ns = 0;
+		port->requests[REQUEST_GIDS].due_ns = port->requests[REQUEST_FACTS].due_ns = 0;
 		device_port_retry(port);
 	}
 	if (state >= 0)
@@ -182,15 +183,26 @@ bool read_rate(struct read_context *read_context, struct device_port *port)
 	return mbps;
 }
 
+/* Under --sysfs there is no netdev to ask. Its file takes no lock. */
+static int64_t read_mtu(struct read_context *read_context, const struct device_port *port)
+{
+	struct net_path path = device_net_path(read_context->device, port->netdev.name, "mtu");
+	struct sysfs_text line;
+	uint64_t mtu;
+
+	if (port->netdev.index)
+		return netdev_mtu(&read_context->reader->route, &port->netdev, &mtu) ? -1
+										     : (int64_t)mtu;
+	if (read_context->device->in_own_namespace || sysfs_read(AT_FDCWD, path.text, &line) ||
+	    sysfs_parse_count(line.text, &mtu) || mtu > INT32_MAX)
+		return -1;
+	return (int64_t)mtu;
+}
+
 static bool read_speed_and_mtu(struct read_context *read_context, struct device_port *port)
 {
-	uint64_t mtu = 0;
-
-	if ((port->entity->traits & TRAIT_ETHERNET) && port->netdev.index)
-		device_port_add_attr(port, ATTR_MTU,
-				     netdev_mtu(&read_context->reader->route, &port->netdev, &mtu)
-					     ? -1
-					     : (int64_t)mtu);
+	if ((port->entity->traits & TRAIT_ETHERNET) && *port->netdev.name)
+		device_port_add_attr(port, ATTR_MTU, read_mtu(read_context, port));
 	return device_port_speed_takes_rtnl(read_context->device, port) ||
 	       read_rate(read_context, port) || port->netdev.index || port->bond.count;
 }

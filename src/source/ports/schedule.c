@@ -2,6 +2,9 @@
 
 #define FREE_RETRIES 3
 
+/* A last frame reads the facts again only after a run of this length. */
+#define FRESH_FACTS_NS (60 * NS_PER_S)
+
 /* An interval from which it is worth reading everything twice, for a complete first sample. */
 #define COMPLETE_FIRST_SAMPLE_NS (100 * NS_PER_MS)
 
@@ -15,6 +18,9 @@ int64_t schedule_next_ns(const struct schedule *schedule, int64_t period_ns)
 
 bool schedule_due(const struct schedule *schedule, int64_t period_ns, const struct pass *pass)
 {
+	if (period_ns == PERIOD_FACTS &&
+	    pass->now_ns < schedule->due_ns - PERIOD_FACTS + FRESH_FACTS_NS)
+		return false;
 	/* The nearest pass serves a due time, so that a period of 1 s never beats against 1 s. */
 	return schedule_next_ns(schedule, period_ns) <= pass->now_ns + pass->interval_ns / 2 ||
 	       (pass->everything && period_ns != PERIOD_ONCE);
@@ -25,6 +31,8 @@ static int64_t next_due(struct schedule *schedule, int64_t period_ns, double pha
 {
 	if (period_ns == PERIOD_ONCE)
 		return NEVER;
+	if (period_ns == PERIOD_FACTS)
+		return pass->now_ns + PERIOD_FACTS;
 	if (schedule->reads == 1 && pass->interval_ns >= COMPLETE_FIRST_SAMPLE_NS)
 		return pass->now_ns;
 	/* Every rate is known after a second, however long its period. */

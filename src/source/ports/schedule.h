@@ -8,6 +8,7 @@
 #define PERIOD_STATE NS_PER_S
 #define PERIOD_SLOW (4 * NS_PER_S)
 #define PERIOD_ETHTOOL (8 * NS_PER_S)
+#define PERIOD_FACTS (300 * NS_PER_S) /* all ports at once, and after a change of state */
 #define PERIOD_ONCE NEVER
 
 #define LONGEST_BACKOFF_NS (60 * NS_PER_S)

@@ -137,54 +137,54 @@ static void gather(struct ui *ui, const struct entity_sample *port)
 			 severity_of(port, own->counter));
 }
 
-static void add_number(struct facts *facts, const char *label, int value)
+static void add_number(struct labels *labels, const char *label, int value)
 {
 	if (value != ATTR_UNKNOWN)
-		facts_add(facts, label, units_integer(value).text);
+		labels_add(labels, label, units_integer(value).text);
 }
 
-static void add_measure(struct facts *facts, const char *label, double speed, const char *unit,
+static void add_measure(struct labels *labels, const char *label, double speed, const char *unit,
 			int lanes)
 {
 	char text[96];
 
 	snprintf(text, sizeof(text), lanes > 0 ? "%s %s x%d" : "%s %s",
 		 units_trimmed(speed, 1).text, unit, lanes);
-	facts_add(facts, label, speed > 0 ? text : NULL);
+	labels_add(labels, label, speed > 0 ? text : NULL);
 }
 
 static int draw_identity(const struct ui *ui, struct area area, const struct entity_sample *port)
 {
-	struct facts facts = facts_begin(&ui->theme, area);
+	struct labels labels = labels_begin(&ui->theme, area);
 	char *const *text = port->entity->text;
 	const int *attrs = port->attrs;
 
-	facts_add(&facts, "role", port_role_name(port->role));
-	facts_add(&facts, "state", port->stale ? "STALE" : port_state_name(attrs[ATTR_STATE]));
-	facts_add(&facts, "physical", port_phys_state_name(attrs[ATTR_PHYS_STATE]));
-	add_measure(&facts, "link", port_link_gbps(port), "Gb/s", attrs[ATTR_LANES]);
-	add_number(&facts, "LID", attrs[ATTR_LID]);
-	facts_add(&facts, "netdev", text[PORT_NETDEV]);
-	facts_add(&facts, "members",
-		  text[PORT_BOND_MEMBERS] ? text[PORT_BOND_MEMBERS] : text[PORT_BOND_MEMBER]);
-	add_number(&facts, "GID index", MAX(attrs[ATTR_GID_PLACE], 0) - 1);
-	add_number(&facts, "MTU", attrs[ATTR_MTU]);
-	facts_add(&facts, "driver", text[PORT_DRIVER]);
-	facts_add(&facts, "firmware", text[PORT_FIRMWARE]);
-	facts_add(&facts, "board", text[PORT_BOARD]);
-	facts_add(&facts, "GUID", text[PORT_GUID]);
-	facts_add(&facts, port->entity->flags & PORT_IS_VIRTUAL ? "PCI (virtual)" : "PCI",
-		  text[PORT_PCI_ADDRESS]);
-	add_number(&facts, "NUMA", attrs[ATTR_NUMA_NODE]);
-	add_measure(&facts, "PCIe", attrs[ATTR_PCIE_MTPS] / 1e3, "GT/s", attrs[ATTR_PCIE_LANES]);
-	add_measure(&facts, "at most", attrs[ATTR_PCIE_MAX_MTPS] / 1e3, "GT/s",
+	labels_add(&labels, "role", port_role_name(port->role));
+	labels_add(&labels, "state", port->stale ? "STALE" : port_state_name(attrs[ATTR_STATE]));
+	labels_add(&labels, "physical", port_phys_state_name(attrs[ATTR_PHYS_STATE]));
+	add_measure(&labels, "link", port_link_gbps(port), "Gb/s", attrs[ATTR_LANES]);
+	add_number(&labels, "LID", attrs[ATTR_LID]);
+	labels_add(&labels, "netdev", text[PORT_NETDEV]);
+	labels_add(&labels, "members",
+		   text[PORT_BOND_MEMBERS] ? text[PORT_BOND_MEMBERS] : text[PORT_BOND_MEMBER]);
+	add_number(&labels, "GID index", MAX(attrs[ATTR_GID_PLACE], 0) - 1);
+	add_number(&labels, "MTU", attrs[ATTR_MTU]);
+	labels_add(&labels, "driver", text[PORT_DRIVER]);
+	labels_add(&labels, "firmware", text[PORT_FIRMWARE]);
+	labels_add(&labels, "board", text[PORT_BOARD]);
+	labels_add(&labels, "GUID", text[PORT_GUID]);
+	labels_add(&labels, port->entity->flags & PORT_IS_VIRTUAL ? "PCI (virtual)" : "PCI",
+		   text[PORT_PCI_ADDRESS]);
+	add_number(&labels, "NUMA", attrs[ATTR_NUMA_NODE]);
+	add_measure(&labels, "PCIe", attrs[ATTR_PCIE_MTPS] / 1e3, "GT/s", attrs[ATTR_PCIE_LANES]);
+	add_measure(&labels, "at most", attrs[ATTR_PCIE_MAX_MTPS] / 1e3, "GT/s",
 		    attrs[ATTR_PCIE_MAX_LANES]);
-	add_measure(&facts, "adapter", attrs[ATTR_CHIP_MILLIDEGREES] / 1e3, "C", 0);
-	add_measure(&facts, "transceiver", attrs[ATTR_MODULE_MILLIDEGREES] / 1e3, "C", 0);
-	facts_add(&facts, "part of", text[PORT_PARENT]);
-	facts_add(&facts, "bytes",
-		  port->bytes_source == BYTES_NETDEV ? "the netdev's, with other traffic" : NULL);
-	return facts.line + 1;
+	add_measure(&labels, "adapter", attrs[ATTR_CHIP_MILLIDEGREES] / 1e3, "C", 0);
+	add_measure(&labels, "transceiver", attrs[ATTR_MODULE_MILLIDEGREES] / 1e3, "C", 0);
+	labels_add(&labels, "part of", text[PORT_PARENT]);
+	labels_add(&labels, "bytes",
+		   port->bytes_source == BYTES_NETDEV ? "the netdev's, with other traffic" : NULL);
+	return labels.line + 1;
 }
 
 static struct viewport draw_counters(const struct ui *ui, struct area area)

@@ -194,7 +194,7 @@ static void update_links(struct ui *ui)
 	table_settle(ui);
 }
 
-static int draw_facts(const struct ui *ui, struct area area, row gpu)
+static int draw_labels(const struct ui *ui, struct area area, row gpu)
 {
 	static const struct {
 		const char *label;
@@ -204,19 +204,19 @@ static int draw_facts(const struct ui *ui, struct area area, row gpu)
 		      { "MHz", GPU_COLUMN_CLOCK },	     { "watts", GPU_COLUMN_POWER },
 		      { "Celsius", GPU_COLUMN_TEMPERATURE }, { "throttled", GPU_COLUMN_THROTTLED },
 		      { "problem", GPU_COLUMN_PROBLEM } };
-	struct facts facts = facts_begin(&ui->theme, area);
+	struct labels labels = labels_begin(&ui->theme, area);
 
 	array_each (fact, shown) {
 		struct cell cell = column_get(&gpu_column[fact->column], gpu);
 		struct number_text room;
 		const char *text = cell_show(&cell, gpu_column[fact->column].unit, &room);
 
-		facts_add(&facts, fact->label, cell.kind != CELL_UNKNOWN && *text ? text : NULL);
+		labels_add(&labels, fact->label, cell.kind != CELL_UNKNOWN && *text ? text : NULL);
 	}
-	facts_add(&facts, "pids", gpu->entity->text[GPU_PIDS]);
+	labels_add(&labels, "pids", gpu->entity->text[GPU_PIDS]);
 	for (enum pci_path path = 0; path < PATH_UNKNOWN; path++)
-		facts_add(&facts, pci_path_name(path), gpu->entity->text[GPU_PORTS_AT + path]);
-	return facts.line + 1;
+		labels_add(&labels, pci_path_name(path), gpu->entity->text[GPU_PORTS_AT + path]);
+	return labels.line + 1;
 }
 
 static struct viewport draw_links(const struct ui *ui, struct area area)
@@ -232,7 +232,7 @@ static struct viewport draw_links(const struct ui *ui, struct area area)
 	draw_heading(&ui->theme, &area, gpu->entity->label, gpu->entity->text[GPU_NAME]);
 	notes = area;
 	notes.height = MAX(area.height - 4, 0);
-	area_take_top(&area, MIN(draw_facts(ui, notes, gpu), notes.height));
+	area_take_top(&area, MIN(draw_labels(ui, notes, gpu), notes.height));
 	findings_draw_of(ui, &area, &gpu->findings);
 	spare = area.height - (int)MAX(gpu->gpu->links.count, 1) - 2;
 	if (spare >= GRAPH_LEAST_HEIGHT)

@@ -56,17 +56,16 @@ static const struct table table = { TABLE_QPS, FIELDS_OF(fields) };
 
 static void draw_owner(const struct ui *ui, struct area *area, const struct process_row *row)
 {
-	static const enum process_column facts[] = {
-		PROCESS_PID,  PROCESS_USER,	 PROCESS_JOB,
-		PROCESS_RANK, PROCESS_CONTAINER, PROCESS_MEMORY
-	};
+	static const enum process_column labels[] = { PROCESS_PID,	 PROCESS_USER,
+						      PROCESS_JOB,	 PROCESS_RANK,
+						      PROCESS_CONTAINER, PROCESS_MEMORY };
 	struct pen pen;
 
 	draw_heading(&ui->theme, area, "Queue pairs", row->entity->label);
 	pen = pen_at(&ui->theme, area_take_top(area, 1), 0);
 	pen_printf(&pen, STYLE_STRONG, "  %s", row->process->owner->text[OWNER_COMMAND]);
 	pen = pen_at(&ui->theme, area_take_top(area, area->height > 6 ? 2 : 0), 0);
-	array_each (fact, facts) {
+	array_each (fact, labels) {
 		const struct column *column = &process_column[*fact];
 		struct cell cell = column_get(column, row);
 		struct number_text room;

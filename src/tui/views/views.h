@@ -20,17 +20,17 @@ extern const struct view *const views[VIEW_COUNT];
 void events_gather_latest(struct ui *ui);
 void events_draw_latest(const struct ui *ui, struct area area);
 
-/* facts.c. Labels and values that flow from line to line. */
-struct facts {
+/* labels.c. Labels and values that flow from line to line. */
+struct labels {
 	struct pen pen;
 	struct area area;
 	int line;
 };
 
-struct facts facts_begin(const struct theme *theme, struct area area);
+struct labels labels_begin(const struct theme *theme, struct area area);
 
 /* An unknown value, which is NULL, is left out. */
-void facts_add(struct facts *facts, const char *label, const char *value);
+void labels_add(struct labels *labels, const char *label, const char *value);
 
 /* findings.c. The current findings as rows, for the views that show them. */
 
