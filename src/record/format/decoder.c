@@ -674,5 +674,6 @@ int decoder_next(struct decoder *decoder, struct frame *frame, struct error *err
 	frame->position_ns = decoder->position_ns;
 	frame->file = decoder->file + (status ? 0 : decoder->hosts.items[frame->host.index].joins);
 	frame->host.remote = decoder->remote;
+	frame->listed_hosts = decoder->listed_hosts;
 	return status;
 }

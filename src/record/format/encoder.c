@@ -37,7 +37,8 @@ struct written_host {
 	char name[HOST_NAME_SIZE];
 	written_list ports; /* each holds a reference to its description */
 	written_list qp_snapshot_ids;
-	qp_snapshots held; /* Kept alive, so that no new snapshot reuses an address. */
+	struct entity *description; /* a reference to the facts that were last written */
+	qp_snapshots held;	    /* Kept alive, so that no new snapshot reuses an address. */
 	int64_t restated_ns;
 	struct repeat repeat;
 	uint64_t lost;
@@ -91,6 +92,7 @@ void encoder_free(struct encoder *encoder)
 	vec_each (host, &encoder->hosts) {
 		forget_ports(&host->ports, 0);
 		forget_absence(host);
+		entity_unref(host->description);
 		qp_snapshots_clear(&host->held);
 		vec_free(&host->ports);
 		vec_free(&host->qp_snapshot_ids);
@@ -193,6 +195,14 @@ static void put_host(struct encoder *encoder, const char *type, const struct fra
 	end_line(encoder);
 }
 
+static void put_facts(struct buffer *out, const struct entity *description)
+{
+	json_open(out, "facts", '{');
+	vec_each (own, &description->facts)
+		json_put_text(out, fact_table[own->fact].name, own->text);
+	json_close(out, '}');
+}
+
 static void put_port(struct encoder *encoder, const struct host *host, const struct entity *entity,
 		     uint64_t id)
 {
@@ -209,6 +219,8 @@ static void put_port(struct encoder *encoder, const struct host *host, const str
 		else if (entity->text[i])
 			json_put_text(out, port_text_names[i], entity->text[i]);
 	}
+	if (entity->facts.count)
+		put_facts(out, entity);
 	json_open(out, "counters", '[');
 	vec_each (counter, &entity->counters) {
 		json_open(out, NULL, '[');
@@ -496,6 +508,10 @@ static void put_frame(struct encoder *encoder, struct written_host *host, const 
 	put_flag(out, "doubtful", frame->doubtful);
 
 	put_flag(out, "with_bursts", frame->with_bursts && !frame->bursts.count);
+	if (frame->description &&
+	    (restates || follows_cut || frame->description != host->description))
+		put_facts(out, frame->description);
+	entity_hold(&host->description, frame->description);
 	if (frame->unbound.count)
 		json_put_list(out, "unbound", &frame->unbound);
 	if (follows_cut)
@@ -564,6 +580,7 @@ void encoder_add(struct encoder *encoder, const struct frame *frame, struct buff
 	follow_absences(encoder, host, frame, encoder->lines == 1);
 	if (!host->begun || host->epoch != frame->host.epoch || frame->problem) {
 		forget_ports(&host->ports, 0);
+		entity_hold(&host->description, NULL);
 		host->qp_snapshot_ids.count = 0;
 		host->restated_ns = frame->time_ns;
 		host->repeat = (struct repeat){ .written_ns = frame->time_ns };

@@ -29,6 +29,14 @@ static void read_list(const json_t *value, strings *list)
 			(void)vec_push(list, text_dup(text_of(json_array_get(value, i))));
 }
 
+static void read_facts(const json_t *line, enum fact_owner of, struct entity *description)
+{
+	each_fact (fact, of)
+		entity_set_fact(description, fact,
+				text_of(json_object_get(json_object_get(line, "facts"),
+							fact_table[fact].name)));
+}
+
 static void read_texts(const json_t *line, struct entity *entity)
 {
 	for (enum port_text i = PORT_DEVICE + 1; i < PORT_FIRST_LIST; i++)
@@ -87,6 +95,7 @@ void host_decoder_reset(struct host_decoder *decoder)
 	vec_free(&decoder->ports);
 	vec_free(&decoder->qp_snapshots);
 	saved_state_free(&decoder->saved);
+	entity_unref(decoder->description);
 	recorded_command_free(&decoder->command);
 	*decoder = (struct host_decoder){ .host = decoder->host, .joins = decoder->joins };
 }
@@ -169,6 +178,7 @@ int host_decoder_add_port(struct host_decoder *decoder, const json_t *line, stru
 	port.entity = allocated(entity_new(device_id, device, number));
 	set_flags(port.entity, (unsigned int)MAX(number_at(line, "flags"), 0));
 	read_texts(line, port.entity);
+	read_facts(line, port.entity->kind == KIND_GPU ? OF_GPU : OF_PORT, port.entity);
 	err = add_counters(port.entity, counters, why);
 	port.entity = allocated(entity_seal(port.entity));
 	if (decoder->ports.count)
@@ -458,6 +468,12 @@ int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, st
 	frame->expect = decoder->expect;
 	frame->partial = json_is_true(json_object_get(line, "partial"));
 	read_list(json_object_get(line, "unbound"), &frame->unbound);
+	if (json_object_get(line, "facts")) {
+		entity_unref(decoder->description);
+		decoder->description = allocated(host_description_new());
+		read_facts(line, OF_HOST, decoder->description);
+	}
+	entity_hold(&frame->description, decoder->description);
 	if (frame->time_ns < 0 || frame->wall_ns < 0 || !json_is_array(ports))
 		return MALFORMED("a frame");
 	if (frame->time_ns < decoder->time_ns)

@@ -61,6 +61,7 @@ struct host_decoder {
 	uint64_t lost;
 	uint32_t joins; /* How many of its host lines had the key "joins". */
 	struct expectations expect;
+	struct entity *description; /* a reference to the host's facts, or NULL */
 
 	/* These go with the host's next frame, and last until the one after. */
 	struct saved_state saved;

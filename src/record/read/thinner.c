@@ -81,6 +81,7 @@ static void copy_outline(struct frame *to, const struct frame *from)
 	to->readings = parts.readings;
 	to->qp_snapshots = parts.qp_snapshots;
 	to->saved = NULL;
+	entity_ref(to->description);
 	to->unbound = parts.unbound;
 	strings_add_all(&to->unbound, &from->unbound);
 	qp_snapshots_copy(&to->qp_snapshots, &from->qp_snapshots);
