@@ -205,6 +205,52 @@ static void print_rules(enum finding_id first, enum finding_id end)
 	}
 }
 
+static void print_facts(enum fact_owner of)
+{
+	each_fact (fact, of) {
+		const struct fact_def *def = &fact_table[fact];
+		enum rule_id rule = def->rule ? def->rule : RULE_CONFIG_DIFFERS;
+		struct buffer text = { 0 };
+		char term[64];
+
+		snprintf(term, sizeof(term), "%s (%s)", def->name, def->title);
+		buffer_printf(&text, "%s.", def->help);
+		if (def->peers)
+			buffer_printf(&text, " Compared with %s%s.",
+				      def->peers == PEERS_SAME_PLACE
+					      ? "the same slot of other hosts"
+				      : of == OF_HOST ? "other hosts"
+						      : "its peers",
+				      def->is_lasting ? " and with its past" : "");
+		if (def->severity)
+			buffer_printf(&text, " %s is %s (%s).",
+				      def->test == ODD_IF_RARER	      ? "A difference"
+				      : def->test == ODD_IF_FAR_ABOVE ? "A far higher one"
+								      : "A lower value",
+				      finding_id_name(rules[rule].id),
+				      severity_name(def->severity));
+		if (def->least > 0)
+			buffer_printf(&text, " It counts from %g.", def->least);
+		print_item(term, "%s", buffer_string(&text));
+		buffer_free(&text);
+	}
+}
+
+static void print_port_facts(void)
+{
+	print_facts(OF_PORT);
+}
+
+static void print_gpu_facts(void)
+{
+	print_facts(OF_GPU);
+}
+
+static void print_host_facts(void)
+{
+	print_facts(OF_HOST);
+}
+
 static void print_findings(void)
 {
 	print_rules(0, FINDING_COUNT);
@@ -228,14 +274,25 @@ static const struct part {
 	const char *name;
 	void (*print)(void);
 } parts[] = {
-	{ "options", print_options },		{ "keys", print_keys },
-	{ "port keys", print_port_keys },	{ "port columns", print_port_columns },
-	{ "gpu keys", print_gpu_keys },		{ "link keys", print_link_keys },
-	{ "process keys", print_process_keys }, { "qp keys", print_qp_keys },
-	{ "findings", print_findings },		{ "finding keys", print_finding_keys },
-	{ "event keys", print_event_keys },	{ "events", print_events },
-	{ "metrics", print_metrics },		{ "bash", completions_print_bash },
-	{ "zsh", completions_print_zsh },	{ "fish", completions_print_fish },
+	{ "options", print_options },
+	{ "keys", print_keys },
+	{ "port facts", print_port_facts },
+	{ "gpu facts", print_gpu_facts },
+	{ "host facts", print_host_facts },
+	{ "port keys", print_port_keys },
+	{ "port columns", print_port_columns },
+	{ "gpu keys", print_gpu_keys },
+	{ "link keys", print_link_keys },
+	{ "process keys", print_process_keys },
+	{ "qp keys", print_qp_keys },
+	{ "findings", print_findings },
+	{ "finding keys", print_finding_keys },
+	{ "event keys", print_event_keys },
+	{ "events", print_events },
+	{ "metrics", print_metrics },
+	{ "bash", completions_print_bash },
+	{ "zsh", completions_print_zsh },
+	{ "fish", completions_print_fish },
 };
 
 static bool print_part(const char *name)

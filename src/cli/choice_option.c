@@ -15,10 +15,12 @@ static bool is_printed(const struct options *options, enum table_id table)
 {
 	const bool printed[TABLES_WITH_OPTIONS] = {
 		[TABLE_PORTS] = true,
-		[TABLE_PROCESSES] = options->plan.format_options.processes,
+		[TABLE_PROCESSES] = options->plan.format_options.processes &&
+				    options->plan.format != &format_csv,
 		[TABLE_GPUS] = options->plan.format_options.gpus,
-		[TABLE_HOSTS] = options->plan.format_options.many_hosts ||
-				options->plan.replays.count ||
+		[TABLE_HOSTS] = (plan_shows_table(&options->plan) &&
+				 (options->plan.format_options.many_hosts ||
+				  options->plan.replays.count)) ||
 				options_have(options, OPTION_INVENTORY),
 	};
 

@@ -104,15 +104,8 @@ static int monitor(const struct plan *plan, struct preferences *preferences, str
 static int run(const struct plan *plan, struct preferences *preferences)
 {
 	struct worker worker;
-	struct error error;
 	int err;
 
-	if (plan->product == PRODUCT_TOPOLOGY) {
-		if (!topology_run(plan, &error))
-			return STATUS_OK;
-		complain(0, &error);
-		return STATUS_FAILED;
-	}
 	if (plan->only_runs_command)
 		return command_become(plan->command);
 	vec_each (warning, &plan->warnings)

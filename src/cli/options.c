@@ -274,6 +274,16 @@ static int parse_expect_ports(struct options *options, const char *text, struct 
 	return err;
 }
 
+static int parse_expect_gpus(struct options *options, const char *text, struct error *error)
+{
+	uint64_t gpus = 0;
+	int err = parse_whole(text, 1000, &gpus, error);
+
+	options->plan.expect.gpus = (unsigned int)gpus;
+	options->given[OPTION_GPUS] = "";
+	return err;
+}
+
 static int parse_expect_gbps(struct options *options, const char *text, struct error *error)
 {
 	const char *end = text_scan_decimal(text, &options->plan.expect.gbps);
@@ -385,7 +395,7 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 	[OPTION_JSON] = { .name = "json", .parse = parse_format, .help = "Short for -f json",
 		.brief = "Print JSON, one line a sample" },
 	[OPTION_COLUMNS] = { .name = "columns", .argument = "LIST", .parse = parse_columns, .repetition = REPEAT_WARNS,
-		.help = "The columns of the screen or the table, by their JSON keys, counter:NAME for a rate or counter:NAME:total; +LIST adds to the usual ones" },
+		.help = "The columns of the screen, a table, CSV or JSON, by their JSON keys or a fact's name, counter:NAME for a rate or counter:NAME:total; +LIST adds to the usual ones" },
 	[OPTION_SORT] = { .name = "sort", .argument = "COLUMN", .parse = parse_sort, .repetition = REPEAT_WARNS,
 		.help = "Sort their rows by this column; -COLUMN sorts downward" },
 	[OPTION_READABLE] = { .name = "readable",
@@ -439,6 +449,8 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Fewer than N active ports is a fault; and so is a rail that is not active, if the rails number N" },
 	[OPTION_EXPECT_GBPS] = { .name = "expect-gbps", .argument = "G", .parse = parse_expect_gbps,
 		.help = "An active port slower than G Gb/s is a fault. With --expect-ports only a rail is, and slower ports do not count" },
+	[OPTION_EXPECT_GPUS] = { .name = "expect-gpus", .argument = "N", .parse = parse_expect_gpus,
+		.help = "Fewer than N working GPUs is a fault. It implies --gpus" },
 	[OPTION_SEVERITY] = { .name = "severity", .argument = "ID=LEVEL", .parse = parse_severity,
 		.help = "Make a finding, or a difference in one fact, a fault, warning or info, or turn it off; with commas or repeated" },
 	[OPTION_SINCE] = { .name = "since", .argument = "FILE", .parse = parse_since, .completion = COMPLETE_FILE,

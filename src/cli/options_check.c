@@ -3,6 +3,8 @@
 
 #include "util/text.h"
 
+#define HOSTS_OPTIONS (BIT(HOSTS) | BIT(JOB) | BIT(SSH) | BIT(EXEC) | BIT(REMOTE_PATH))
+
 static const struct {
 	enum option_id option;
 	uint64_t excludes, needs; /* sets of options; one of needs is enough */
@@ -32,9 +34,10 @@ static const struct {
 	{ OPTION_INVENTORY, .excludes = BIT(LISTEN) | BIT(EVENTS) | BIT(DIAGNOSE) |
 					BIT(COMMAND_REPORT) | BIT(PROCESSES) | BIT(QPS) |
 					BIT(COUNTERS) | BIT(SORT) | BIT(QUIET) },
-	{ OPTION_TOPOLOGY,
-	  .excludes = ~(BIT(TOPOLOGY) | BIT(GPUS) | BIT(SYSFS) | BIT(DEMO) | BIT(FORMAT) |
-			BIT(JSON) | BIT(OUTPUT) | BIT(NO_ETHTOOL) | BIT(ASCII) | BIT(COLOR)) },
+	{ OPTION_TOPOLOGY, .excludes = ~(BIT(TOPOLOGY) | BIT(GPUS) | BIT(SYSFS) | BIT(DEMO) |
+					 BIT(FORMAT) | BIT(JSON) | BIT(OUTPUT) | BIT(NO_ETHTOOL) |
+					 BIT(ASCII) | BIT(COLOR) | HOSTS_OPTIONS | BIT(FOR_VIEWER) |
+					 BIT(RECORD) | BIT(INTERVAL) | BIT(COUNT)) },
 };
 
 static const uint64_t command_excludes = LIMITS | BIT(REPLAY) | BIT(HOSTS) | BIT(JOB) |
@@ -95,11 +98,15 @@ static int check_outputs(const struct options *options, struct error *error)
 		return error_set(error, -EINVAL, "with --events, -f takes table, json or csv");
 	if (options_have(options, OPTION_INVENTORY) && format && !format->events)
 		return error_set(error, -EINVAL, "with --inventory, -f takes table, json or csv");
-	if (given_among(options, BIT(COLUMNS) | BIT(SORT)) && !plan_shows_table(&options->plan) &&
-	    !options_have(options, OPTION_INVENTORY))
+	if (options_have(options, OPTION_SORT) && !plan_shows_table(&options->plan))
 		return error_set(error, -EINVAL,
-				 "--%s is only for the screen and the table of samples",
-				 first_name(given_among(options, BIT(COLUMNS) | BIT(SORT))));
+				 "--sort is only for the screen and the table of samples");
+	if (options_have(options, OPTION_COLUMNS) && !plan_shows_table(&options->plan) &&
+	    (options->plan.product != PRODUCT_SAMPLES ||
+	     (format != &format_csv && format != &format_json)))
+		return error_set(error, -EINVAL,
+				 "--columns is only for the screen, and for samples or the "
+				 "inventory as a table, CSV or JSON");
 	if (options_have(options, OPTION_READABLE) && format != &format_perfetto)
 		return error_set(error, -EINVAL, "--readable means nothing without -f perfetto");
 	if (reports && format && format != &format_table && format != &format_json)

@@ -32,7 +32,7 @@ static const struct {
 	enum option_id option;
 	enum product product;
 } products_of_options[] = {
-	{ OPTION_TOPOLOGY, PRODUCT_TOPOLOGY },
+	{ OPTION_TOPOLOGY, PRODUCT_SAMPLES },
 	{ OPTION_INVENTORY, PRODUCT_SAMPLES },
 	{ OPTION_DIAGNOSE, PRODUCT_DIAGNOSIS },
 	{ OPTION_EVENTS, PRODUCT_EVENTS },
@@ -50,7 +50,8 @@ static int resolve_input(struct options *options, struct error *error)
 		plan->input = plan->replays.count ? INPUT_REPLAY : demo ? INPUT_DEMO : INPUT_LOCAL;
 	plan->sysfs = options->given[OPTION_SYSFS];
 	plan->story = demo && *demo ? demo : NULL;
-	plan->no_ethtool = options_have(options, OPTION_NO_ETHTOOL);
+	plan->no_ethtool = given_among(options, BIT(NO_ETHTOOL) | BIT(TOPOLOGY));
+	plan->needs_no_device = given_among(options, BIT(TOPOLOGY) | BIT(EXPECT_GPUS));
 	if (!plan->route.words.count)
 		strings_add(&plan->route.words, "ssh");
 	if (options_have(options, OPTION_ONE_PER_NODE)) {
@@ -72,6 +73,8 @@ static enum product product_of(const struct options *options, bool on_terminal)
 	/* A host that records for --diagnose only reads what its viewer's diagnosis needs. */
 	if (options_have(options, OPTION_DIAGNOSE) && text_same(plan->record, "-") &&
 	    !plan->output && !plan->check)
+		return PRODUCT_NONE;
+	if (options_have(options, OPTION_TOPOLOGY) && options_have(options, OPTION_FOR_VIEWER))
 		return PRODUCT_NONE;
 	array_each (row, products_of_options)
 		if (options_have(options, row->option))
@@ -133,7 +136,7 @@ static void resolve_limits(struct options *options)
 	} else if (is_open && is_live && plan->format->snapshot && !plan->output) {
 		plan->count = 1;
 	}
-	if (options_have(options, OPTION_INVENTORY)) {
+	if (given_among(options, BIT(INVENTORY) | BIT(TOPOLOGY))) {
 		plan->shown = SHOW_LAST_SAMPLE;
 		plan->count += is_live && !plan_is_bounded(plan);
 		if (is_live && !plan->interval_ns && plan->count == 1)
@@ -158,12 +161,18 @@ int options_resolve(struct options *options, bool on_terminal, struct error *err
 	/* A column may need bursts too, but adds no verdict. */
 	plan->judges_jobs = given_among(options, BIT(BURSTS) | BIT(DIAGNOSE));
 	plan->asks_for_gpus = options_have(options, OPTION_GPUS);
+	if (options_have(options, OPTION_TOPOLOGY)) {
+		plan->wants = WANT_GPU_PLACES;
+		plan->asks_for_gpus = false;
+	}
 	if (!err)
 		err = options_check(options, error);
 	if (options_have(options, OPTION_READABLE))
 		plan->format = &format_readable_trace;
 	if (options_have(options, OPTION_INVENTORY))
 		plan->format = format_inventory_as(plan->format);
+	if (options_have(options, OPTION_TOPOLOGY))
+		plan->format = format_topology_as(plan->format);
 	if (err)
 		return err;
 	/* A table that a script may be reading is the same for everyone. */

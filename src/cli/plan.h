@@ -40,7 +40,6 @@ enum product {
 	PRODUCT_DIAGNOSIS,
 	PRODUCT_COMMAND_REPORT,
 	PRODUCT_SUMMARY,
-	PRODUCT_TOPOLOGY,
 };
 
 /* Which samples are printed. */
@@ -61,6 +60,7 @@ struct plan {
 	const char *sysfs;
 	const char *story; /* of the demo, whose hosts are then named in hosts */
 	bool no_ethtool;
+	bool needs_no_device; /* a node without any RDMA device still has an answer */
 	strings hosts, replays;
 	struct host_notes host_notes;
 	struct route route;

@@ -8,7 +8,7 @@
 static const enum option_id forwarded[] = { OPTION_SYSFS,    OPTION_NO_ETHTOOL, OPTION_DEMO,
 					    OPTION_COUNTERS, OPTION_PROCESSES,	OPTION_QPS,
 					    OPTION_QP_RATE,  OPTION_BURSTS,	OPTION_DIAGNOSE,
-					    OPTION_GPUS };
+					    OPTION_GPUS,     OPTION_TOPOLOGY };
 
 /* With "=", a value that starts with a dash stays a value. */
 static void add_option(strings *words, enum option_id id, const char *value)

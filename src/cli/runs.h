@@ -15,5 +15,3 @@ int command_run(char *const *command, struct worker *worker);
 
 /* Become the COMMAND, with no measuring. Returns the exit status if it cannot start. */
 int command_become(char *const *command);
-
-int topology_run(const struct plan *plan, struct error *error);

@@ -88,7 +88,7 @@ static int open_source(struct session *session, struct error *error)
 		.sysfs = plan->sysfs,
 		.filter = &plan->filter,
 		.spare_fds = spare_fds(),
-		.may_be_empty = plan->command || plan->listen,
+		.may_be_empty = plan->command || plan->listen || plan->needs_no_device,
 		.judges_absence = plan->check || plan->has_viewer,
 		.no_ethtool = plan->no_ethtool,
 		.with_processes = plan->wants & (WANT_PROCESSES | WANT_PROCESSES_IF_SAFE),

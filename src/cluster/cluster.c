@@ -255,6 +255,8 @@ static int judge(struct cluster *cluster, struct host_stage *stage, const struct
 
 	if (!by.expect.ports)
 		by.expect.ports = frame->expect.ports;
+	if (!by.expect.gpus)
+		by.expect.gpus = frame->expect.gpus;
 	if (!(by.expect.gbps > 0))
 		by.expect.gbps = frame->expect.gbps;
 	if (cluster->config.since && !stage->since)

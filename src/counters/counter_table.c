@@ -16,6 +16,7 @@
 #define NETDEV(...) NAMES(__VA_ARGS__), .origins = 1 << ORIGIN_NETDEV
 #define ETHTOOL(...) NAMES(__VA_ARGS__), .origins = 1 << ORIGIN_ETHTOOL
 #define GPU(name, which) NAMES(name), .origins = 1 << ORIGIN_GPU, .figure = (which)
+#define GPU_AER(name, which) GPU("aer_" name, which), .check = "The kernel log and lspci -vv name the link. Reseat the GPU or its riser."
 #define GPU_LINK(name, which) GPU("link#_" name, which), .of_link = true
 
 #define TX_BYTES .role = ROLE_TX_BYTES, .help = "Data sent"
@@ -406,6 +407,17 @@ const struct counter_def counter_table[] = {
 	{ GPU("limits", GPU_LIMITS), .flags = COUNTER_GAUGE, .help = "The other things that do" },
 	{ GPU("pcie_tx_bytes_per_s", GPU_PCIE_TX), .flags = COUNTER_GAUGE, .help = "Traffic from it over PCIe" },
 	{ GPU("pcie_rx_bytes_per_s", GPU_PCIE_RX), .flags = COUNTER_GAUGE, .help = "Traffic to it over PCIe" },
+	{ GPU("memory_errors", GPU_MEMORY_ERRORS), .rule = RULE_GPU_MEMORY_ERRORS, .help = "Its memory had an error that ECC could not correct" },
+	{ GPU("remap_failed", GPU_REMAP_FAILED), .flags = COUNTER_GAUGE | COUNTER_ZERO_TELLS, .help = "A row of its memory could not be remapped" },
+	{ GPU("recovery_action", GPU_RECOVERY_ACTION), .flags = COUNTER_GAUGE | COUNTER_ZERO_TELLS, .help = "What its driver says that it needs" },
+	{ GPU("xids", GPU_XIDS), .help = "Xid events that no application caused" },
+	{ GPU("last_xid", GPU_LAST_XID), .flags = COUNTER_GAUGE, .help = "The number of the last of those" },
+	{ GPU("application_xids", GPU_APPLICATION_XIDS), .help = "Xid events that an application caused" },
+	{ GPU("last_application_xid", GPU_LAST_APPLICATION_XID), .flags = COUNTER_GAUGE, .help = "The number of the last of those" },
+	{ GPU_AER("corrected", GPU_AER_CORRECTED), .rule = RULE_PCIE_CORRECTED, .help = "PCIe corrected an error, at the GPU or above it" },
+	{ GPU_AER("nonfatal", GPU_AER_NONFATAL), .rule = RULE_PCIE_ERRORS, .help = "A PCIe transaction was lost, at the GPU or above it" },
+	{ GPU_AER("fatal", GPU_AER_FATAL), .rule = RULE_PCIE_FATAL, .help = "A PCIe link failed, at the GPU or above it" },
+	{ GPU_AER("rootport_fatal", GPU_AER_UNCLAIMED), .rule = RULE_PCIE_FATAL_NEARBY, .help = "A PCIe link failed below the GPU's root port" },
 	{ GPU("pcie_lanes", GPU_PCIE_LANES), .flags = COUNTER_GAUGE, .help = "The width of its PCIe link" },
 	{ GPU("pcie_mtps", GPU_PCIE_MTPS), .flags = COUNTER_GAUGE, .help = "The speed of that link" },
 	{ GPU_LINK("state", LINK_STATE), .flags = COUNTER_GAUGE | COUNTER_ZERO_TELLS, .help = "Down, up or asleep" },

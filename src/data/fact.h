@@ -111,8 +111,10 @@ struct fact_def {
 	enum fact_test test;
 	double least;		 /* with ODD_IF_FAR_ABOVE, a lower value is never odd */
 	bool is_lasting;	 /* so --since compares it with its own past */
+	bool is_fleeting;	 /* a total, or one that follows the load: no label of a metric */
 	bool is_model;		 /* so it is compared across models */
-	bool follows_links;	 /* it can change on all hosts at once, so a change is waited out */
+	double settle_s;	 /* how long a new difference must last; 0 for the usual time */
+	bool follows_links;	 /* so not even a last frame tells a new difference at once */
 	enum severity severity;	 /* of a difference; with SEVERITY_NONE it is only marked */
 	enum rule_id rule;	 /* RULE_NONE stands for RULE_CONFIG_DIFFERS */
 	enum rule_id covered_by; /* a finding with this rule's id says it better */

@@ -178,7 +178,7 @@ static struct fact_value get_iommu(const void *host, int unused)
 #define CAPACITY(how_bad) SETTING(how_bad), .test = ODD_IF_BELOW_BEST
 #define ERROR_TOTAL(from)                                                                          \
 	.peers = PEERS_ALL, .test = ODD_IF_FAR_ABOVE, .least = (from), .severity = SEVERITY_INFO,  \
-	.rule = RULE_ERRORS_STAND_OUT
+	.rule = RULE_ERRORS_STAND_OUT, .is_fleeting = true
 #define CHECK_QOS                                                                                  \
 	.hint = "Compare mlnx_qos -i NETDEV, or dcb, with a sound rail's, and run the node's QoS " \
 		"setup again."
@@ -226,13 +226,13 @@ const struct fact_def fact_table[FACT_COUNT] = {
 	[FACT_MTU] = { "mtu", "MTU", OF_PORT, TYPE_NUMBER, get_attr, ATTR_MTU, SETTING(WARNING),
 		.says = "MTU is %s", .hint = "Set its netdev's MTU, and check that of the switch port.",
 		.help = "The largest packet of its Ethernet netdev, in bytes" },
-	[FACT_HAS_ADDRESS] = { "has_address", "ADDRESS", OF_PORT, TYPE_YES_NO, get_has_address, 0, SETTING(WARNING), .rule = RULE_GID_MISSING,
+	[FACT_HAS_ADDRESS] = { "has_address", "ADDRESS", OF_PORT, TYPE_YES_NO, get_has_address, 0, SETTING(WARNING), .rule = RULE_GID_MISSING, .settle_s = 20,
 		.says = "RoCE v2 GID for IPv4",
 		.help = "On Ethernet, true if it has a RoCE v2 GID for an IPv4 address" },
-	[FACT_GID_INDEX] = { "gid_index", "GID", OF_PORT, TYPE_NUMBER, get_gid_index, 0, SETTING(WARNING), .rule = RULE_GID_DIFFERS,
+	[FACT_GID_INDEX] = { "gid_index", "GID", OF_PORT, TYPE_NUMBER, get_gid_index, 0, SETTING(WARNING), .rule = RULE_GID_DIFFERS, .settle_s = 20,
 		.says = "GID index is %s",
 		.help = "The index of the first such GID" },
-	[FACT_IPV6_GID_INDEX] = { "ipv6_gid_index", "GID6", OF_PORT, TYPE_TEXT, SETTING(WARNING), .rule = RULE_GID_DIFFERS,
+	[FACT_IPV6_GID_INDEX] = { "ipv6_gid_index", "GID6", OF_PORT, TYPE_TEXT, SETTING(WARNING), .rule = RULE_GID_DIFFERS, .settle_s = 20,
 		.says = "GID index for IPv6 is %s",
 		.help = "Without an IPv4 address, the index of its first RoCE v2 GID for a global IPv6 address; or none" },
 	[FACT_PKEYS] = { "pkeys", "PKEYS", OF_PORT, TYPE_TEXT, SETTING(WARNING),
@@ -256,9 +256,9 @@ const struct fact_def fact_table[FACT_COUNT] = {
 	[FACT_TRAFFIC_CLASS] = { "traffic_class", "TCLASS", OF_PORT, TYPE_TEXT, SETTING(WARNING),
 		.says = "The traffic class is %s", .hint = "Compare tc/1/traffic_class in its folder in /sys/class/infiniband with a sound rail's.",
 		.help = "With NVIDIA's own driver, the class that it forces on all RoCE traffic; or none" },
-	[FACT_TRAFFIC_PRIORITY] = { "traffic_priority", "PRIO", OF_PORT, TYPE_NUMBER, .peers = PEERS_ALL, .severity = SEVERITY_WARNING,
+	[FACT_TRAFFIC_PRIORITY] = { "traffic_priority", "PRIO", OF_PORT, TYPE_NUMBER, .peers = PEERS_ALL, .severity = SEVERITY_WARNING, .settle_s = 20, .is_fleeting = true,
 		.says = "Its traffic is on priority %s", .hint = "Compare its trust and its DSCP map, and the job's NCCL_IB_TC or UCX_IB_TRAFFIC_CLASS.",
-		.help = "The priority that has carried nearly all that it sent in the last minute, where the driver counts by priority" },
+		.help = "The priority that carries nearly all that it sends, while it is busy and if the driver counts by priority" },
 	[FACT_FEC] = { "fec", "FEC", OF_PORT, TYPE_TEXT, SETTING(INFO),
 		.says = "FEC is %s", .hint = "Compare the cable, ethtool --show-fec and the switch port's settings.",
 		.help = "The FEC that is active on Ethernet: rs, llrs, baser or off" },
@@ -296,18 +296,18 @@ const struct fact_def fact_table[FACT_COUNT] = {
 	[FACT_GPU_PCIE_LANES] = { "pcie_lanes", "WIDTH", OF_GPU, TYPE_NUMBER, get_gpu_lanes, 0, CAPACITY(WARNING),
 		.says = "PCIe's width is %s lanes", CHECK_SLOT,
 		.help = "The width of its PCIe link" },
-	[FACT_GPU_PCIE_GTPS] = { "busy_pcie_gtps", "GT/s", OF_GPU, TYPE_NUMBER, get_gpu_gtps, 0, CAPACITY(WARNING),
+	[FACT_GPU_PCIE_GTPS] = { "busy_pcie_gtps", "GT/s", OF_GPU, TYPE_NUMBER, get_gpu_gtps, 0, .is_fleeting = true, CAPACITY(WARNING),
 		.says = "While it is busy, PCIe runs at %s GT/s", CHECK_SLOT,
 		.help = "The speed of that link while it is busy, since an idle GPU slows its link" },
-	[FACT_GPU_CLOCK] = { "busy_clock_mhz", "MHz", OF_GPU, TYPE_NUMBER, get_gpu_clock, 0, .peers = PEERS_ALL, .test = ODD_IF_BELOW_MOST, .severity = SEVERITY_WARNING,
+	[FACT_GPU_CLOCK] = { "busy_clock_mhz", "MHz", OF_GPU, TYPE_NUMBER, get_gpu_clock, 0, .is_fleeting = true, .peers = PEERS_ALL, .test = ODD_IF_BELOW_MOST, .severity = SEVERITY_WARNING,
 		.says = "While it is busy, its clock is %s MHz", .hint = "Read nvidia-smi -q -d CLOCK,POWER. Locked clocks are undone by nvidia-smi -rgc; otherwise reset the GPU.",
 		.help = "Its clock while it is busy. It may be a fifth below its peers', or half at its power limit" },
-	[FACT_GPU_WORKING_LINKS] = { "working_links", "LINKS", OF_GPU, TYPE_NUMBER, get_working_links, 0, SETTING(WARNING), .test = ODD_IF_BELOW_MOST, .follows_links = true, .rule = RULE_GPU_FEWER_LINKS, .covered_by = RULE_GPU_LINK_DOWN,
+	[FACT_GPU_WORKING_LINKS] = { "working_links", "LINKS", OF_GPU, TYPE_NUMBER, get_working_links, 0, SETTING(WARNING), .test = ODD_IF_BELOW_MOST, .follows_links = true, .settle_s = 3, .rule = RULE_GPU_FEWER_LINKS, .covered_by = RULE_GPU_LINK_DOWN,
 		.says = "%s of its links work",
 		.help = "Its NVLinks or XGMI links that are up or asleep" },
 	[FACT_GPU_FABRIC] = { "fabric", "FABRIC", OF_GPU, TYPE_TEXT, SETTING(NONE),
 		.says = "Fabric registration is %s",
-		.help = "From H100 on, its registration with the NVLink fabric: completed, degraded, in_progress, not_started or failed; gpu_unregistered judges it" },
+		.help = "From H100 on, its registration with the NVLink fabric: completed, degraded, in_progress, not_started or failed; gpu_fabric judges it" },
 	[FACT_GPU_LINK_ERRORS] = { "link_errors_total", "LINK_ERR", OF_GPU, TYPE_NUMBER, get_link_total, LINK_DAMAGES, ERROR_TOTAL(1000), .covered_by = RULE_GPU_LINK_ERRORS,
 		.says = "%s errors and replays on its links",
 		.help = "Errors and replays on all its links, since the driver began to count" },
@@ -315,10 +315,10 @@ const struct fact_def fact_table[FACT_COUNT] = {
 		.says = "%s retrainings of its links",
 		.help = "Likewise, the times that they retrained" },
 
-	[FACT_ACTIVE_RAILS] = { "active_rails", "RAILS", OF_HOST, TYPE_NUMBER, get_rails, false, .peers = PEERS_ALL, .test = ODD_IF_BELOW_MOST, .follows_links = true, .severity = SEVERITY_WARNING, .rule = RULE_FEWER_RAILS,
+	[FACT_ACTIVE_RAILS] = { "active_rails", "RAILS", OF_HOST, TYPE_NUMBER, get_rails, false, .peers = PEERS_ALL, .test = ODD_IF_BELOW_MOST, .follows_links = true, .settle_s = 3, .severity = SEVERITY_WARNING, .rule = RULE_FEWER_RAILS,
 		.says = "Active rails: %s",
 		.help = "Its rails that are active" },
-	[FACT_RAILS_GBPS] = { "rails_gbps", "Gb/s", OF_HOST, TYPE_NUMBER, get_rails, true, .peers = PEERS_ALL, .test = ODD_IF_BELOW_MOST, .follows_links = true, .severity = SEVERITY_WARNING, .rule = RULE_SLOWER_RAILS,
+	[FACT_RAILS_GBPS] = { "rails_gbps", "Gb/s", OF_HOST, TYPE_NUMBER, get_rails, true, .peers = PEERS_ALL, .test = ODD_IF_BELOW_MOST, .follows_links = true, .settle_s = 3, .severity = SEVERITY_WARNING, .rule = RULE_SLOWER_RAILS,
 		.says = "The rails add up to %s Gb/s",
 		.help = "The sum of their speeds" },
 	[FACT_GPU_COUNT] = { "gpu_count", "GPUS", OF_HOST, TYPE_NUMBER, get_gpu_count, 0, SETTING(WARNING), .test = ODD_IF_BELOW_MOST, .rule = RULE_FEWER_GPUS, .covered_by = RULE_GPUS_VANISHED,

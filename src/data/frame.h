@@ -26,6 +26,7 @@ enum want {
 struct expectations {
 	unsigned int ports;
 	double gbps;
+	unsigned int gpus;
 };
 
 enum reading_status {

@@ -17,10 +17,22 @@ enum gpu_figure {
 	GPU_PCIE_TX,   /* bytes a second */
 	GPU_PCIE_RX,
 
-	/* Sysfs gives these, so they do not show that the GPU answers. */
+	/* These do not show that the GPU answers: they are kept between reads, or come from sysfs.
+	 */
+	GPU_MEMORY_ERRORS, /* those that were not corrected, since it was reset */
+	GPU_FIRST_KEPT = GPU_MEMORY_ERRORS,
+	GPU_REMAP_FAILED,
+	GPU_RECOVERY_ACTION,
+	GPU_XIDS, /* since NVML was opened, without those that applications cause */
+	GPU_LAST_XID,
+	GPU_APPLICATION_XIDS,
+	GPU_LAST_APPLICATION_XID,
 	GPU_PCIE_LANES,
-	GPU_FIRST_OF_BUS = GPU_PCIE_LANES,
 	GPU_PCIE_MTPS,
+	GPU_AER_CORRECTED, /* at the GPU and above it */
+	GPU_AER_NONFATAL,
+	GPU_AER_FATAL,
+	GPU_AER_UNCLAIMED,
 	GPU_FIGURE_COUNT
 };
 
@@ -35,7 +47,7 @@ enum link_figure {
 	LINK_FIGURE_COUNT
 };
 
-/* Recordings hold the numbers of both. */
+/* Recordings hold the numbers of these three. */
 enum link_state { LINK_DOWN, LINK_UP, LINK_ASLEEP };
 enum throttle {
 	THROTTLE_THERMAL = 1 << 0,
@@ -44,6 +56,15 @@ enum throttle {
 	THROTTLE_POWER_CAP = 1 << 3,
 	THROTTLE_SYNC_BOOST = 1 << 4,
 	THROTTLE_APPLICATION_CLOCKS = 1 << 5,
+};
+
+enum recovery_action { RECOVERY_RESET = 1, RECOVERY_REBOOT = 2 }; /* of those that NVML has */
+
+/* An event of NVIDIA's driver. */
+struct xid {
+	int number;
+	enum xid_kind { XID_OF_APPLICATION, XID_DOUBTFUL, XID_FATAL } kind;
+	const char *meaning;
 };
 
 #define THROTTLE_TROUBLE (THROTTLE_THERMAL | THROTTLE_POWER_BRAKE | THROTTLE_HW_SLOWDOWN)
@@ -77,6 +98,8 @@ struct gpu_figures {
 	/* The rules add these. */
 	double idle_s;
 	struct busy_levels while_busy;
+	struct entity
+		*nearest; /* a reference that has its nearest rails, or NULL; see gpu_nearest */
 	bool has_worked, was_ever_free; /* it has been seen busy; and not throttled */
 };
 
@@ -88,6 +111,9 @@ static inline bool gpu_is_measured(const struct entity *gpu)
 
 /* Append the names of these bits of enum throttle. */
 void gpu_list_throttles(char *list, size_t size, double bits);
+
+/* One that we do not know is doubtful, and has no meaning. */
+const struct xid *xid_find(double number);
 
 /* Why it cannot be read, in whole or in part; or NULL. */
 const char *gpu_problem(const struct entity *gpu, bool is_stale);

@@ -13,6 +13,8 @@ void sample_clear(struct sample *sample)
 		empty.entities[kind] = sample->entities[kind];
 		empty.entities[kind].count = 0;
 	}
+	vec_each (gpu, &sample->gpu_figures)
+		entity_unref(gpu->nearest);
 	vec_each (finding, &sample->findings)
 		job_verdict_unref(finding->job);
 	/* Events are rare and large, and thousands of hosts each keep a sample. */
@@ -53,8 +55,11 @@ static int copy_lists(struct sample *to, const struct sample *from, unsigned int
 		return -ENOMEM;
 	if ((wants & WANT_COUNTERS) && vec_assign(&to->counters, &from->counters))
 		return -ENOMEM;
-	if (vec_assign(&to->gpu_figures, &from->gpu_figures) ||
-	    vec_assign(&to->gpu_links, &from->gpu_links))
+	if (vec_assign(&to->gpu_figures, &from->gpu_figures))
+		return -ENOMEM;
+	vec_each (gpu, &to->gpu_figures)
+		entity_ref(gpu->nearest);
+	if (vec_assign(&to->gpu_links, &from->gpu_links))
 		return -ENOMEM;
 	if (vec_assign(&to->findings, &from->findings))
 		return -ENOMEM;

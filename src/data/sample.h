@@ -156,6 +156,12 @@ bool sample_has_raised(const struct sample *sample, const struct finding *findin
 /* The sum over the netdevs, or UNKNOWN. */
 double sample_net_gbps(const struct sample *sample, enum flow flow);
 
+/* What has a GPU's nearest rails as its list GPU_NEAREST_PORTS. */
+static inline const struct entity *gpu_nearest(const struct entity_sample *gpu)
+{
+	return gpu->gpu->nearest ? gpu->gpu->nearest : gpu->entity;
+}
+
 static inline enum severity port_severity(const struct entity_sample *port)
 {
 	return port->findings.count ? port->findings.items->severity : SEVERITY_NONE;

@@ -50,8 +50,10 @@ enum pci_path pci_path_between(const struct pci_function *a, const struct pci_fu
 		return depth_of(a) == depth_of(b) && shared >= deeper - 2 ? PATH_PIX : PATH_PXB;
 	if (has_nodes && a->numa_node != b->numa_node)
 		return PATH_SYS;
-	/* Only a hypervisor puts such a function straight on the root bus. */
-	if (MIN(depth_of(a), depth_of(b)) < PARTS_BELOW_ROOT_PORT)
+	/* Only a hypervisor puts such a function straight on a root bus, and on the first one
+	 * anything. */
+	if (MIN(depth_of(a), depth_of(b)) < PARTS_BELOW_ROOT_PORT &&
+	    (!shared || text_after(a->route, "pci0000:00/")))
 		return PATH_UNKNOWN;
 	if (shared)
 		return PATH_PHB;

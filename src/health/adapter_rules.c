@@ -27,6 +27,22 @@ static void review_own_link(struct rule_context *context, struct port_health *po
 		alarm_raise(context, &port->subject, finding);
 }
 
+/* A link that is too narrow for this port alone has a finding that says so. */
+static void review_shared_link(struct rule_context *context, struct port_health *port,
+			       double needed_gbps)
+{
+	const int *attrs = port->now->attrs;
+	double own_gbps = pcie_gbps(attrs[ATTR_PCIE_MTPS], attrs[ATTR_PCIE_LANES]);
+	struct finding finding = FINDING(RULE_PCIE_SHARED, NO_COUNTER, port->place.card_active,
+					 port->place.card_gbps, round(own_gbps));
+
+	if (!(own_gbps < pcie_gbps(attrs[ATTR_PCIE_MAX_MTPS], attrs[ATTR_PCIE_MAX_LANES])))
+		finding.severity = SEVERITY_INFO;
+	if (port->place.card_active > 1 && own_gbps < port->place.card_gbps &&
+	    (needed_gbps <= own_gbps || finding.severity == SEVERITY_INFO))
+		alarm_raise(context, &port->subject, finding);
+}
+
 /* Returns true if it has raised a warning. */
 static bool review_upstream(struct rule_context *context, struct port_health *port,
 			    double needed_gbps)
@@ -110,4 +126,5 @@ void adapter_rules_review(struct rule_context *context, struct port_health *port
 	review_bond(context, port);
 	if (!review_upstream(context, port, needed_gbps))
 		review_own_link(context, port, needed_gbps);
+	review_shared_link(context, port, needed_gbps);
 }

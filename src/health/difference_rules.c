@@ -3,12 +3,9 @@
 
 #include <stdio.h>
 
-/*
- * What is changed everywhere at once shows on one port or host first. States are read once a
- * second, most settings every 4 s, and the hosts' clocks differ.
+/* What is changed everywhere at once shows on one port first, since most facts are read every 4 s.
  */
-#define LINKS_SETTLE_NS (3 * NS_PER_S)
-#define SETTINGS_SETTLE_NS (6 * NS_PER_S)
+#define USUAL_SETTLE_S 6
 
 /* Speeds that are a rounding apart are the same. */
 #define SLOWER_BELOW 0.95
@@ -52,11 +49,13 @@ static bool has_lasted(struct comparison *own, struct rule_context *context,
 		       const struct difference *difference)
 {
 	bool follows_links = fact_table[difference->fact].follows_links;
+	double settle_s = fact_table[difference->fact].settle_s;
 	int64_t now_ns = context->frame->position_ns;
 	struct noticed_difference first = { difference->entity ? difference->entity->serial : 0,
 					    difference->fact,
-					    now_ns + (follows_links ? LINKS_SETTLE_NS
-								    : SETTINGS_SETTLE_NS) },
+					    now_ns + (int64_t)((settle_s > 0 ? settle_s
+									     : USUAL_SETTLE_S) *
+							       1e9) },
 				  *noticed = NULL;
 
 	vec_each (known, &own->noticed)

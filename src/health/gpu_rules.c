@@ -30,7 +30,7 @@ static struct gpu_figures *figures_of(const struct rule_context *context,
 /* Its figures are of the present. */
 static bool answers(const struct gpu_figures *figures)
 {
-	for (enum gpu_figure figure = 0; figure < GPU_FIRST_OF_BUS; figure++)
+	for (enum gpu_figure figure = 0; figure < GPU_FIRST_KEPT; figure++)
 		if (!isnan(figures->of[figure]))
 			return true;
 	return false;
@@ -105,6 +105,7 @@ static void follow_reading(struct rule_context *context, struct port_health *gpu
 	for (uint32_t i = 0; i < gpu->now->entity->counters.count; i++)
 		if (gpu->model->counters[i].fresh && gpu->now->entity->counters.items[i].rule)
 			counter_rules_judge(context, gpu, i);
+	gpu_faults_judge(context, gpu, figures);
 }
 
 void gpu_rules_judge(struct rule_context *context, struct port_health *gpu)
@@ -180,7 +181,7 @@ static void raise_links(struct rule_context *context, struct port_health *gpu,
 /* An AMD GPU gives its memory even when its table of metrics cannot be read. */
 static bool gives_only_memory(const struct gpu_figures *figures)
 {
-	for (enum gpu_figure figure = 0; figure < GPU_FIRST_OF_BUS; figure++)
+	for (enum gpu_figure figure = 0; figure < GPU_FIRST_KEPT; figure++)
 		if (figure != GPU_MEMORY_USED && figure != GPU_MEMORY_TOTAL &&
 		    !isnan(figures->of[figure]))
 			return false;
@@ -218,6 +219,7 @@ void gpu_rules_review(struct rule_context *context, struct port_health *gpu)
 		alarm_raise(context, &gpu->subject, FINDING(RULE_GPU_NO_DRIVER, NO_COUNTER, 0));
 	review_readability(context, gpu, figures);
 	review_throttling(context, gpu, figures);
+	gpu_faults_review(context, gpu, figures);
 	if (census.down & gpu->gpu.links_were_up)
 		raise_links(context, gpu,
 			    FINDING(RULE_GPU_LINK_DOWN, NO_COUNTER, (double)census.working),
@@ -404,6 +406,7 @@ static void keep_unseen(struct rule_context *context, struct port_health *gpu)
 	if (!is_unseen(gpu))
 		return;
 	alarm_keep(context, &gpu->subject, FINDING_GPU_LOST);
+	alarm_keep(context, &gpu->subject, FINDING_GPU_MEMORY_ERRORS);
 	if (gpu_is_measured(gpu->now->entity) && !has_flag(gpu, GPU_IS_LOST))
 		alarm_keep(context, &gpu->subject, FINDING_UNREADABLE);
 	if (!context->sample->baseline)
@@ -430,4 +433,6 @@ void gpu_rules_compare(struct rule_context *context, struct subject *host, const
 					      (int64_t)MIN(pid, INT32_MAX));
 		keep_unseen(context, *gpu);
 	}
+	gpu_faults_count(context, host, gpus);
+	gpu_places_review(context, gpus, ports);
 }

@@ -24,6 +24,7 @@ static void free_port(struct port_health *port)
 	if (!port)
 		return;
 	entity_unref(port->subject.entity);
+	entity_unref(port->nearest);
 	vec_free(&port->subject.alarms);
 	free(port->windows);
 	free(port);
@@ -225,6 +226,9 @@ static void annotate(const struct health *health, struct sample *sample)
 			       sizeof(port->error_totals));
 		}
 	}
+	for (size_t i = 0; i < sample->gpus.count; i++)
+		entity_hold(&sample->gpu_figures.items[i].nearest,
+			    health->by_handle.items[sample->gpus.items[i].handle]->nearest);
 }
 
 static void review(struct health *health, struct rule_context *context)

@@ -57,6 +57,11 @@ const char *finding_id_name(enum finding_id id)
 		[FINDING_COUNTERS_HIDDEN] = "counters_hidden",
 		[FINDING_COUNTER_SATURATED] = "counter_saturated",
 		[FINDING_GPU_LOST] = "gpu_lost",
+		[FINDING_GPUS_MISSING] = "gpus_missing",
+		[FINDING_GPU_MEMORY_ERRORS] = "gpu_memory_errors",
+		[FINDING_GPU_XID] = "gpu_xid",
+		[FINDING_GPU_FABRIC] = "gpu_fabric",
+		[FINDING_PCIE_SHARED] = "pcie_shared",
 		[FINDING_GPU_THROTTLED] = "gpu_throttled",
 		[FINDING_GPU_LINK_DOWN] = "gpu_link_down",
 		[FINDING_GPU_LINK_ERRORS] = "gpu_link_errors",
@@ -94,6 +99,9 @@ const char *finding_hint(const struct finding *finding)
 		return finding->job->hint;
 	if (fact_table[finding->fact].hint)
 		return fact_table[finding->fact].hint;
+	/* A rule that ports share has its hint in their words. */
+	if (counter && counter->origin == ORIGIN_GPU && counter->def->check)
+		return counter->def->check;
 	if (rules[finding->rule].hint)
 		return rules[finding->rule].hint;
 	return counter && counter->def->check ? counter->def->check : "Open the port's counters.";

@@ -23,7 +23,10 @@ struct gpu_health {
 	uint64_t links_accused; /* by a finding, and not seen up since */
 	double throttled_s, idle_s;
 	struct busy_levels while_busy;
-	int64_t busy_ns; /* when those were read, or 0 */
+	int64_t busy_ns;	 /* when those were read, or 0 */
+	double xids[2];		 /* as last counted: the node's, and the applications' */
+	int64_t unregistered_ns; /* since when it has been seen so, or 0 */
+	bool has_xids, was_registered;
 	bool was_throttled, was_ever_free, has_worked, has_answered;
 };
 
@@ -32,7 +35,9 @@ struct port_place {
 	int mbps;		   /* the speed that a rail of its model should have; or 0 */
 	unsigned int active_peers; /* the active ports of its model */
 	unsigned int card_ports,
-		card_links;	/* the ports on its card, and those that have had a link */
+		card_links;	  /* the ports on its card, and those that have had a link */
+	unsigned int card_active; /* those that are active, and the sum of their speeds */
+	double card_gbps;
 	bool may_be_rail;	/* nothing about the port alone rules that out */
 	bool is_of_rails_model; /* it is of the rails' model, or stands in for one */
 	bool could_stand_in;	/* for a rail, though it is of another model */
@@ -72,7 +77,9 @@ struct port_health {
 	bool ever_busy, management, has_peers;
 	double error_totals[ERROR_TOTAL_COUNT]; /* as of the last review */
 
-	struct gpu_health gpu; /* where it is one */
+	struct gpu_health gpu;	/* where it is one */
+	struct entity *nearest; /* likewise: a reference that has its nearest rails, or NULL */
+	uint64_t nearest_hash;	/* of what those were found from */
 };
 
 typedef VEC(struct port_health *) port_healths;

@@ -534,11 +534,19 @@ static unsigned int count_unbound(const struct frame *frame, const missing_ports
 static void count_by_card(struct run ports)
 {
 	for (struct run rest = sorted(ports, card_of), card; take_run(&rest, &card);) {
-		unsigned int links = count_linked(card);
+		unsigned int links = count_linked(card), active = 0;
+		double sum_gbps = 0;
+
+		vec_each (port, &card) {
+			active += port_is_up((*port)->now);
+			sum_gbps += port_is_up((*port)->now) ? port_capacity_gbps((*port)->now) : 0;
+		}
 
 		vec_each (port, &card) {
 			(*port)->place.card_ports = (unsigned int)card.count;
 			(*port)->place.card_links = links;
+			(*port)->place.card_active = active;
+			(*port)->place.card_gbps = sum_gbps;
 		}
 	}
 }

@@ -19,6 +19,10 @@
 #define CHECK_GPU_LINK                                                                             \
 	.hint = "Read nvidia-smi nvlink -s and -e, and the logs of the kernel and the fabric "     \
 		"manager."
+#define XID_MESSAGE .message = "Xid %g{: %w}", .evidence = { "xid" }
+#define RESET_FOR_MEMORY                                                                           \
+	.hint = "Reset the GPU between jobs, which remaps the row. If that happens again, "        \
+		"replace it."
 #define STALL_EVIDENCE .evidence = { "quiet_s", "processes", "failed_qps", "step_s" }
 #define STATE_MESSAGE                                                                              \
 	.message = "The state went from %s to %s", .evidence = { "from_state", "to_state" }
@@ -280,6 +284,12 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Reseat the riser or the cable to that PCIe switch, and check the BIOS.",
 		.when = "A narrower link between the adapter and the root cannot carry the port's rate; an info if it can and is below its maximum, or if it is 32 GT/s x16",
 		.reason = "It limits every port behind it. Links that a hypervisor makes up are not judged." },
+	[RULE_PCIE_SHARED] = {
+		.name = "pcie_shared", .id = FINDING_PCIE_SHARED, .severity = SEVERITY_WARNING, .info = INFO_FOLLOWS_POLICY, .hold_s = 7,
+		.message = "Its card's %g active ports need %g Gb/s together, and their one PCIe link carries %g", .evidence = { "ports", "links_gbps", "pcie_gbps" },
+		.hint = "They cannot all run at full speed at once. If the link is below the card's maximum, reseat the card.",
+		.when = "A card's active ports are together faster than its PCIe link; an info if that link is at its maximum",
+		.reason = "Many cards are built so, with the second port for redundancy." },
 	[RULE_HOT] = {
 		.name = "hot", .id = FINDING_OVERHEATING, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 20,
 		.message = "The %w is at %g C, and %g C is critical", .evidence = { "temperature_c", "critical_c" },
@@ -463,7 +473,7 @@ const struct rule rules[RULE_COUNT] = {
 		.name = "gpu_needs_reset", .id = FINDING_GPU_LOST, .blame = BLAME_BROKEN, .severity = SEVERITY_FAULT,
 		.message = "Its driver says that it must be reset",
 		.hint = "Read the Xid in the kernel log. End its processes and run nvidia-smi --gpu-reset, or reboot the node.",
-		.when = "NVML answers any call with \"reset required\"",
+		.when = "NVML answers any call with \"reset required\", or says that the GPU needs a reset or a reboot",
 		.reason = "It runs no work until then." },
 	[RULE_GPU_FAILS_ALONE] = {
 		.name = "gpu_fails_alone", .id = FINDING_GPU_LOST, .blame = BLAME_BROKEN, .severity = SEVERITY_FAULT, .for_s = 3,
@@ -482,6 +492,53 @@ const struct rule rules[RULE_COUNT] = {
 		.message = "GPUs that have left the PCI bus since the recording: %w",
 		.hint = "Read the kernel log. The node needs a power cycle, or the GPU replacing.",
 		.when = "With --gpus and --since, a GPU of the recording is no longer there" },
+	[RULE_GPUS_MISSING] = {
+		.name = "gpus_missing", .id = FINDING_GPUS_MISSING, .severity = SEVERITY_FAULT,
+		.message = "Working GPUs: %g, of %g expected{; not working: %w}", .evidence = { "working_gpus", "expected_gpus" },
+		.hint = "Look for the GPU in nvidia-smi, lspci and the kernel log.",
+		.when = "Fewer GPUs work than --expect-gpus. One that is lost, fails or is kept from us does not",
+		.reason = "It catches a GPU that was gone before rdmatop started." },
+	[RULE_GPU_FATAL_XID] = {
+		.name = "gpu_fatal_xid", .id = FINDING_GPU_XID, .blame = BLAME_BROKEN, .severity = SEVERITY_FAULT, .hold_s = 600, XID_MESSAGE,
+		.hint = "Read the Xid in the kernel log. End its processes and run nvidia-smi --gpu-reset, or reboot the node.",
+		.when = "NVIDIA's driver reports Xid 48, 62, 64, 74, 79, 95, 119, 120, 140 or 143",
+		.reason = "Each ends the GPU's work, and most need a reset. Only Xids that come while rdmatop reads the GPU are seen." },
+	[RULE_GPU_DOUBTFUL_XID] = {
+		.name = "gpu_doubtful_xid", .id = FINDING_GPU_XID, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 60, XID_MESSAGE,
+		.hint = "Read the Xid in the kernel log, and look it up in NVIDIA's catalog.",
+		.when = "It reports any Xid that is not listed here" },
+	[RULE_GPU_APPLICATION_XID] = {
+		.name = "gpu_application_xid", .id = FINDING_GPU_XID, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 20, XID_MESSAGE,
+		.hint = "That is most likely the application's bug. Run it under compute-sanitizer.",
+		.when = "It reports Xid 13, 31, 43, 45, 68, 109 or 137",
+		.reason = "An application causes these on a sound GPU." },
+	[RULE_GPU_MEMORY_ERRORS] = {
+		.name = "gpu_memory_errors", .id = FINDING_GPU_MEMORY_ERRORS, .blame = BLAME_BROKEN, .severity = SEVERITY_FAULT, .hold_s = 60,
+		COUNT_MESSAGE, RESET_FOR_MEMORY,
+		.when = "An NVIDIA GPU's memory has an error that ECC cannot correct",
+		.reason = "It ends the process that owns that memory." },
+	[RULE_GPU_HAD_MEMORY_ERRORS] = {
+		.name = "gpu_had_memory_errors", .id = FINDING_GPU_MEMORY_ERRORS, .severity = SEVERITY_WARNING,
+		.message = "Uncorrected memory errors since it was last reset: %g", .evidence = { "errors" }, RESET_FOR_MEMORY,
+		.when = "It has had one since it was last reset",
+		.reason = "The bad row stays in its memory until a reset." },
+	[RULE_GPU_REMAP_FAILED] = {
+		.name = "gpu_remap_failed", .id = FINDING_GPU_MEMORY_ERRORS, .blame = BLAME_ERRORS, .severity = SEVERITY_FAULT,
+		.message = "A bad row of its memory could not be remapped",
+		.hint = "Read nvidia-smi -q -d ROW_REMAPPER. The GPU needs replacing.",
+		.when = "A row of its memory could not be remapped",
+		.reason = "No reset mends that. A remap that is only pending does no harm." },
+	[RULE_GPU_UNREGISTERED] = {
+		.name = "gpu_unregistered", .id = FINDING_GPU_FABRIC, .blame = BLAME_BROKEN, .severity = SEVERITY_WARNING, .for_s = 3,
+		.message = "It has not registered with the NVLink fabric (%w), so no CUDA job can start",
+		.hint = "Check that nvidia-fabricmanager runs, or on an NVL72 the switches' service, and read its log.",
+		.when = "For 3 s, or since the start, a GPU's fabric registration has not begun, is in progress or has failed",
+		.reason = "From H100 on the links come up without it, and CUDA fails with error 802." },
+	[RULE_GPU_FABRIC_DEGRADED] = {
+		.name = "gpu_fabric_degraded", .id = FINDING_GPU_FABRIC, .blame = BLAME_NARROW, .severity = SEVERITY_WARNING,
+		.message = "The NVLink fabric gives it less bandwidth, or a bad route",
+		.hint = "Read the Fabric part of nvidia-smi -q, and the switches' logs.",
+		.when = "It has registered, and the fabric calls its bandwidth degraded or its route unhealthy" },
 	[RULE_GPU_UNREAD] = {
 		.name = "gpu_unread", .id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
 		.message = "It was not read. %w",
@@ -532,9 +589,9 @@ const struct rule rules[RULE_COUNT] = {
 		.message = "None of its %g links works, though the node has NVSwitches", .evidence = { "links" },
 		.hint = "Check that nvidia-fabricmanager runs, and read its log and the kernel's.",
 		.when = "All of a GPU's links are down, and it is one of several like GPUs on a node with NVSwitches",
-		.reason = "Without the fabric manager no link is trained, so there is no sound GPU to compare with." },
+		.reason = "Up to A100, no link is trained without the fabric manager, so there is no sound GPU to compare with." },
 	[RULE_GPU_LINK_ERRORS] = {
-		.name = "gpu_link_errors", .id = FINDING_GPU_LINK_ERRORS, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 13, .per_s = 5,
+		.name = "gpu_link_errors", .id = FINDING_GPU_LINK_ERRORS, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 13, .per_s = 5, .storm_s = 60,
 		PLAIN_RATE_MESSAGE, CHECK_GPU_LINK,
 		.when = "Errors or replays on one NVLink",
 		.reason = "A sound link has a stray error now and then, but never a steady flow." },

@@ -114,12 +114,40 @@ static const char *obstacle(const struct rule_context *context)
 	return NULL;
 }
 
-static bool has_gpu_at(const struct sample *sample, const char *address)
+static const struct entity_sample *find_gpu(const struct sample *sample, const char *address)
 {
 	vec_each (gpu, &sample->gpus)
-		if (text_same(gpu->entity->text[PORT_PCI_ADDRESS], address))
-			return true;
-	return false;
+		if (address && text_same(gpu->entity->text[PORT_PCI_ADDRESS], address))
+			return gpu;
+	return NULL;
+}
+
+static double figure_then(const struct gpu_figures *then, const struct counter *counter)
+{
+	vec_each (link, &then->links)
+		if (counter->def->of_link && link->number == counter->link)
+			return link->of[counter->def->figure];
+	return counter->def->of_link ? UNKNOWN : then->of[counter->def->figure];
+}
+
+/* A GPU is often reset between two jobs, so a total that has fallen is no unknown. */
+static void compare_gpu(struct rule_context *context, struct port_health *gpu,
+			const struct entity_sample *then)
+{
+	const struct entity *entity = gpu->now->entity;
+	struct rise rise = { .packets = UNKNOWN,
+			     .span_s = seconds(context->frame->time_ns - context->by.since->end_ns),
+			     .is_total = true };
+
+	for (uint32_t i = 0; i < entity->counters.count; i++) {
+		const struct counter *counter = &entity->counters.items[i];
+
+		if (!counter->rule || counter->origin != ORIGIN_GPU || !gpu->model->values[i].known)
+			continue;
+		rise.errors = (double)gpu->model->values[i].value - figure_then(then->gpu, counter);
+		if (rise.errors > 0)
+			counter_rules_judge_rise(context, gpu, i, rise);
+	}
 }
 
 /* The GPUs after one that has gone are numbered anew, so only their addresses tell them apart. */
@@ -130,7 +158,7 @@ static void find_vanished_gpus(struct health *health, struct rule_context *conte
 	vec_each (then, &context->by.since->gpus) {
 		const char *address = then->entity->text[PORT_PCI_ADDRESS];
 
-		if (address && !has_gpu_at(context->sample, address))
+		if (address && !find_gpu(context->sample, address))
 			text_add_to_list(finding.names, sizeof(finding.names), address);
 	}
 	if (*finding.names)
@@ -151,6 +179,13 @@ void since_rules_review(struct health *health, struct rule_context *context)
 	if (obstacle(context)) {
 		raise_unknown(context, &health->host, obstacle(context));
 		return;
+	}
+	vec_each (gpu, &health->gpus) {
+		const struct entity_sample *then =
+			find_gpu(context->by.since, (*gpu)->now->entity->text[PORT_PCI_ADDRESS]);
+
+		if (then)
+			compare_gpu(context, *gpu, then);
 	}
 	vec_each (item, &health->ports) {
 		struct port_health *port = *item;

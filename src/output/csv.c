@@ -1,7 +1,7 @@
 /* A header, then one row a port or a GPU a sample; or one row an event. */
 #include "output/columns/finding.h"
 #include "output/columns/gpu.h"
-#include "output/columns/port.h"
+#include "output/columns/port_line.h"
 #include "output/csv_parts.h"
 #include "output/format.h"
 
@@ -122,14 +122,50 @@ static struct cell port_cell(const struct entity_sample *port, enum port_column 
 		       : cell_text(NULL);
 }
 
-/* port is NULL in the row of a sample that has events and no ports. */
-static void put_row(struct writer *writer, const struct sample *sample,
-		    const struct entity_sample *port)
+/* Whichever of the ports and the GPUs has chosen columns; or NULL. */
+static const struct choice *find_choice(const struct writer *writer, enum table_id *table)
+{
+	const struct choice *choices = writer->options.choices;
+
+	*table = choices && choices[TABLE_GPUS].columns.count ? TABLE_GPUS : TABLE_PORTS;
+	return choices && choices[*table].columns.count ? &choices[*table] : NULL;
+}
+
+/* The names if sample is NULL. */
+static void put_chosen(struct writer *writer, const struct sample *sample,
+		       const struct entity_sample *entity)
+{
+	enum table_id table;
+	const struct choice *choice = find_choice(writer, &table);
+	struct port_line line;
+	struct column column;
+	bool is_own = entity && !entity->gpu == (table == TABLE_PORTS);
+
+	if (!choice)
+		return;
+	if (is_own && !entity->gpu)
+		line = port_line_of(sample, entity);
+	vec_each (name, &choice->columns) {
+		if (!strcmp(*name, "host") || (choice->adds && !strcmp(*name, "findings")) ||
+		    !choice_finds_extra(choice, table, *name, &column))
+			continue;
+		if (!sample)
+			csv_put_name(&writer->out,
+				     choice->adds && table == TABLE_GPUS ? "gpu_" : "", *name);
+		else if (!is_own)
+			csv_put_cell(&writer->out, cell_text(NULL));
+		else
+			csv_put_cell(
+				&writer->out,
+				column_get(&column, entity->gpu ? (const void *)entity : &line));
+	}
+}
+
+static void put_usual(struct writer *writer, const struct sample *sample,
+		      const struct entity_sample *port)
 {
 	struct buffer *out = &writer->out;
 
-	buffer_number_text(out, units_timestamp(sample->start_wall_ns, true));
-	put_text(out, sample->host.name);
 	put_text(out, host_source_name(&sample->host));
 	csv_put_cell(out, cell_number(sample_interval_s(sample)));
 	csv_put_cell(out, cell_integer(sample->lost));
@@ -143,30 +179,51 @@ static void put_row(struct writer *writer, const struct sample *sample,
 		if (writer->options.gpus && is_in_csv(column))
 			csv_put_cell(out, port && port->gpu ? column_get(column, port)
 							    : cell_text(NULL));
+}
+
+/* port is NULL in the row of a sample that has events and no ports. */
+static void put_row(struct writer *writer, const struct sample *sample,
+		    const struct entity_sample *port, bool with_usual)
+{
+	buffer_number_text(&writer->out, units_timestamp(sample->start_wall_ns, true));
+	put_text(&writer->out, sample->host.name);
+	if (with_usual)
+		put_usual(writer, sample, port);
+	put_chosen(writer, sample, port);
+	buffer_text(&writer->out, "\n");
+}
+
+static void put_header(struct writer *writer, bool with_usual)
+{
+	struct buffer *out = &writer->out;
+
+	buffer_text(out, with_usual ? "time,host,source,interval_s,lost" : "time,host");
+	array_each (column, port_column)
+		if (with_usual && is_in_csv(column))
+			put_text(out, column->name);
+	array_each (column, gpu_column)
+		if (with_usual && writer->options.gpus && is_in_csv(column))
+			csv_put_name(out, "gpu_", column->name);
+	put_chosen(writer, NULL, NULL);
 	buffer_text(out, "\n");
 }
 
 static void write_sample(struct writer *writer, const struct sample *sample)
 {
-	struct buffer *out = &writer->out;
+	enum table_id table;
+	const struct choice *choice = find_choice(writer, &table);
+	bool with_usual = !choice || choice->adds;
 
-	if (!writer->samples) {
-		buffer_text(out, "time,host,source,interval_s,lost");
-		array_each (column, port_column)
-			if (is_in_csv(column))
-				put_text(out, column->name);
-		array_each (column, gpu_column)
-			if (writer->options.gpus && is_in_csv(column))
-				buffer_printf(out, ",gpu_%s", column->name);
-		buffer_text(out, "\n");
-	}
+	if (!writer->samples)
+		put_header(writer, with_usual);
 	vec_each (port, &sample->ports)
-		put_row(writer, sample, port);
+		if (with_usual || table == TABLE_PORTS)
+			put_row(writer, sample, port, with_usual);
 	vec_each (gpu, &sample->gpus)
-		if (writer->options.gpus)
-			put_row(writer, sample, gpu);
-	if (!sample->ports.count && sample->events.count)
-		put_row(writer, sample, NULL);
+		if (writer->options.gpus && (with_usual || table == TABLE_GPUS))
+			put_row(writer, sample, gpu, with_usual);
+	if (with_usual && !sample->ports.count && sample->events.count)
+		put_row(writer, sample, NULL, true);
 }
 
 /* The names if event is NULL. */

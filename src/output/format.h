@@ -47,7 +47,8 @@ extern const struct format *const formats[];
 
 const struct format *format_find(const char *name);
 
-/* The format that writes --inventory as a table, JSON or CSV. */
+/* The formats that write --inventory as a table, JSON or CSV, and --topology as the first two. */
+const struct format *format_topology_as(const struct format *format);
 const struct format *format_inventory_as(const struct format *format);
 
 void writer_sample(struct writer *writer, const struct sample *sample);

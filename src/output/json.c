@@ -1,9 +1,32 @@
 /* One object a line, one line a sample. */
 #include "output/columns/gpu.h"
-#include "output/columns/port.h"
+#include "output/columns/port_line.h"
 #include "output/columns/process.h"
 #include "output/format.h"
 #include "output/json_parts.h"
+
+static const struct choice *choice_of(const struct writer *writer, enum table_id table)
+{
+	static const struct choice none;
+
+	return writer->options.choices ? &writer->options.choices[table] : &none;
+}
+
+static void put_chosen(struct writer *writer, enum table_id table, const struct columns *usual,
+		       const void *row)
+{
+	const struct choice *choice = choice_of(writer, table);
+	struct column column;
+
+	if (choice_keeps_usual(choice))
+		json_put_columns(&writer->out, usual, row);
+	vec_each (name, &choice->columns)
+		/* These two are lists, which are written in any case. */
+		if (strcmp(*name, "findings") != 0 &&
+		    (table != TABLE_PROCESSES || strcmp(*name, "gpus") != 0) &&
+		    choice_finds_extra(choice, table, *name, &column))
+			json_put_column(&writer->out, &column, row);
+}
 
 static void put_counters(struct buffer *out, const struct entity_sample *port)
 {
@@ -42,7 +65,7 @@ static void put_processes(struct writer *writer, const struct sample *sample)
 	json_open(out, "processes", '[');
 	vec_each (row, &writer->processes) {
 		json_open(out, NULL, '{');
-		json_put_columns(out, &process_columns, row);
+		put_chosen(writer, TABLE_PROCESSES, &process_columns, row);
 		if (writer->options.gpus) {
 			json_open(out, "gpus", '[');
 			buffer_text(out, row->gpus.text);
@@ -78,10 +101,19 @@ static void put_entity(struct writer *writer, const struct sample *sample,
 {
 	struct buffer *out = &writer->out;
 	bool is_port = entity->entity->kind == KIND_PORT;
+	const struct choice *choice = choice_of(writer, is_port ? TABLE_PORTS : TABLE_GPUS);
 
 	json_open(out, NULL, '{');
-	json_put_columns(out, columns_of_kind[entity->entity->kind], entity);
-	if (entity->gpu)
+	if (is_port && choice->columns.count) {
+		struct port_line line = port_line_of(sample, entity);
+
+		put_chosen(writer, TABLE_PORTS, &port_columns, &line);
+	} else if (entity->gpu) {
+		put_chosen(writer, TABLE_GPUS, &gpu_columns, entity);
+	} else {
+		json_put_columns(out, columns_of_kind[entity->entity->kind], entity);
+	}
+	if (entity->gpu && choice_keeps_usual(choice))
 		put_links(out, entity->gpu);
 	json_put_findings(out, &entity->findings);
 	if (is_port && writer->options.counters)

@@ -224,12 +224,31 @@ static void put_port_info(struct exposition *at, int unused)
 
 static void put_gpu_info(struct exposition *at, int unused)
 {
-	static const enum port_text shown[] = { GPU_VENDOR, GPU_NAME, PORT_PCI_ADDRESS,
-						GPU_NEAREST_PORTS };
+	static const enum port_text shown[] = { GPU_VENDOR, GPU_NAME, PORT_PCI_ADDRESS };
 
 	begin_series(at);
 	array_each (which, shown)
 		put_label(at, port_text_names[*which], at->port->entity->text[*which]);
+	put_label(at, port_text_names[GPU_NEAREST_PORTS],
+		  gpu_nearest(at->port)->text[GPU_NEAREST_PORTS]);
+	end_series(at, units_integer(1));
+}
+
+/* A label that changed with the load would make a new series each time. */
+static void put_facts(struct exposition *at, int of)
+{
+	if (at->sample->problem)
+		return;
+	begin_series(at);
+	each_fact (fact, (enum fact_owner)of) {
+		struct number_text room;
+		const char *text = fact_spell(
+			fact, fact_get(fact, at->port ? (const void *)at->port : at->sample),
+			&room);
+
+		if (text && !fact_table[fact].is_fleeting)
+			put_label(at, fact_table[fact].name, text);
+	}
 	end_series(at, units_integer(1));
 }
 
@@ -313,12 +332,14 @@ static void put_unknown(struct exposition *at, int unused)
 /* clang-format off */
 const struct metric metrics[] = {
 	{ "rdmatop_info", "gauge", "version, source", "Always 1; source is live, demo or replay", put_info, 0, true },
+	{ "rdmatop_facts_info", "gauge", "the host's facts", "Always 1; a fact that is unknown, a total or one that follows the load has no label", put_facts, OF_HOST, true },
 	{ "rdmatop_sample_timestamp_seconds", "gauge", NULL, "When the latest sample ended", put_timestamp, 0, true },
 	{ "rdmatop_host_up", "gauge", NULL, "1 if a host of --hosts is being read, and 0 if it cannot be", put_host_up, 0, true },
 	{ "rdmatop_unknown", "gauge", NULL, "1 while something on the host cannot be seen, so that a check could not pass", put_unknown, 0, true },
 	{ "rdmatop_finding", "gauge", "id, severity", "1 for each current finding about the host", put_findings, 0, true },
 	{ "rdmatop_findings_total", "counter", "id, severity", "The times that a finding about the host, or unreachable, has been raised", put_raised, FINDING_PORTS_MISSING, true },
 	{ "rdmatop_port_info", "gauge", "netdev, link_layer, driver, firmware, pci_address, bytes_source", "Always 1", put_port_info, 0 },
+	{ "rdmatop_port_facts_info", "gauge", "the port's facts", "Always 1", put_facts, OF_PORT },
 	{ "rdmatop_port_role", "gauge", "role", "Always 1", put_role, 0 },
 	{ "rdmatop_port_up", "gauge", NULL, "1 if the port is active", put_up, 0 },
 	{ "rdmatop_port_stale", "gauge", NULL, "1 while the port's read is overdue", put_stale, 0 },
@@ -342,6 +363,7 @@ const struct metric metrics[] = {
 	{ "rdmatop_port_raw_total", "counter", "counter", "With --counters, each counter in the kernel's unit", put_counters, FAMILY_RAW_TOTAL },
 	{ "rdmatop_port_raw_level", "gauge", "counter", "With --counters, each level in the kernel's unit", put_counters, FAMILY_RAW_LEVEL },
 	{ "rdmatop_gpu_info", "gauge", "vendor, name, pci_address, nearest_ports", "With --gpus, as are all that follow, which have the label gpu. Always 1", put_gpu_info, 0, .kind = KIND_GPU },
+	{ "rdmatop_gpu_facts_info", "gauge", "the GPU's facts", "Always 1", put_facts, OF_GPU, .kind = KIND_GPU },
 	{ "rdmatop_gpu_stale", "gauge", NULL, "1 while the GPU's read is overdue", put_stale, 0, .kind = KIND_GPU },
 	{ "rdmatop_gpu_busy_ratio", "gauge", NULL, "The share of the last moment in which a kernel ran", put_gpu_level, GPU_BUSY_PERCENT, .kind = KIND_GPU },
 	{ "rdmatop_gpu_memory_used_bytes", "gauge", NULL, "Its memory in use", put_gpu_level, GPU_MEMORY_USED, .kind = KIND_GPU },

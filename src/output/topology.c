@@ -1,9 +1,8 @@
-#include "output/topology.h"
+/* --topology: how each host's GPUs and ports are connected, from its latest sample. */
 #include "output/grid.h"
 #include "output/json_parts.h"
+#include "output/latest.h"
 #include "util/text.h"
-
-#include <stdio.h>
 
 static const char *const legend[] = {
 	"under one PCIe switch",
@@ -13,132 +12,115 @@ static const char *const legend[] = {
 	"between NUMA nodes",
 };
 
-/* Those whose RDMA devices can register a dma-buf. */
-static const char *const dma_buf_drivers[] = { "mlx5_core", "efa", "ice", "bnxt_en" };
-
-/* "likely" is all that can be said without a verbs call. NULL if nothing can. */
-static const char *dma_buf_of(const struct topology *topology)
+static const char *text_of(enum fact fact, const void *owner)
 {
-	if (topology->nvidia_module != NVIDIA_OPEN)
-		return topology->nvidia_module == NVIDIA_CLOSED ? "no" : NULL;
-	vec_each (adapter, &topology->adapters)
-		array_each (driver, dma_buf_drivers)
-			if (!strcmp(adapter->pci.driver, *driver))
-				return "likely";
-	return NULL;
+	return fact_get(fact, owner).text;
 }
 
-static bool is_translated(const struct pci_function *function)
+static double numa_node_of(const struct entity_sample *entity)
 {
-	return text_after(function->iommu, "DMA");
+	return fact_get(entity->gpu ? FACT_GPU_NUMA_NODE : FACT_NUMA_NODE, entity).number;
 }
 
-static const char *iommu_of(const struct topology *topology)
+static bool is_hidden(const struct sample *sample)
 {
-	bool has_group = false, translates = false, is_known = true;
-
-	vec_each (gpu, &topology->gpus) {
-		has_group |= gpu->pci.iommu_group >= 0;
-		translates |= is_translated(&gpu->pci);
-		is_known &= *gpu->pci.route && (gpu->pci.iommu_group < 0 || *gpu->pci.iommu);
-	}
-	vec_each (adapter, &topology->adapters)
-		translates |= is_translated(&adapter->pci);
-	if (translates)
-		return "translated";
-	if (!is_known || !topology->gpus.count)
-		return NULL;
-	if (has_group)
-		return "passthrough";
-	/* A guest is not shown its host's. */
-	return topology_is_hidden(topology) ? NULL : "off";
+	return sample->gpus.count && (sample->gpus.items->entity->flags & GPU_PLACE_IS_HIDDEN);
 }
 
-/* Only root can read ACS. But without it, the kernel puts all under one switch in one group. */
-static bool implies_acs(const struct topology *topology)
+/* An adapter on the PCI bus stands here for all its ports, which follow each other in a sample. */
+static bool begins_adapter(const struct sample *sample, const struct entity_sample *port)
 {
-	vec_each (gpu, &topology->gpus)
-		vec_each (adapter, &topology->adapters)
-			if (pci_path_between(&gpu->pci, &adapter->pci) <= PATH_PXB &&
-			    MIN(gpu->pci.iommu_group, adapter->pci.iommu_group) >= 0 &&
-			    gpu->pci.iommu_group != adapter->pci.iommu_group)
-				return true;
-	return false;
+	return port->entity->text[PORT_PCI_ADDRESS] &&
+	       (port == sample->ports.items ||
+		port[-1].entity->device_id != port->entity->device_id);
 }
 
-static void add_list(struct grid *grid, const strings *list, const char *if_empty)
+static void add_place(struct grid *grid, const char *name, const struct entity_sample *entity)
 {
-	char *text = text_join(list);
-
-	grid->cells.failed |= !text;
-	grid_add(grid, text && *text ? text : if_empty, false);
-	free(text);
-}
-
-static void add_place(struct grid *grid, const struct pci_function *function)
-{
-	grid_add(grid, function ? function->address : "PCI", false);
-	grid_add_cell(grid, function ? cell_optional(function->numa_node) : cell_text("NUMA"),
+	grid_add(grid, name, false);
+	grid_add_cell(grid, cell_text(entity ? entity->entity->text[PORT_PCI_ADDRESS] : "PCI"),
+		      UNIT_TEXT);
+	grid_add_cell(grid, entity ? cell_number(numa_node_of(entity)) : cell_text("NUMA"),
 		      UNIT_PLAIN);
 }
 
-static struct number_text label_of(const struct topology *topology, const struct placed_gpu *gpu)
+static void add_adapter(struct grid *grid, const struct sample *sample,
+			const struct entity_sample *first)
 {
-	struct number_text label;
+	struct buffer labels = { 0 };
 
-	snprintf(label.text, sizeof(label.text), "GPU%td", gpu - topology->gpus.items);
-	return label;
+	for (const struct entity_sample *port = first;
+	     port < sample->ports.items + sample->ports.count &&
+	     port->entity->device_id == first->entity->device_id;
+	     port++)
+		buffer_printf(&labels, "%s%s", port > first ? ", " : "", port->entity->label);
+	add_place(grid, buffer_string(&labels), first);
+	buffer_free(&labels);
 }
 
-static void put_paths(const struct topology *topology, struct grid *grid, struct buffer *out)
+static void put_paths(const struct sample *sample, struct buffer *out)
 {
+	struct grid grid = { 0 };
 	unsigned int used = 0;
 
-	grid_add(grid, "PORT", false);
-	add_place(grid, NULL);
-	vec_each (gpu, &topology->gpus)
-		grid_add(grid, label_of(topology, gpu).text, false);
-	grid_end_row(grid);
-	vec_each (adapter, &topology->adapters) {
-		add_list(grid, &adapter->ports, adapter->name);
-		add_place(grid, &adapter->pci);
-		vec_each (gpu, &topology->gpus) {
-			enum pci_path path = pci_path_between(&gpu->pci, &adapter->pci);
+	add_place(&grid, "PORT", NULL);
+	vec_each (gpu, &sample->gpus)
+		grid_add(&grid, gpu->entity->label, false);
+	grid_end_row(&grid);
+	vec_each (port, &sample->ports) {
+		if (!begins_adapter(sample, port))
+			continue;
+		add_adapter(&grid, sample, port);
+		vec_each (gpu, &sample->gpus) {
+			enum pci_path path = gpu_path_to(gpu->entity, port->entity);
 
-			grid_add_cell(grid, cell_text(pci_path_name(path)), UNIT_TEXT);
+			grid_add_cell(&grid, cell_text(pci_path_name(path)), UNIT_TEXT);
 			used |= 1U << path;
 		}
-		grid_end_row(grid);
+		grid_end_row(&grid);
 	}
-	grid_print(grid, out, 0);
+	if (used)
+		grid_print(&grid, out, 0);
+	else
+		buffer_text(out, "There is no RDMA adapter on the PCI bus.\n");
+	grid_free(&grid);
 	buffer_text(out, used & ~(1U << PATH_UNKNOWN) ? "\n" : "");
 	for (enum pci_path path = 0; path < PATH_UNKNOWN; path++)
 		if (used >> path & 1)
 			buffer_printf(out, "  %-5s %s\n", pci_path_name(path), legend[path]);
 }
 
-static void put_gpus(const struct topology *topology, struct grid *grid, struct buffer *out)
+static void put_gpus(const struct sample *sample, struct buffer *out)
 {
-	grid_add(grid, "GPU", false);
-	add_place(grid, NULL);
-	grid_add(grid, "VENDOR", false);
-	grid_add(grid, "DRIVER", false);
-	grid_add(grid, "NEAREST", false);
-	grid_end_row(grid);
-	vec_each (gpu, &topology->gpus) {
-		strings ports = { 0 };
+	struct grid grid = { 0 };
 
-		out->failed |= topology_list_ports(topology, gpu, topology_nearest(topology, gpu),
-						   &ports) != 0;
-		grid_add(grid, label_of(topology, gpu).text, false);
-		add_place(grid, &gpu->pci);
-		grid_add(grid, gpu_vendor_name(gpu->vendor), false);
-		grid_add(grid, *gpu->pci.driver ? gpu->pci.driver : "-", false);
-		add_list(grid, &ports, "-");
-		strings_free(&ports);
-		grid_end_row(grid);
+	add_place(&grid, "GPU", NULL);
+	grid_add(&grid, "VENDOR", false);
+	grid_add(&grid, "DRIVER", false);
+	grid_add(&grid, "NEAREST", false);
+	grid_end_row(&grid);
+	vec_each (gpu, &sample->gpus) {
+		add_place(&grid, gpu->entity->label, gpu);
+		grid_add_cell(&grid, cell_text(gpu->entity->text[GPU_VENDOR]), UNIT_TEXT);
+		grid_add_cell(&grid, cell_text(text_of(FACT_GPU_DRIVER, gpu)), UNIT_TEXT);
+		grid_add_cell(&grid, cell_text(gpu_nearest(gpu)->text[GPU_NEAREST_PORTS]),
+			      UNIT_TEXT);
+		grid_end_row(&grid);
 	}
-	grid_print(grid, out, 0);
+	grid_print(&grid, out, 0);
+	grid_free(&grid);
+}
+
+static const char *peer_memory_of(const struct sample *sample)
+{
+	const char *module = text_of(FACT_PEER_MEMORY, sample);
+
+	return text_same(module, "none") ? NULL : module;
+}
+
+static bool implies_acs(const struct sample *sample)
+{
+	return text_same(text_of(FACT_ACS, sample), "likely");
 }
 
 static const char *explain(const char *answer)
@@ -155,98 +137,122 @@ static const char *explain(const char *answer)
 	return answer ? answer : "unknown";
 }
 
-void topology_write_text(const struct topology *topology, const struct host *host,
-			 struct buffer *out)
+static void write_text(const struct sample *sample, struct buffer *out)
 {
-	struct grid grid = { 0 };
+	double guests = fact_get(FACT_GUEST_GPUS, sample).number;
 
-	buffer_printf(out, "%s%s\n\n", host->name, host->demo ? "  DEMO (simulated)" : "");
-	if (topology->passed_through)
-		buffer_printf(out, "GPUs that are set aside for guests, and left out: %zu.\n\n",
-			      topology->passed_through);
-	if (!topology->gpus.count) {
+	buffer_printf(out, "%s%s%s\n\n", out->bytes.count ? "\n" : "", sample->host.name,
+		      sample->host.demo ? "  DEMO (simulated)" : "");
+	if (guests > 0)
+		buffer_printf(out, "GPUs that are set aside for guests, and left out: %.0f.\n\n",
+			      guests);
+	if (!sample->gpus.count) {
 		buffer_printf(out, "There is no %sGPU on the PCI bus.\n",
-			      topology->passed_through ? "other " : "");
+			      guests > 0 ? "other " : "");
 		return;
 	}
-	if (topology->adapters.count)
-		put_paths(topology, &grid, out);
-	else
-		buffer_text(out, "There is no RDMA adapter on the PCI bus.\n");
+	put_paths(sample, out);
 	buffer_text(out, "\n");
-	put_gpus(topology, &grid, out);
-	if (topology_is_hidden(topology))
+	put_gpus(sample, out);
+	if (is_hidden(sample))
 		buffer_text(out, "\nNo GPU has a PCIe switch above it. In a virtual machine that "
 				 "means that the\ntopology is hidden, so no path is judged.\n");
 	buffer_printf(
 		out,
 		"\nGPUDirect RDMA needs peer memory or dma-buf:\n"
 		"  peer memory  %s\n  dma-buf      %s\n  IOMMU        %s\n  ACS          %s\n",
-		topology->peer_memory ? topology->peer_memory : "no module is loaded",
-		explain(dma_buf_of(topology)), explain(iommu_of(topology)),
-		implies_acs(topology)
+		peer_memory_of(sample) ? peer_memory_of(sample) : "no module is loaded",
+		explain(text_of(FACT_DMA_BUF, sample)), explain(text_of(FACT_IOMMU, sample)),
+		implies_acs(sample)
 			? "likely on, which sends peer traffic through the CPU; guests need it"
 			: "unknown: only root can read it, with lspci -vv");
-	grid_free(&grid);
 }
 
-static void put_function(struct buffer *out, const struct pci_function *function)
+static void put_function(struct buffer *out, const struct entity_sample *entity)
 {
-	json_put_text(out, "pci_address", function->address);
-	json_put_number(out, "numa_node", function->numa_node < 0 ? UNKNOWN : function->numa_node);
-	json_put_text(out, "driver", *function->driver ? function->driver : NULL);
-	json_put_text(out, "iommu_type", *function->iommu ? function->iommu : NULL);
+	json_put_text(out, "pci_address", entity->entity->text[PORT_PCI_ADDRESS]);
+	json_put_number(out, "numa_node", numa_node_of(entity));
+	json_put_text(out, "driver", text_of(entity->gpu ? FACT_GPU_DRIVER : FACT_DRIVER, entity));
+	json_put_text(out, "iommu_type",
+		      text_of(entity->gpu ? FACT_GPU_IOMMU_TYPE : FACT_IOMMU_TYPE, entity));
 }
 
-static void put_entities(const struct topology *topology, struct buffer *out)
+static void put_entities(const struct sample *sample, struct buffer *out)
 {
 	json_open(out, "gpus", '[');
-	vec_each (gpu, &topology->gpus) {
-		strings ports = { 0 };
-
-		out->failed |= topology_list_ports(topology, gpu, topology_nearest(topology, gpu),
-						   &ports) != 0;
+	vec_each (gpu, &sample->gpus) {
 		json_open(out, NULL, '{');
-		json_put_integer(out, "index", gpu - topology->gpus.items);
-		json_put_text(out, "vendor", gpu_vendor_name(gpu->vendor));
-		put_function(out, &gpu->pci);
-		json_put_list(out, "nearest_ports", &ports);
-		strings_free(&ports);
+		json_put_integer(out, "index", gpu->entity->number);
+		json_put_text(out, "vendor", gpu->entity->text[GPU_VENDOR]);
+		put_function(out, gpu);
+		json_put_list(out, "nearest_ports",
+			      entity_list(gpu_nearest(gpu), GPU_NEAREST_PORTS));
 		json_close(out, '}');
 	}
 	json_close(out, ']');
 	json_open(out, "devices", '[');
-	vec_each (adapter, &topology->adapters) {
+	vec_each (port, &sample->ports) {
+		if (!begins_adapter(sample, port))
+			continue;
 		json_open(out, NULL, '{');
-		json_put_text(out, "device", adapter->name);
-		put_function(out, &adapter->pci);
+		json_put_text(out, "device", port->entity->text[PORT_DEVICE]);
+		put_function(out, port);
 		json_close(out, '}');
 	}
 	json_close(out, ']');
 }
 
-void topology_write_json(const struct topology *topology, const struct host *host, int64_t wall_ns,
-			 struct buffer *out)
+static void write_json(const struct sample *sample, struct buffer *out)
 {
-	json_open_line(out, "topology", host, wall_ns);
-	json_put_raw(out, "hidden", topology_is_hidden(topology) ? "true" : "false");
-	put_entities(topology, out);
+	json_open_line(out, "topology", &sample->host, sample->end_wall_ns);
+	json_put_raw(out, "hidden", is_hidden(sample) ? "true" : "false");
+	put_entities(sample, out);
 	json_open(out, "paths", '[');
-	vec_each (gpu, &topology->gpus) {
-		vec_each (adapter, &topology->adapters) {
+	vec_each (gpu, &sample->gpus) {
+		vec_each (port, &sample->ports) {
+			if (!begins_adapter(sample, port))
+				continue;
 			json_open(out, NULL, '{');
-			json_put_text(out, "gpu", gpu->pci.address);
-			json_put_text(out, "device", adapter->name);
+			json_put_text(out, "gpu", gpu->entity->text[PORT_PCI_ADDRESS]);
+			json_put_text(out, "device", port->entity->text[PORT_DEVICE]);
 			json_put_text(out, "path",
-				      pci_path_name(pci_path_between(&gpu->pci, &adapter->pci)));
+				      pci_path_name(gpu_path_to(gpu->entity, port->entity)));
 			json_close(out, '}');
 		}
 	}
 	json_close(out, ']');
 	json_open(out, "gpudirect", '{');
-	json_put_text(out, "peer_memory", topology->peer_memory);
-	json_put_text(out, "dma_buf", dma_buf_of(topology));
-	json_put_text(out, "iommu", iommu_of(topology));
-	json_put_text(out, "acs", implies_acs(topology) ? "likely" : NULL);
+	json_put_text(out, "peer_memory", peer_memory_of(sample));
+	json_put_text(out, "dma_buf", text_of(FACT_DMA_BUF, sample));
+	json_put_text(out, "iommu", text_of(FACT_IOMMU, sample));
+	json_put_text(out, "acs", implies_acs(sample) ? "likely" : NULL);
 	buffer_text(out, "}}\n");
+}
+
+static void write_each(struct writer *writer, void (*write)(const struct sample *, struct buffer *))
+{
+	const latest_samples *samples = writer->state;
+
+	for (size_t i = 0; samples && i < samples->count; i++)
+		if (*samples->items[i].host.name && !samples->items[i].problem)
+			write(&samples->items[i], &writer->out);
+	latest_free(writer);
+}
+
+static void end_text(struct writer *writer)
+{
+	write_each(writer, write_text);
+}
+
+static void end_json(struct writer *writer)
+{
+	write_each(writer, write_json);
+}
+
+const struct format *format_topology_as(const struct format *format)
+{
+	static const struct format as_table = { "table", true, latest_keep, .end = end_text };
+	static const struct format as_json = { "json", true, latest_keep, .end = end_json };
+
+	return format == &format_json ? &as_json : &as_table;
 }

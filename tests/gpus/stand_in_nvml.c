@@ -31,7 +31,7 @@ struct nvmlGpmSample_st {
 
 static struct nvmlDevice_st gpus[MOST_GPUS];
 static unsigned int gpu_count;
-static atomic_int is_open;
+static atomic_int is_open, event_sets;
 
 static FILE *open_file(const char *name, const char *mode)
 {
@@ -124,7 +124,7 @@ nvmlReturn_t nvmlInit_v2(void)
 nvmlReturn_t nvmlShutdown(void)
 {
 	is_open = 0;
-	log_call("shutdown");
+	log_call(event_sets ? "shutdown with events" : "shutdown");
 	return NVML_SUCCESS;
 }
 
@@ -164,7 +164,8 @@ nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci)
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)
 {
-	snprintf(name, length, setting(device->address, "rude", 0) ? "\033[2J\"H1" : "H100");
+	snprintf(name, length, setting(device->address, "rude", 0) ? "\033[2J\"H1" : "H%lld",
+		 setting(device->address, "model", 100));
 	return enter(device);
 }
 
@@ -266,6 +267,20 @@ static int answer(nvmlFieldValue_t *field, double sent, double errors, unsigned 
 		       : 0;
 }
 
+/* A field of the GPU's own is known if its setting is there. */
+static void answer_of_gpu(nvmlDevice_t gpu, nvmlFieldValue_t *field)
+{
+	const char *name = field->fieldId == NVML_FI_DEV_ECC_DBE_VOL_TOTAL	   ? "memory_errors"
+			   : field->fieldId == NVML_FI_DEV_REMAPPED_FAILURE	   ? "remap_failed"
+			   : field->fieldId == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION ? "recovery"
+										   : NULL;
+
+	if (!name || setting(gpu->address, name, -1) < 0)
+		return;
+	field->value.uiVal = (unsigned int)setting(gpu->address, name, 0);
+	field->nvmlReturn = NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount,
 				      nvmlFieldValue_t *values)
 {
@@ -291,6 +306,7 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount,
 			field->value.uiVal = (unsigned int)links;
 			field->nvmlReturn = NVML_SUCCESS;
 		}
+		answer_of_gpu(device, field);
 		if (field_status && (!failing || failing == field->fieldId))
 			field->nvmlReturn = (nvmlReturn_t)field_status;
 	}
@@ -298,6 +314,54 @@ nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount,
 }
 
 #ifndef OLD
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *gpuFabricInfo)
+{
+	if (gpuFabricInfo->version != nvmlGpuFabricInfo_v2)
+		return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+	gpuFabricInfo->state = (unsigned char)setting(device->address, "fabric", 0);
+	gpuFabricInfo->status = (nvmlReturn_t)setting(device->address, "fabric_status", 0);
+	gpuFabricInfo->healthMask = (unsigned int)setting(device->address, "fabric_health", 0);
+	return enter(device);
+}
+
+/* The settings xid0, xid1 and so on are a GPU's events. Each is given once. */
+struct nvmlEventSet_st {
+	nvmlDevice_t gpu;
+	unsigned int given;
+};
+
+nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set)
+{
+	*set = calloc(1, sizeof(**set));
+	event_sets++;
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set)
+{
+	free(set);
+	event_sets--;
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes,
+				      nvmlEventSet_t set)
+{
+	set->gpu = eventTypes & nvmlEventTypeXidCriticalError ? device : NULL;
+	return enter(device);
+}
+
+nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *data, unsigned int timeoutms)
+{
+	char name[16];
+
+	snprintf(name, sizeof(name), "xid%u", set->given);
+	*data = (nvmlEventData_t){ set->gpu, nvmlEventTypeXidCriticalError,
+				   set->gpu ? setting(set->gpu->address, name, 0) : 0 };
+	set->given += data->eventData != 0;
+	return data->eventData ? NVML_SUCCESS : NVML_ERROR_TIMEOUT;
+}
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device,
 						    unsigned long long *clocksEventReasons)

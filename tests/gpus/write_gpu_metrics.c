@@ -17,6 +17,8 @@ typedef uint64_t u64;
 	(table).common_header = (struct metrics_table_header){ sizeof(table), 1, revision };       \
 	(table).temperature_hotspot = 71;                                                          \
 	(table).average_gfx_activity = 93;                                                         \
+	(table).pcie_link_width = 8;                                                               \
+	(table).pcie_link_speed = 160;                                                             \
 	(table).firmware_timestamp = second * 100000000
 
 #define FILL_MI300(table)                                                                          \

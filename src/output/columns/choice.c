@@ -107,6 +107,12 @@ bool column_find(enum table_id table, const char *name, struct column *column)
 	return table == TABLE_PORTS && counter_column_of(name, column);
 }
 
+bool choice_finds_extra(const struct choice *choice, enum table_id table, const char *name,
+			struct column *column)
+{
+	return column_find(table, name, column) && !(choice->adds && column->audience == FOR_ALL);
+}
+
 int choice_compare(const struct choice *choice, const struct cell *a, const struct cell *b)
 {
 	bool are_known = a->kind != CELL_UNKNOWN && b->kind != CELL_UNKNOWN;

@@ -53,5 +53,9 @@ unsigned int choice_wants(const struct choice *choice, enum table_id table);
 /* A counter's column borrows the name. */
 bool column_find(enum table_id table, const char *name, struct column *column);
 
+/* Likewise for JSON and CSV, but false for a column that they write among the usual ones. */
+bool choice_finds_extra(const struct choice *choice, enum table_id table, const char *name,
+			struct column *column);
+
 /* Unknown values are last in either direction. */
 int choice_compare(const struct choice *choice, const struct cell *a, const struct cell *b);

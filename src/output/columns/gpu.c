@@ -20,7 +20,7 @@ struct number_text gpus_near_port(const struct sample *sample, const struct enti
 	struct number_text list = { "" };
 
 	vec_each (gpu, &sample->gpus)
-		if (strings_contain(entity_list(gpu->entity, GPU_NEAREST_PORTS), port->label))
+		if (strings_contain(entity_list(gpu_nearest(gpu), GPU_NEAREST_PORTS), port->label))
 			add_index(&list, gpu->entity);
 	return list;
 }
@@ -119,7 +119,7 @@ static struct cell get_pcie_rate(const void *gpu, int direction)
 
 static struct cell get_nearest(const void *gpu, int unused)
 {
-	const struct entity *entity = ((row)gpu)->entity;
+	const struct entity *entity = gpu_nearest(gpu);
 	struct cell cell =
 		cell_text(entity->text[GPU_NEAREST_PORTS] ? entity->text[GPU_NEAREST_PORTS] : "");
 
@@ -175,7 +175,7 @@ const struct column gpu_column[GPU_COLUMN_COUNT] = {
 	[GPU_COLUMN_PCIE_TX] = { "pcie_tx_gbps", "PCIe TX", "Traffic from the GPU over PCIe; unknown on AMD", UNIT_GBPS, get_pcie_rate, 0 },
 	[GPU_COLUMN_PCIE_RX] = { "pcie_rx_gbps", "PCIe RX", "Traffic to it", UNIT_GBPS, get_pcie_rate, 1 },
 	[GPU_COLUMN_PCIE_IS_ESTIMATE] = { "pcie_is_estimate", NULL, "True if those two are of only 20 ms each, as before Hopper; tables mark that with ~", UNIT_PLAIN, get_is_estimate },
-	[GPU_COLUMN_NEAREST_PORTS] = { "nearest_ports", "NEAREST", "A list of the ports that are nearest to it on PCIe; empty where that cannot be told", UNIT_TEXT, get_nearest },
+	[GPU_COLUMN_NEAREST_PORTS] = { "nearest_ports", "NEAREST", "A list of the rails that are nearest to it on PCIe; empty where that cannot be told", UNIT_TEXT, get_nearest },
 	[GPU_COLUMN_STALE] = { "stale", NULL, "True while its read is overdue", UNIT_PLAIN, get_stale },
 	[GPU_COLUMN_PROBLEM] = { "problem", NULL, "Why it cannot be read, for people; or unknown", UNIT_TEXT, get_problem },
 };

@@ -209,11 +209,13 @@ static void begin_recording(struct decoder *decoder, struct segment_mark mark)
 
 static struct expectations read_expectations(const json_t *line, struct expectations usual)
 {
-	return (struct expectations){ (unsigned int)line_number(
-					      json_object_get(line, "expect_ports"), usual.ports),
-				      (double)line_number(json_object_get(line, "expect_mbps"),
-							  llround(usual.gbps * 1e3)) /
-					      1e3 };
+	return (struct expectations){
+		(unsigned int)line_number(json_object_get(line, "expect_ports"), usual.ports),
+		(double)line_number(json_object_get(line, "expect_mbps"),
+				    llround(usual.gbps * 1e3)) /
+			1e3,
+		(unsigned int)line_number(json_object_get(line, "expect_gpus"), usual.gpus)
+	};
 }
 
 static int take_header(struct decoder *decoder, const json_t *line, bool is_sound,

@@ -129,6 +129,8 @@ void encoder_begin(struct encoder *encoder, struct buffer *out)
 	json_put_text(out, "release", RDMATOP_RELEASE);
 	json_put_integer(out, "expect_ports", encoder->header.expect.ports);
 	json_put_integer(out, "expect_mbps", (uint64_t)llround(encoder->header.expect.gbps * 1e3));
+	if (encoder->header.expect.gpus)
+		json_put_integer(out, "expect_gpus", encoder->header.expect.gpus);
 	if (encoder->header.hosts)
 		json_put_integer(out, "hosts", encoder->header.hosts);
 	if (encoder->mark.run) {
@@ -186,6 +188,8 @@ static void put_host(struct encoder *encoder, const char *type, const struct fra
 		json_put_raw(out, flag, "true");
 	if (frame->expect.ports && !encoder->header.expect.ports)
 		json_put_integer(out, "expect_ports", frame->expect.ports);
+	if (frame->expect.gpus && !encoder->header.expect.gpus)
+		json_put_integer(out, "expect_gpus", frame->expect.gpus);
 	if (frame->expect.gbps > 0 && !(encoder->header.expect.gbps > 0))
 		json_put_integer(out, "expect_mbps", (uint64_t)llround(frame->expect.gbps * 1e3));
 	if (frame->problem) {

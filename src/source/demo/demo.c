@@ -83,7 +83,7 @@ struct demo {
 	struct source source;
 	const struct cluster_story *story; /* or NULL for one node */
 	struct demo_host hosts[DEMO_HOSTS];
-	struct entity *netdev;
+	struct entity *netdev, *description;
 	struct topology topology;
 	int64_t start_ns, burst_period_ns;
 };
@@ -116,6 +116,8 @@ static struct entity *describe(unsigned int port, const char *name)
 	entity_set(entity, PORT_PCI_ADDRESS, text);
 	snprintf(text, sizeof(text), "0200:0000:de00:%04x", 0x10 + port);
 	entity_set(entity, PORT_GUID, text);
+	entity_set_fact(entity, FACT_HAS_CHAR_DEVICE, "1");
+	entity_set_fact(entity, ib ? FACT_PKEYS : FACT_PFC, ib ? "ffff" : "3");
 	array_each (counter, counters)
 		if (counter->fabric & fabric_of(port))
 			entity_add(entity, counter->origin, counter->name);
@@ -322,6 +324,7 @@ static int demo_read(struct source *source, const struct pass *pass, struct fram
 	frame->host = (struct host){
 		.name = "demo", .index = pass->host, .demo = true, .remote = demo->story
 	};
+	frame->description = entity_ref(demo->description);
 	if (demo->story)
 		snprintf(frame->host.name, sizeof(frame->host.name), "gpu%02u", pass->host + 1);
 	array_each (port, host->ports)
@@ -356,6 +359,7 @@ static void demo_close(struct source *source)
 	}
 	topology_free(&demo->topology);
 	entity_unref(demo->netdev);
+	entity_unref(demo->description);
 	free(demo);
 }
 
@@ -394,6 +398,14 @@ static int add_ports(struct demo *demo, struct filter *filter, strings *names)
 	return demo->netdev ? 0 : -ENOMEM;
 }
 
+static int describe_host(struct demo *demo)
+{
+	demo->description = host_description_new();
+	entity_set_fact(demo->description, FACT_KERNEL, "6.8.0-51-generic");
+	topology_state_facts(&demo->topology, demo->description);
+	return demo->description && !demo->description->failed ? 0 : -ENOMEM;
+}
+
 int demo_open(struct source **source, const struct demo_config *config, struct error *error)
 {
 	struct demo *demo = calloc(1, sizeof(*demo));
@@ -408,7 +420,7 @@ int demo_open(struct source **source, const struct demo_config *config, struct e
 		demo->source.more_hosts = demo->story ? DEMO_HOSTS - 1 : 0;
 	}
 	if (!demo || filter_copy(&own, config->filter) || add_ports(demo, &own, &names) ||
-	    demo_topology(&demo->topology))
+	    demo_topology(&demo->topology) || describe_host(demo))
 		err = error_system(error, -ENOMEM, "cannot start the demo");
 	else
 		err = filter_check(&own, demo->source.port_count, &names, error);

@@ -22,6 +22,8 @@ static struct pci_function place(unsigned int port, bool is_gpu)
 
 	snprintf(function.address, sizeof(function.address), "0000:%02x:00.0", bus - is_gpu);
 	snprintf(function.driver, sizeof(function.driver), is_gpu ? "nvidia" : "mlx5_core");
+	snprintf(function.driver_version, sizeof(function.driver_version),
+		 is_gpu ? "570.86.15" : "kernel");
 	snprintf(function.route, sizeof(function.route),
 		 "pci0000:%02x/0000:%02x:01.0/0000:%02x:00.0/0000:%02x:0%d.0/%s", bus - 4, bus - 4,
 		 bus - 3, bus - 2, !is_gpu, function.address);
@@ -31,6 +33,7 @@ static struct pci_function place(unsigned int port, bool is_gpu)
 int demo_topology(struct topology *topology)
 {
 	topology->nvidia_module = NVIDIA_OPEN;
+	topology->shows_bus = topology->shows_modules = true;
 	for (unsigned int port = 0; port < DEMO_PORTS; port++) {
 		struct placed_adapter *adapter = vec_at(&topology->adapters, port);
 		char label[32];
@@ -43,7 +46,8 @@ int demo_topology(struct topology *topology)
 		if (strings_add(&adapter->ports, label) ||
 		    (port < DEMO_RAILS &&
 		     vec_push(&topology->gpus,
-			      (struct placed_gpu){ place(port, true), VENDOR_NVIDIA })))
+			      (struct placed_gpu){ place(port, true), VENDOR_NVIDIA,
+						   .device_id = 0x2330 })))
 			return -ENOMEM;
 	}
 	return 0;
@@ -68,6 +72,9 @@ void demo_gpu_read(struct gpu_values *values, unsigned int index, enum demo_gpu_
 	gpu_values_add_pid(values, DEMO_FIRST_PID + index);
 	gpu_values_set_throttles(values, levels[state].throttles);
 	values->flags = GPU_HAS_SWITCH;
+	values->fabric = "completed";
+	values->of[GPU_PCIE_LANES] = 16;
+	values->of[GPU_PCIE_MTPS] = 32000;
 	values->links = (1 << LINKS) - 1;
 	values->of[GPU_BUSY_PERCENT] = (uint64_t)(levels[state].busy + 2 * wobble);
 	values->of[GPU_CLOCK_MHZ] = (uint64_t)(levels[state].mhz + 15 * round(2 * wobble));

@@ -132,6 +132,10 @@ static int read_metrics(struct amd_gpu *gpu, int folder, struct gpu_values *valu
 	values->of[GPU_POWER_MW] =
 		*now.of[AMD_WATTS] ? times(*now.of[AMD_WATTS], 1000) : GPU_NO_VALUE;
 	values->of[GPU_CELSIUS] = *now.of[AMD_CELSIUS];
+	if (*now.of[AMD_PCIE_LANES] && *now.of[AMD_PCIE_SPEED]) {
+		values->of[GPU_PCIE_LANES] = *now.of[AMD_PCIE_LANES];
+		values->of[GPU_PCIE_MTPS] = times(*now.of[AMD_PCIE_SPEED], 100);
+	}
 	if (gpu->link_time_ns)
 		follow_throttles(&gpu->last, &now, values);
 	follow_time(gpu, &now, values);

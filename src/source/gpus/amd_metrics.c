@@ -25,6 +25,8 @@ static const struct {
 	[AMD_XGMI_READ_KB] = { 8, 29 },
 	[AMD_XGMI_WRITTEN_KB] = { 8, 30 },
 	[AMD_XGMI_STATUS] = { 2, 31 },
+	[AMD_PCIE_LANES] = { 2, 16 },
+	[AMD_PCIE_SPEED] = { 2, 17 },
 };
 
 /* The revisions of format 1. An offset of 0 means that it lacks the field. */
@@ -32,12 +34,21 @@ static const struct layout {
 	unsigned int revision, size; /* the size is 0 where it differs from kernel to kernel */
 	unsigned int offsets[AMD_FIELD_COUNT];
 } layouts[] = {
-	{ 3, 120, { 6, 22, 16, 54, 0, 0, 96 } },
-	{ 4, 288, { 4, 10, 12, 240, 52, 54, 232, [AMD_XGMI_READ_KB] = 104, 168 } },
-	{ 5, 360, { 4, 10, 12, 312, 116, 118, 304, [AMD_XGMI_READ_KB] = 176, 240 } },
-	{ 6, 0, { 4, 10, 12, 264, 64, 66, 256, 32, 36, 40, 44, 48, 52, 128, 192 } },
-	{ 7, 0, { 4, 10, 12, 296, 72, 74, 288, 40, 44, 48, 52, 56, 60, 136, 200, 264 } },
-	{ 8, 0, { 4, 10, 12, 296, 72, 74, 288, 40, 44, 48, 52, 56, 60, 136, 200, 264 } },
+	{ 3, 120, { 6, 22, 16, 54, 0, 0, 96, [AMD_PCIE_LANES] = 74, 76 } },
+	{ 4,
+	  288,
+	  { 4, 10, 12, 240, 52, 54, 232, [AMD_XGMI_READ_KB] = 104, 168, [AMD_PCIE_LANES] = 48,
+	    50 } },
+	{ 5,
+	  360,
+	  { 4, 10, 12, 312, 116, 118, 304, [AMD_XGMI_READ_KB] = 176, 240, [AMD_PCIE_LANES] = 112,
+	    114 } },
+	{ 6,
+	  0,
+	  { 4, 10, 12, 264, 64, 66, 256, 32, 36, 40, 44, 48, 52, 128, 192, [AMD_PCIE_LANES] = 60,
+	    62 } },
+	{ 7, 0, { 4, 10, 12, 296, 72, 74, 288, 40, 44, 48, 52, 56, 60, 136, 200, 264, 68, 70 } },
+	{ 8, 0, { 4, 10, 12, 296, 72, 74, 288, 40, 44, 48, 52, 56, 60, 136, 200, 264, 68, 70 } },
 };
 
 static uint64_t number_at(const unsigned char *bytes, size_t width)
@@ -66,7 +77,7 @@ static bool parse_fixed(struct amd_metrics *metrics, const struct layout *layout
 			const unsigned char *bytes, size_t size)
 {
 	for (enum amd_field i = 0; i < AMD_FIELD_COUNT; i++) {
-		size_t count = i >= AMD_XGMI_READ_KB ? AMD_MOST_LINKS : 1;
+		size_t count = i >= AMD_XGMI_READ_KB && i <= AMD_XGMI_STATUS ? AMD_MOST_LINKS : 1;
 
 		if (!layout->offsets[i])
 			continue;

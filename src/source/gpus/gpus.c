@@ -2,6 +2,7 @@
 #include "source/gpus/amd.h"
 #include "source/gpus/nvidia.h"
 #include "source/gpus/topology_scan.h"
+#include "source/linux/pci.h"
 #include "source/linux/sysfs.h"
 #include "util/clock.h"
 #include "util/text.h"
@@ -30,6 +31,9 @@
 /* Opening and reading; and both again without a lost GPU. */
 #define FIRST_STAGES 4
 
+/* What the kernel makes of the width of a device that does not answer. */
+#define NO_LINK_WIDTH 63
+
 struct gpu_reader {
 	struct task task;
 	struct placed_gpu place;
@@ -40,16 +44,56 @@ struct gpu_reader {
 	char root[];
 };
 
+static uint64_t read_level(int function, const char *file, int (*parse)(const char *, uint64_t *))
+{
+	struct sysfs_text line;
+	uint64_t value;
+
+	return sysfs_read(function, file, &line) || parse(line.text, &value) || !value ||
+			       value == NO_LINK_WIDTH
+		       ? GPU_NO_VALUE
+		       : value;
+}
+
+/* An AMD GPU's own link is inside its package, so its table of metrics has the real one. */
+static void read_bus(struct gpu_reader *reader)
+{
+	uint64_t *of = reader->values.of;
+	char link[PATH_MAX], path[PATH_MAX];
+	int function;
+
+	snprintf(link, sizeof(link), "%s/bus/pci/devices/%s", reader->root,
+		 reader->place.pci.address);
+	if (!*reader->place.pci.address || !realpath(link, path))
+		return;
+	for (int i = 0; i < AER_FILE_COUNT; i++)
+		if (pci_count_errors(path, aer_files[i], &of[GPU_AER_CORRECTED + i]))
+			of[GPU_AER_CORRECTED + i] = GPU_NO_VALUE;
+	if (pci_count_unclaimed_errors(path, &of[GPU_AER_UNCLAIMED], NULL))
+		of[GPU_AER_UNCLAIMED] = GPU_NO_VALUE;
+	if (reader->place.vendor == VENDOR_AMD ||
+	    (reader->values.flags & (GPU_IS_LOST | GPU_FAILURE_FLAGS)))
+		return;
+	function = sysfs_open_folder(AT_FDCWD, path);
+	of[GPU_PCIE_LANES] = read_level(function, "current_link_width", sysfs_parse_count);
+	of[GPU_PCIE_MTPS] = read_level(function, "current_link_speed", sysfs_parse_mtps);
+	if (function >= 0)
+		close(function);
+}
+
 static void run_reader(struct task *task, void *unused)
 {
 	struct gpu_reader *reader = container_of(task, struct gpu_reader, task);
 	const char *address = reader->place.pci.address;
+	int64_t before_ns = reader->values.time_ns;
 
 	if (reader->place.vendor == VENDOR_AMD)
 		amd_read(&reader->amd, reader->root, address, &reader->values);
 	else
 		nvidia_read(&reader->nvidia, reader->root, address, reader->is_brief,
 			    &reader->values);
+	if (reader->values.time_ns != before_ns)
+		read_bus(reader);
 }
 
 static void free_reader(struct task *task)
@@ -186,6 +230,8 @@ static bool take_handles_back(struct gpus *gpus)
 		array_each (sample, own->samples)
 			if (*sample)
 				(void)vec_push(&gpus->nvml->samples, *sample);
+		if (own->faults.events)
+			(void)vec_push(&gpus->nvml->event_sets, own->faults.events);
 		*own = (struct nvidia_gpu){ .retry_ns = own->handle ? 0 : own->retry_ns };
 		if (!own->retry_ns)
 			await_first_read(gpu);

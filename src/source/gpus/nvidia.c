@@ -51,6 +51,7 @@ static void take_handle(struct nvidia_gpu *gpu, const char *address, struct gpu_
 	gpu->pcie[0] = gpu->pcie[1] = GPU_NO_VALUE;
 	gpu->sampled_ns = 0;
 	values->links = 0;
+	nvidia_faults_begin(&gpu->faults, gpu->handle);
 }
 
 /* What does not change while we hold it. After an error it is asked for again. */
@@ -260,12 +261,20 @@ void nvidia_read(struct nvidia_gpu *gpu, const char *root, const char *address, 
 		if (status)
 			note(gpu, status);
 		read_pcie(gpu, is_brief, values);
+		status = nv_is_fatal(gpu->failure)
+				 ? 0
+				 : nvidia_faults_ask(&gpu->faults, gpu->handle, is_brief, values);
+		if (status)
+			note(gpu, status);
 	}
 	values->flags &= ~GPU_FAILURE_FLAGS;
 	if (nv_is_fatal(gpu->failure) || (gpu->failure && !gpu->has_answered)) {
 		give_up(gpu, root, address, values);
+		values->fabric = NULL;
+		nvidia_faults_take_xids(&gpu->faults, values);
 		return;
 	}
+	nvidia_faults_take_xids(&gpu->faults, values);
 	values->flags &= ~(GPU_IS_LOST | GPU_NEEDS_RESET);
 	gpu->failing_since_ns = 0;
 	if (gpu->has_mig)

@@ -1,6 +1,7 @@
 /* Reading one NVIDIA GPU, while NVML is open. */
 #pragma once
 
+#include "source/gpus/nvidia_faults.h"
 #include "source/gpus/nvlinks.h"
 
 /* Zero it to start, and again when NVML has been closed. */
@@ -12,6 +13,7 @@ struct nvidia_gpu {
 	bool has_answered, has_mig;
 	bool is_known; /* its name, MIG and GPM have been asked for without an error */
 	struct nvlinks links;
+	struct nvidia_faults faults;
 	void *samples[2]; /* GPM's last and next; they must be freed before NVML is closed */
 	int64_t sampled_ns;
 	uint64_t pcie[2];

@@ -39,46 +39,10 @@ struct answers {
 	uint64_t failed; /* the rows that the GPU may have, and gave an error for */
 };
 
-static uint64_t value_of(const struct nv_field *field)
-{
-	if (field->status)
-		return GPU_NO_VALUE;
-	switch (field->type) {
-	case NV_DOUBLE:
-		return field->value.real >= 0 && field->value.real < 1e19
-			       ? (uint64_t)field->value.real
-			       : GPU_NO_VALUE;
-	case NV_U32:
-		return field->value.u32;
-	case NV_ULONG:
-	case NV_U64:
-		return field->value.u64;
-	case NV_I64:
-		return field->value.i64 < 0 ? GPU_NO_VALUE : field->value.u64;
-	case NV_I32:
-		return field->value.i32 < 0 ? GPU_NO_VALUE : field->value.u32;
-	case NV_U16:
-		return field->value.u16;
-	default:
-		return GPU_NO_VALUE;
-	}
-}
-
 static bool is_failure(int status)
 {
 	return status && status != NV_NOT_SUPPORTED && status != NV_INVALID_ARGUMENT &&
 	       !nv_is_refusal(status);
-}
-
-/* A lost GPU may say so only in each field. */
-static int ask_fields(void *gpu, struct nv_field *fields, int count)
-{
-	int status = nvml.fields && count ? nvml.fields(gpu, count, fields) : NV_NOT_SUPPORTED;
-
-	for (int i = 0; !status && i < count; i++)
-		if (nv_is_fatal(fields[i].status))
-			return fields[i].status;
-	return status;
 }
 
 static int ask(void *gpu, uint64_t links, uint64_t asked, struct answers *answers)
@@ -102,9 +66,9 @@ static int ask(void *gpu, uint64_t links, uint64_t asked, struct answers *answer
 			places[count++] = &answers->of[link][row];
 		}
 	}
-	status = ask_fields(gpu, fields, count);
+	status = nvml_ask_fields(gpu, fields, count);
 	for (int i = 0; !status && i < count; i++) {
-		*places[i] = value_of(&fields[i]);
+		*places[i] = nvml_field_value(&fields[i]);
 		answers->failed |= (uint64_t)is_failure(fields[i].status) << row_of[i];
 	}
 	return status == NV_NOT_SUPPORTED ? 0 : status;
@@ -154,7 +118,7 @@ static uint64_t choose_rows(const struct answers *answers)
 static int probe(struct nvlinks *links, void *gpu, struct gpu_values *values)
 {
 	struct nv_field field = { NV_FIELD_LINK_COUNT, .status = NV_NOT_SUPPORTED };
-	uint64_t count = ask_fields(gpu, &field, 1) ? GPU_NO_VALUE : value_of(&field);
+	uint64_t count = nvml_ask_fields(gpu, &field, 1) ? GPU_NO_VALUE : nvml_field_value(&field);
 	uint32_t most = (uint32_t)MIN(count == GPU_NO_VALUE ? USUAL_LINKS : count, GPU_MOST_LINKS);
 	struct answers answers;
 	int remote, status = ask(gpu, (UINT64_C(1) << most) - 1, open_rows(links->asked), &answers);

@@ -49,6 +49,12 @@ static const struct {
 	{ &nvml.gpm_free, "nvmlGpmSampleFree" },
 	{ &nvml.gpm_sample, "nvmlGpmSampleGet" },
 	{ &nvml.gpm_metrics, "nvmlGpmMetricsGet" },
+	{ &nvml.fabric, "nvmlDeviceGetGpuFabricInfo" },
+	{ &nvml.fabric_health, "nvmlDeviceGetGpuFabricInfoV" },
+	{ &nvml.events_create, "nvmlEventSetCreate" },
+	{ &nvml.events_free, "nvmlEventSetFree" },
+	{ &nvml.events_register, "nvmlDeviceRegisterEvents" },
+	{ &nvml.events_wait, "nvmlEventSetWait_v2" },
 };
 
 /* It is never unloaded, since a reader may be stuck in it. */
@@ -96,4 +102,39 @@ const char *nvml_explain(int status)
 	const char *text = nvml.error_string ? nvml.error_string(status) : NULL;
 
 	return text ? text : "it gives no reason";
+}
+
+int nvml_ask_fields(void *gpu, struct nv_field *fields, int count)
+{
+	int status = nvml.fields && count ? nvml.fields(gpu, count, fields) : NV_NOT_SUPPORTED;
+
+	for (int i = 0; !status && i < count; i++)
+		if (nv_is_fatal(fields[i].status))
+			return fields[i].status;
+	return status;
+}
+
+uint64_t nvml_field_value(const struct nv_field *field)
+{
+	if (field->status)
+		return UINT64_MAX;
+	switch (field->type) {
+	case NV_DOUBLE:
+		return field->value.real >= 0 && field->value.real < 1e19
+			       ? (uint64_t)field->value.real
+			       : UINT64_MAX;
+	case NV_U32:
+		return field->value.u32;
+	case NV_ULONG:
+	case NV_U64:
+		return field->value.u64;
+	case NV_I64:
+		return field->value.i64 < 0 ? UINT64_MAX : field->value.u64;
+	case NV_I32:
+		return field->value.i32 < 0 ? UINT64_MAX : field->value.u32;
+	case NV_U16:
+		return field->value.u16;
+	default:
+		return UINT64_MAX;
+	}
 }

@@ -45,15 +45,18 @@ enum nv_reason {
 };
 
 enum nv_field_id {
+	NV_FIELD_UNCORRECTED_ERRORS = 4,
 	NV_FIELD_COMMON_SPEED = 90, /* megabytes a second */
 	NV_FIELD_LINK_COUNT = 91,
 	NV_FIELD_TX_KIB = 138,
 	NV_FIELD_RX_KIB = 139,
+	NV_FIELD_REMAP_FAILED = 145,
 	NV_FIELD_REPLAYS = 161,
 	NV_FIELD_RECOVERIES = 162,
 	NV_FIELD_CRC_ERRORS = 163,
 	NV_FIELD_SPEED = 164, /* likewise */
 	NV_FIELD_STATE = 165,
+	NV_FIELD_RECOVERY_ACTION = 230,
 
 	/* From NVLink 5 on. */
 	NV_FIELD_TX_BYTES = 202,
@@ -67,6 +70,13 @@ enum nv_field_id {
 enum { NV_GPM_VERSION = 1, NV_GPM_PCIE_TX_MIB = 20, NV_GPM_PCIE_RX_MIB = 21 };
 
 #define NV_MEMORY_VERSION 0x02000028
+#define NV_FABRIC_VERSION 0x02000024
+#define NV_EVENT_XID 8
+
+enum { NV_FABRIC_NOT_STARTED = 1, NV_FABRIC_IN_PROGRESS, NV_FABRIC_COMPLETED };
+
+/* The health has two bits for each question, at these shifts. */
+enum { NV_HEALTH_DEGRADED = 0, NV_HEALTH_BAD_ROUTE = 4, NV_HEALTH_TRUE = 1 };
 
 /* The list grows from release to release, under one version. */
 #define NV_GPM_MOST_METRICS 1024
@@ -103,6 +113,25 @@ struct nv_old_memory {
 struct nv_process {
 	uint32_t pid;
 	uint64_t bytes;
+	uint32_t gpu_instance, compute_instance;
+};
+
+struct nv_fabric {
+	uint8_t cluster[16];
+	int status;
+	uint32_t clique;
+	uint8_t state;
+};
+
+struct nv_fabric_health {
+	uint32_t version;
+	struct nv_fabric fabric;
+	uint32_t health;
+};
+
+struct nv_event {
+	void *gpu;
+	uint64_t type, data;
 	uint32_t gpu_instance, compute_instance;
 };
 
@@ -143,6 +172,11 @@ extern struct nvml {
 	int (*gpm_alloc)(void **sample), (*gpm_free)(void *sample);
 	int (*gpm_sample)(void *gpu, void *sample);
 	int (*gpm_metrics)(struct nv_gpm_metrics *metrics);
+	int (*fabric)(void *gpu, struct nv_fabric *fabric);
+	int (*fabric_health)(void *gpu, struct nv_fabric_health *fabric);
+	int (*events_create)(void **set), (*events_free)(void *set);
+	int (*events_register)(void *gpu, uint64_t types, void *set);
+	int (*events_wait)(void *set, struct nv_event *event, uint32_t timeout_ms);
 } nvml;
 
 /* Load it, unless that has been done, and initialise it. One thread at a time. Returns 0;
@@ -153,3 +187,9 @@ int nvml_open(struct error *why);
 void nvml_close(void);
 
 const char *nvml_explain(int status);
+
+/* nvml.fields, but a lost GPU may say so only in each field. */
+int nvml_ask_fields(void *gpu, struct nv_field *fields, int count);
+
+/* UINT64_MAX if it has none. */
+uint64_t nvml_field_value(const struct nv_field *field);

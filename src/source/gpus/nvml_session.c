@@ -9,7 +9,9 @@ static void run(struct task *task, void *unused)
 
 	vec_each (sample, &session->samples)
 		nvml.gpm_free(*sample);
-	session->samples.count = 0;
+	vec_each (set, &session->event_sets)
+		nvml.events_free(*set);
+	session->samples.count = session->event_sets.count = 0;
 	if (session->closes)
 		nvml_close();
 	err = session->opens ? nvml_open(&session->why) : 0;
@@ -24,6 +26,7 @@ static void free_session(struct task *task)
 	struct nvml_session *session = container_of(task, struct nvml_session, task);
 
 	vec_free(&session->samples);
+	vec_free(&session->event_sets);
 	strings_free(&session->addresses);
 	free(session);
 }

@@ -8,7 +8,7 @@ struct nvml_session {
 	struct task task;
 
 	/* What the next run does, in this order. */
-	VEC(void *) samples; /* to free */
+	VEC(void *) samples, event_sets; /* to free */
 	bool closes, opens, lists;
 
 	bool is_open;

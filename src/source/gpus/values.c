@@ -80,6 +80,7 @@ static bool fits(const struct shown_gpu *shown, const struct gpu_values *values)
 
 	return entity && shown->links == values->links &&
 	       entity->flags == (shown->place->flags | values->flags) &&
+	       text_same(entity_fact(entity, FACT_GPU_FABRIC), values->fabric) &&
 	       has_text(entity, GPU_NAME, values->name) &&
 	       has_text(entity, GPU_PROBLEM, values->problem) &&
 	       shown->pids.count == values->pids.count &&
@@ -117,6 +118,7 @@ static int describe(struct shown_gpu *shown, const struct gpu_values *values)
 	entity->flags |= values->flags;
 	entity_set(entity, GPU_NAME, values->name);
 	entity_set(entity, GPU_PROBLEM, values->problem);
+	entity_set_fact(entity, FACT_GPU_FABRIC, values->fabric);
 	set_pids(entity, values);
 	for (int figure = 0; figure < GPU_FIGURE_COUNT; figure++)
 		entity_add(entity, ORIGIN_GPU, counter_name_of_figure(figure, false));

@@ -14,6 +14,7 @@ struct gpu_values {
 		uint32_t items[GPU_MOST_PIDS];
 		size_t count;
 	} pids;
+	const char *fabric; /* a constant, as FACT_GPU_FABRIC has it; or NULL */
 	unsigned int flags;
 	uint64_t links; /* a bit for each that it has */
 	int64_t time_ns, link_time_ns;
@@ -21,7 +22,7 @@ struct gpu_values {
 	uint64_t of[GPU_FIGURE_COUNT], of_link[GPU_MOST_LINKS][LINK_FIGURE_COUNT];
 };
 
-/* Begin a read. Only its name, its flags and which links it has are kept. */
+/* Begin a read. Only its name, its fabric, its flags and which links it has are kept. */
 void gpu_values_forget(struct gpu_values *values, int64_t now_ns);
 
 /* bits are those of enum throttle. */

@@ -2,11 +2,16 @@
 #include "counters/counters.h"
 #include "data/counter.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
 #define MOST_STATISTICS 262144
+
+/* Less than this between two reads may be only the host's own chatter. */
+#define LEAST_BUSY_BYTES 1e8
+#define BUSY_PRIORITY_SHARE 0.9
 
 /*
  * The kernel may write as many entries as the driver has by then, whatever we asked for. So each
@@ -64,15 +69,59 @@ static bool is_unchanged(const struct ethtool_table *table, const struct ethtool
 	return table->known.count;
 }
 
+/* The names are mlx5's and bnxt_en's. Returns an index in a table's sent, or -1. */
+static int find_sent(const char *name)
+{
+	const char *mlx5 = text_after(name, "tx_prio"), *bnxt = text_after(name, "tx_bytes_pri");
+	const char *number = mlx5 ? mlx5 : bnxt;
+
+	if (!strcmp(name, "tx_vport_rdma_unicast_bytes"))
+		return ETHTOOL_RDMA_SENT;
+	if (!number || *number < '0' || *number >= '0' + ETHTOOL_PRIORITIES)
+		return -1;
+	return strcmp(number + 1, mlx5 ? "_bytes" : "") ? -1 : *number - '0';
+}
+
+static void follow_sent(struct ethtool_table *table, const struct ethtool_stats *values,
+			bool is_first)
+{
+	array_each (sent, table->sent) {
+		uint64_t value = sent->place ? values->data[sent->place - 1] : 0;
+
+		sent->rise = !is_first && value > sent->value ? value - sent->value : 0;
+		sent->value = value;
+	}
+}
+
+int ethtool_busy_priority(const struct ethtool_table *table)
+{
+	const struct ethtool_sent *rdma = &table->sent[ETHTOOL_RDMA_SENT];
+	double all = 0;
+
+	for (int priority = 0; priority < ETHTOOL_PRIORITIES; priority++)
+		all += (double)table->sent[priority].rise;
+	/* A checkpoint over TCP takes another priority by design. */
+	if (all < LEAST_BUSY_BYTES || (rdma->place && (double)rdma->rise < all / 2))
+		return -1;
+	for (int priority = 0; priority < ETHTOOL_PRIORITIES; priority++)
+		if ((double)table->sent[priority].rise >= BUSY_PRIORITY_SHARE * all)
+			return priority;
+	return -1;
+}
+
 static int take_known(struct ethtool_table *table, const struct ethtool_gstrings *names,
 		      const struct ethtool_stats *values)
 {
 	table->known.count = 0;
+	array_each (sent, table->sent)
+		sent->place = 0;
 	for (uint32_t i = 0; i < table->count; i++) {
 		struct ethtool_statistic statistic = { .position = i, .value = values->data[i] };
 		const struct counter_def *def;
 
 		memcpy(statistic.name, names->data + (size_t)i * ETH_GSTRING_LEN, ETH_GSTRING_LEN);
+		if (find_sent(statistic.name) >= 0)
+			table->sent[find_sent(statistic.name)].place = i + 1;
 		def = counter_lookup(statistic.name, ORIGIN_ETHTOOL, 0);
 		if ((def->role || def->rule) && vec_push(&table->known, statistic))
 			return -ENOMEM;
@@ -88,6 +137,7 @@ static int read_counted(struct ethtool *ethtool, struct ethtool_table *table)
 {
 	struct ethtool_gstrings *names;
 	struct ethtool_stats *values;
+	bool is_first = !table->known.count;
 	int err = make_room(ethtool, table->count);
 
 	if (err)
@@ -102,12 +152,15 @@ static int read_counted(struct ethtool *ethtool, struct ethtool_table *table)
 		return err;
 	if (values->n_stats != table->count)
 		return -EAGAIN;
-	if (is_unchanged(table, values))
-		return 0;
-	err = ethtool->call(ethtool->netdev, names);
-	if (err)
-		return err;
-	return names->len == table->count ? take_known(table, names, values) : -EAGAIN;
+	if (!is_unchanged(table, values)) {
+		err = ethtool->call(ethtool->netdev, names);
+		if (!err)
+			err = names->len == table->count ? take_known(table, names, values)
+							 : -EAGAIN;
+	}
+	if (!err)
+		follow_sent(table, values, is_first);
+	return err;
 }
 
 int ethtool_read(struct ethtool *ethtool, struct ethtool_table *table)

@@ -23,13 +23,26 @@ struct ethtool_statistic {
 	uint64_t value;
 };
 
+#define ETHTOOL_PRIORITIES 8
+#define ETHTOOL_RDMA_SENT ETHTOOL_PRIORITIES
+
+/* The bytes sent on one priority, or by RDMA on all. */
+struct ethtool_sent {
+	uint32_t place; /* 1 + its position; or 0 if the driver has no such statistic */
+	uint64_t value, rise;
+};
+
 /* What one netdev gave last. Zero it to start. */
 struct ethtool_table {
 	VEC(struct ethtool_statistic) known; /* those that the counter table has */
 	uint32_t count;			     /* of all, or 0 until they have been counted */
 	int64_t read_ns;
+	struct ethtool_sent sent[ETHTOOL_PRIORITIES + 1];
 };
 
 /* Bring the table up to date. Returns 0; -EOPNOTSUPP if there is nothing to read; or -errno. */
 int ethtool_read(struct ethtool *ethtool, struct ethtool_table *table);
 void ethtool_release(struct ethtool *ethtool);
+
+/* The priority of nearly all that was sent between the last two reads, if that was much; or -1. */
+int ethtool_busy_priority(const struct ethtool_table *table);

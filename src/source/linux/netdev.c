@@ -91,6 +91,25 @@ int netdev_mbps(struct netlink *route, const struct netdev *netdev, uint64_t *mb
 	return err;
 }
 
+int netdev_fec(struct netlink *route, const struct netdev *netdev, const char **name)
+{
+	static const struct {
+		uint32_t bits;
+		const char *name;
+	} modes[] = { { ETHTOOL_FEC_OFF, "off" },
+		      { ETHTOOL_FEC_BASER, "baser" },
+		      { ETHTOOL_FEC_RS, "rs" },
+		      { ETHTOOL_FEC_LLRS, "llrs" } };
+	struct ethtool_fecparam fec = { .cmd = ETHTOOL_GFECPARAM };
+	int err = netdev_ethtool(route, netdev, &fec);
+
+	*name = NULL;
+	array_each (mode, modes)
+		if (!err && (fec.active_fec & mode->bits))
+			*name = mode->name;
+	return err;
+}
+
 int netdev_mtu(struct netlink *route, const struct netdev *netdev, uint64_t *mtu)
 {
 	struct ifreq request = { 0 };

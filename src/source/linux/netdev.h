@@ -39,5 +39,8 @@ int netdev_ethtool(struct netlink *route, const struct netdev *netdev, void *com
 /* -ENODATA if the driver does not know the speed. */
 int netdev_mbps(struct netlink *route, const struct netdev *netdev, uint64_t *mbps);
 
+/* The FEC that is active, by the names of its fact. *name is NULL if the driver does not say. */
+int netdev_fec(struct netlink *route, const struct netdev *netdev, const char **name);
+
 /* Return when the lock is free, without a call to any adapter's driver. */
 void netdev_await_rtnl(struct netlink *route);

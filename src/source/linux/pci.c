@@ -20,6 +20,9 @@
 /* No hardware has so many, and QEMU's root ports do. */
 #define EMULATED_LANES 32
 
+const char *const aer_files[AER_FILE_COUNT] = { "aer_dev_correctable", "aer_dev_nonfatal",
+						"aer_dev_fatal" };
+
 struct place {
 	char path[PATH_MAX];
 };

@@ -3,6 +3,9 @@
 
 #include "util/buffer.h"
 
+#define AER_FILE_COUNT 3
+extern const char *const aer_files[AER_FILE_COUNT]; /* corrected, not fatal, and fatal */
+
 struct pci_link {
 	uint64_t mtps, lanes;
 	bool below_maximum;

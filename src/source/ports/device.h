@@ -149,8 +149,7 @@ void read_slow_counters(struct read_context *read_context, struct device_port *p
 void read_link(struct read_context *read_context, struct device_port *port);
 
 /* In read_adapter.c, likewise; and the counters that it reads, by the names of their files. */
-#define AER_FILE_COUNT 3
-extern const char *const aer_files[AER_FILE_COUNT];
+
 extern const char *const root_port_counters[2]; /* the second if the adapter is alone there */
 void read_adapter(struct read_context *read_context, struct device_port *port);
 

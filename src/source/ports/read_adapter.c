@@ -13,9 +13,6 @@
 #define GIDS_TO_TRY 16
 #define MOST_SENSORS 4
 
-const char *const aer_files[AER_FILE_COUNT] = { "aer_dev_correctable", "aer_dev_nonfatal",
-						"aer_dev_fatal" };
-
 const char *const root_port_counters[2] = { "aer_rootport_shared_fatal", "aer_rootport_fatal" };
 
 static void read_bus(struct device_port *port)

@@ -62,6 +62,19 @@ static int take_statistics(struct rtnl_port *own, const struct bond *bond)
 	return 0;
 }
 
+static int take_facts(struct rtnl_port *own, struct device_port *twin)
+{
+	if (!twin->has_new_facts)
+		return 0;
+	twin->has_new_facts = false;
+	entity_hold(&own->base, NULL);
+	stated_facts_free(&own->facts);
+	vec_each (stated, &twin->facts)
+		if (stated_facts_set(&own->facts, stated->fact, stated->text) < 0)
+			return -ENOMEM;
+	return 0;
+}
+
 /* While the task is idle: move what it has read to the capture thread's side. */
 static int take_results(struct device *device)
 {
@@ -85,6 +98,8 @@ static int take_results(struct device *device)
 		if (!err && own->read_statistics && twin->attached.index == own->netdev_index)
 			err = take_statistics(own, &twin->bond);
 		own->read_statistics = false;
+		if (!err)
+			err = take_facts(own, twin);
 	}
 	return err;
 }
@@ -110,9 +125,12 @@ static bool trade(struct device_port *port, struct device_port *twin, struct rtn
 			table->count = 0;
 		own->lacks_speed = own->lacks_statistics = false;
 		memset(twin->requests, 0, sizeof(twin->requests));
+		twin->has_new_facts |= twin->facts.count > 0;
+		stated_facts_free(&twin->facts);
 	}
 	if (moved || own->state != own->asked_state) {
 		twin->requests[REQUEST_SPEED].due_ns = twin->requests[REQUEST_QUERY].due_ns = 0;
+		twin->requests[REQUEST_FACTS].due_ns = 0;
 		twin->slow_due_ns = 0;
 	}
 	own->asked_state = own->state;
@@ -227,6 +245,7 @@ static int redescribe(struct device_port *port, struct rtnl_port *own, unsigned 
 	entity = entity_copy(port->described);
 	if (entity)
 		entity->flags = flags;
+	entity_set_facts(entity, &own->facts);
 	vec_each (name, &own->names)
 		entity_add(entity, ORIGIN_ETHTOOL, *name);
 	entity = entity_seal(entity);

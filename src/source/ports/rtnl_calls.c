@@ -130,7 +130,7 @@ static void call_statistics(struct caller *caller)
 {
 	struct ethtool *ethtool = &caller->read_context.reader->ethtool;
 	struct rtnl_port *own = caller->own;
-	int err;
+	int err, priority;
 
 	if (!has_own_statistics(caller->port) || own->lacks_statistics ||
 	    !is_due(caller, REQUEST_ETHTOOL, PERIOD_ETHTOOL))
@@ -150,9 +150,51 @@ static void call_statistics(struct caller *caller)
 	}
 	ethtool->netdev = NULL;
 	own->read_statistics = !err;
+	priority = err ? -1 : ethtool_busy_priority(own->statistics);
+	device_port_set_fact(caller->port, FACT_TRAFFIC_PRIORITY,
+			     priority < 0 ? NULL : units_integer(priority).text);
 	own->lacks_statistics = err == -EOPNOTSUPP;
 	if (err != -ECANCELED)
 		note(caller, REQUEST_ETHTOOL, PERIOD_ETHTOOL, !err);
+}
+
+/* Drivers refuse these requests with many errors, of which only these two tell of trouble. */
+static void end_optional_call(struct caller *caller, int err)
+{
+	end_call(caller, err == -EIO || err == -ETIMEDOUT ? err : 0);
+}
+
+static void call_facts(struct caller *caller)
+{
+	static const struct {
+		enum fact fact;
+		void (*put)(const struct dcb_settings *settings, struct buffer *out);
+	} of_dcb[] = { { FACT_PFC, dcb_put_pfc },
+		       { FACT_TRUST, dcb_put_trust },
+		       { FACT_DSCP_MAP, dcb_put_dscp_map },
+		       { FACT_ETS, dcb_put_ets } };
+	struct netlink *route = &caller->read_context.reader->route;
+	struct dcb_settings settings = { .has_pfc = false };
+	struct device_port *port = caller->port;
+	const char *fec;
+
+	if (!port->attached.index || (port->entity->traits & TRAIT_ECHO) ||
+	    (port->entity->flags & PORT_IS_VIRTUAL) || caller->read_context.pass->only_counters ||
+	    !is_due(caller, REQUEST_FACTS, PERIOD_FACTS) || !begin_call(caller))
+		return;
+	end_optional_call(caller, dcb_read(route, &port->attached, &settings));
+	array_each (row, of_dcb) {
+		struct buffer value = { 0 };
+
+		row->put(&settings, &value);
+		device_port_set_fact(port, row->fact, buffer_string(&value));
+		buffer_free(&value);
+	}
+	if (!begin_call(caller))
+		return;
+	end_optional_call(caller, netdev_fec(route, &port->attached, &fec));
+	device_port_set_fact(port, FACT_FEC, fec);
+	note(caller, REQUEST_FACTS, PERIOD_FACTS, true);
 }
 
 static void run(struct task *pool_task, void *reader)
@@ -170,6 +212,7 @@ static void run(struct task *pool_task, void *reader)
 		call_speed(&caller);
 		call_state(&caller);
 		call_statistics(&caller);
+		call_facts(&caller);
 		/* What was left undone is still due. */
 		if (!is_permitted(task))
 			caller.port->slow_due_ns = 0;
@@ -188,6 +231,7 @@ static void free_task(struct task *pool_task)
 		array_each (table, own->statistics)
 			vec_free(&table->known);
 		strings_free(&own->names);
+		stated_facts_free(&own->facts);
 		vec_free(&own->attrs);
 		vec_free(&own->values);
 		entity_unref(own->base);

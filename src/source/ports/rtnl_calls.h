@@ -18,6 +18,7 @@ struct rtnl_port {
 	bool takes_rtnl;
 	int netdev_index; /* whose statistics these are */
 	readings attrs;
+	stated_facts facts;
 	strings names;
 	readings values;       /* indexed from the first of names */
 	int64_t statistics_ns; /* when they came, or NEVER once they are unknown */

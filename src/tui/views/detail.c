@@ -167,9 +167,8 @@ static int draw_identity(const struct ui *ui, struct area area, const struct ent
 	labels_add(&labels, "netdev", text[PORT_NETDEV]);
 	labels_add(&labels, "members",
 		   text[PORT_BOND_MEMBERS] ? text[PORT_BOND_MEMBERS] : text[PORT_BOND_MEMBER]);
-	add_number(&labels, "GID index", MAX(attrs[ATTR_GID_PLACE], 0) - 1);
-	add_number(&labels, "MTU", attrs[ATTR_MTU]);
 	labels_add(&labels, "driver", text[PORT_DRIVER]);
+	labels_add(&labels, "version", entity_fact(port->entity, FACT_DRIVER_VERSION));
 	labels_add(&labels, "firmware", text[PORT_FIRMWARE]);
 	labels_add(&labels, "board", text[PORT_BOARD]);
 	labels_add(&labels, "GUID", text[PORT_GUID]);
@@ -181,6 +180,7 @@ static int draw_identity(const struct ui *ui, struct area area, const struct ent
 		    attrs[ATTR_PCIE_MAX_LANES]);
 	add_measure(&labels, "adapter", attrs[ATTR_CHIP_MILLIDEGREES] / 1e3, "C", 0);
 	add_measure(&labels, "transceiver", attrs[ATTR_MODULE_MILLIDEGREES] / 1e3, "C", 0);
+	labels_add_facts(&labels, port, FACT_IOMMU_TYPE);
 	labels_add(&labels, "part of", text[PORT_PARENT]);
 	labels_add(&labels, "bytes",
 		   port->bytes_source == BYTES_NETDEV ? "the netdev's, with other traffic" : NULL);

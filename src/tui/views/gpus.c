@@ -213,6 +213,7 @@ static int draw_labels(const struct ui *ui, struct area area, row gpu)
 
 		labels_add(&labels, fact->label, cell.kind != CELL_UNKNOWN && *text ? text : NULL);
 	}
+	labels_add_facts(&labels, gpu, FACT_GPU_DRIVER_VERSION);
 	labels_add(&labels, "pids", gpu->entity->text[GPU_PIDS]);
 	for (enum pci_path path = 0; path < PATH_UNKNOWN; path++)
 		labels_add(&labels, pci_path_name(path), gpu->entity->text[GPU_PORTS_AT + path]);

@@ -19,3 +19,14 @@ void labels_add(struct labels *labels, const char *label, const char *value)
 	pen_text(&labels->pen, STYLE_PLAIN, value);
 	labels->pen.x += 3;
 }
+
+void labels_add_facts(struct labels *labels, const struct entity_sample *entity, enum fact first)
+{
+	for (enum fact fact = first; fact_table[fact].of == fact_table[first].of; fact++) {
+		struct number_text room;
+
+		if (fact_table[fact].test != ODD_IF_FAR_ABOVE)
+			labels_add(labels, fact_table[fact].name,
+				   fact_spell(fact, fact_get(fact, entity), &room));
+	}
+}

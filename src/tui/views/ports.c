@@ -3,7 +3,7 @@
 
 #define IDLE_AFTER_NS (5 * NS_PER_S)
 
-_Static_assert(FINDING_COUNT <= 32, "a set of ids fits an unsigned int");
+_Static_assert(FINDING_COUNT <= 64, "a set of ids fits 64 bits");
 
 typedef const struct port_row *row;
 
@@ -44,28 +44,30 @@ static enum style style_state(const void *data, int unused)
 }
 
 /* The colour of the worst finding among these ids, which are bits. */
-static enum style style_by_findings(row own, unsigned int ids)
+static enum style style_by_findings(row own, uint64_t ids)
 {
 	vec_each (finding, &own->line.port.findings)
-		if ((ids & 1U << finding_id(finding)) && finding->severity > SEVERITY_INFO)
+		if ((ids & UINT64_C(1) << finding_id(finding)) && finding->severity > SEVERITY_INFO)
 			return theme_severity_style(finding->severity);
 	return STYLE_PLAIN;
 }
 
 static enum style style_link(const void *data, int unused)
 {
-	return style_by_findings(data, 1U << FINDING_LINK_DEGRADED);
+	return style_by_findings(data, UINT64_C(1) << FINDING_LINK_DEGRADED);
 }
 
 static enum style style_class(const void *data, int class)
 {
-	static const unsigned int ids[CLASS_COUNT + 1] = {
-		[CLASS_DROPS] = 1U << FINDING_DROPS,
-		[CLASS_RETRANSMITS] = 1U << FINDING_RETRANSMITS | 1U << FINDING_RETRIES_EXCEEDED |
-				      1U << FINDING_PEER_UNRESPONSIVE,
-		[CLASS_CONGESTION] = 1U << FINDING_CONGESTION,
-		[CLASS_LINK_ERRORS] = 1U << FINDING_LINK_ERRORS | 1U << FINDING_LINK_FLAP,
-		[CLASS_APP_ERRORS] = 1U << FINDING_APP_ERRORS,
+	static const uint64_t ids[CLASS_COUNT + 1] = {
+		[CLASS_DROPS] = UINT64_C(1) << FINDING_DROPS,
+		[CLASS_RETRANSMITS] = UINT64_C(1) << FINDING_RETRANSMITS |
+				      UINT64_C(1) << FINDING_RETRIES_EXCEEDED |
+				      UINT64_C(1) << FINDING_PEER_UNRESPONSIVE,
+		[CLASS_CONGESTION] = UINT64_C(1) << FINDING_CONGESTION,
+		[CLASS_LINK_ERRORS] =
+			UINT64_C(1) << FINDING_LINK_ERRORS | UINT64_C(1) << FINDING_LINK_FLAP,
+		[CLASS_APP_ERRORS] = UINT64_C(1) << FINDING_APP_ERRORS,
 	};
 
 	if (class < CLASS_COUNT)

@@ -32,6 +32,9 @@ struct labels labels_begin(const struct theme *theme, struct area area);
 /* An unknown value, which is NULL, is left out. */
 void labels_add(struct labels *labels, const char *label, const char *value);
 
+/* Add a port's or a GPU's facts that are known, from this one on, without the totals of errors. */
+void labels_add_facts(struct labels *labels, const struct entity_sample *entity, enum fact first);
+
 /* findings.c. The current findings as rows, for the views that show them. */
 
 /* Make *rows the struct finding_rows of only this host, or of all if it is NULL: worst first. */
