@@ -51,7 +51,7 @@ def test_every_key_of_a_port_in_csv_is_a_column(node):
 def test_findings_are_a_column(node, tree):
     tree.add("mlx5_4").pci(current_link_width=8).pma(symbol_error=65535)
     assert table(*node, "--columns=label,findings")[-2:] == [
-        ["mlx5_3/1"], ["mlx5_4/1", "pcie_degraded,counter_saturated"]]
+        ["mlx5_3/1"], ["mlx5_4/1", "pcie_degraded,errors_stand_out,counter_saturated"]]
 
 
 def test_rates_sort_as_numbers():

@@ -40,7 +40,7 @@ def test_the_completions_are_up_to_date(shell):
 
 
 @pytest.mark.parametrize("words, expected", [
-    ("--exp", ["--expect-ports", "--expect-gbps"]),
+    ("--exp", ["--expect-ports", "--expect-gbps", "--expect-gpus"]),
     ("-d mlx", ["mlx5_0", "mlx5_1"]),
     ("-x mlx5_0,e", ["mlx5_0,efa_0"]),
     ("--format = p", ["prometheus", "perfetto"]),

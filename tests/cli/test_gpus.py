@@ -56,7 +56,7 @@ def test_our_declarations_and_names_are_nvidias():
                     "tests/gpus/declarations.c"], cwd=ROOT, check=True)
     ours = set(re.findall(r'"(nvml\w+)"', (ROOT / "src/source/gpus/nvml.c").read_text()))
     theirs = subprocess.check_output(["nm", "-D", HEADERS / "stub.so"], text=True).split()
-    assert len(ours) == 28 and ours <= set(theirs)
+    assert len(ours) == 34 and ours <= set(theirs)
 
 
 @needs_nvml
@@ -90,7 +90,7 @@ def test_nvml_is_left_alone_unless_gpus_are_wanted_and_there(tmp_path):
     run("--sysfs", machine.tree, "--topology", env=machine.environ())
     for args in [], ["--check"], ["--json"], ["-fprometheus"], ["--record", "-"]:
         done = run("--sysfs", machine.tree, "-n1", "-i1ms", *args, env=machine.environ())
-        assert not re.search(r'GPU|"gpu|_gpu_', done.stdout)
+        assert not re.search(r'GPU|"gpus?"|_gpu_', done.stdout)
     (machine.root / "bus/pci/devices" / machine.gpus[0].name).unlink()
     assert take(machine, count=1)[0]["gpus"] == [] and not machine.log
 

@@ -102,7 +102,7 @@ STANDING = {
         within(rail.function / "hwmon/hwmon3", temp1_input=101000))),
     "critical transceiver": ("overheating", "fault", lambda node, rail: if_there(
         within(rail.function / "hwmon/hwmon3", temp2_input=76000))),
-    "moved GID": ("gid_differs", "info", lambda node, rail: moved_gid(rail.folder)),
+    "moved GID": ("gid_differs", "warning", lambda node, rail: moved_gid(rail.folder)),
 }
 
 

@@ -213,8 +213,8 @@ def test_the_other_hosts_are_the_expectation(tmp_path):
                                 "hosts; lacking mlx5_4/1")], {})
     (name, severity, message), = found.pop("b")[0]
     assert (name, severity) == ("host_differs", "warning") and "1600 Gb/s, and to 3200" in message
-    assert found == {"c": ([("host_differs", "info", "mlx5_9/1 has firmware 28.41.1000, and most "
-                             "other hosts 28.39.1002")], {})}
+    assert found == {"c": ([("host_differs", "info", "mlx5_9/1: firmware is 28.41.1000, and "
+                             "28.39.1002 on the other 38 rails")], {})}
 
 
 def test_a_port_that_is_slower_on_every_host_is_no_finding(tmp_path):

@@ -121,7 +121,7 @@ def test_gpudirects_readiness(tmp_path):
 
 def test_what_it_refuses(tmp_path, tree):
     assert "no GPU" in run("--sysfs", tree, "--topology").stdout
-    assert "cannot open" in run("--sysfs", tmp_path / "no", "--topology", status=1).stderr
+    assert "there is no" in run("--sysfs", tmp_path / "no", "--topology", status=1).stderr
     for args in ["--once"], ["-fcsv"], ["--replay", "x"], ["--", "true"]:
         assert "--topology" in run("--topology", *args, status=2).stderr
 
