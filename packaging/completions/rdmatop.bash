@@ -51,15 +51,16 @@ _rdmatop() {
   --check=) mapfile -t COMPREPLY < <(compgen -W 'warning fault' -- "$cur"); return ;;
   --expect-ports) return ;;
   --expect-gbps) return ;;
+  --expect-gpus) return ;;
   --severity) return ;;
   --since) compopt -o default 2>/dev/null; return ;;
   --color) mapfile -t COMPREPLY < <(compgen -W 'auto always never' -- "$cur"); return ;;
   esac
   mapfile -t COMPREPLY < <(compgen -W '--device --exclude --sysfs --no-ethtool --demo --replay --only-hosts --hosts --job --ssh --exec --remote-path
     --interval --once --count --duration --from --to --one-per-node
-    --format --json --columns --sort --readable --output --record --keep --listen --events --summary --command-report --counters --processes --qps --qp-rate --gpus --topology
+    --format --json --columns --sort --readable --output --record --keep --listen --events --summary --command-report --counters --processes --qps --qp-rate --gpus --topology --inventory
     --diagnose --against --bursts
-    --check --expect-ports --expect-gbps --severity --since --quiet
+    --check --expect-ports --expect-gbps --expect-gpus --severity --since --quiet
     --ascii --color --for-viewer --help --version' -- "$cur")
 }
 

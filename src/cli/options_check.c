@@ -33,7 +33,7 @@ static const struct {
 	{ OPTION_AGAINST, .needs = BIT(DIAGNOSE) },
 	{ OPTION_INVENTORY, .excludes = BIT(LISTEN) | BIT(EVENTS) | BIT(DIAGNOSE) |
 					BIT(COMMAND_REPORT) | BIT(PROCESSES) | BIT(QPS) |
-					BIT(COUNTERS) | BIT(SORT) | BIT(QUIET) },
+					BIT(COUNTERS) | BIT(SORT) | BIT(QUIET) | BIT(SUMMARY) },
 	{ OPTION_TOPOLOGY, .excludes = ~(BIT(TOPOLOGY) | BIT(GPUS) | BIT(SYSFS) | BIT(DEMO) |
 					 BIT(FORMAT) | BIT(JSON) | BIT(OUTPUT) | BIT(NO_ETHTOOL) |
 					 BIT(ASCII) | BIT(COLOR) | HOSTS_OPTIONS | BIT(FOR_VIEWER) |
@@ -132,7 +132,7 @@ static int check_outputs(const struct options *options, struct error *error)
 	if (text_same(options->given[OPTION_RECORD], "-") &&
 	    (options->plan.command || text_same(output, "-") ||
 	     ((format || given_among(options, BIT(EVENTS) | BIT(SUMMARY) | BIT(COMMAND_REPORT) |
-						       BIT(INVENTORY))) &&
+						      BIT(INVENTORY))) &&
 	      !output)))
 		return error_set(error, -EINVAL,
 				 "--record - takes stdout, which is in use: record to a file");

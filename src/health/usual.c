@@ -180,30 +180,35 @@ static bool could_be_remains(const struct usual *usual, const struct usual_host 
 	return !model;
 }
 
-static bool fits_better(const struct usual_host *hosts, const struct usual_host *than,
-			uint64_t gpu_model)
+/* One host's front end may be of the model of another's rails. */
+static int likeness(const struct usual_host *hosts, uint64_t rail_model, uint64_t gpu_model)
 {
-	if (!than || (hosts->gpu_model == gpu_model) != (than->gpu_model == gpu_model))
-		return !than || hosts->gpu_model == gpu_model;
-	return hosts->gbps > than->gbps;
+	return 2 * (hosts->rail_model == rail_model) + (hosts->gpu_model == gpu_model);
 }
 
 /* A host whose rails are all down still has their model, and one without GPUs may have lost all. */
 const struct usual_host *usual_for_host(const struct usual *usual, const struct sample *sample)
 {
 	const struct usual_host *most = NULL, *like = NULL;
-	uint64_t gpu_model;
+	uint64_t rail_model, gpu_model;
+	int best = -1;
 
 	if (!usual || !usual->hosts.count)
 		return NULL;
+	rail_model = rail_model_of(sample);
 	gpu_model = gpu_model_of(sample);
 	vec_each (hosts, &usual->hosts) {
+		int own = likeness(hosts, rail_model, gpu_model);
+
 		if (hosts->hosts < 2 || (gpu_model && hosts->gpu_model != gpu_model))
 			continue;
 		if (!most || hosts->hosts > most->hosts)
 			most = hosts;
-		if (fits_better(hosts, like, gpu_model) && has_model(sample, hosts->rail_model))
+		if ((!like || own > best || (own == best && hosts->gbps > like->gbps)) &&
+		    has_model(sample, hosts->rail_model)) {
 			like = hosts;
+			best = own;
+		}
 	}
 	return like ? like : most && could_be_remains(usual, most, sample) ? most : NULL;
 }

@@ -1,4 +1,6 @@
 """--columns and --sort in the printed table, and what ignores the screen's settings."""
+import csv
+import json
 import os
 import re
 
@@ -78,9 +80,21 @@ def test_a_wrong_list_is_refused_with_its_cause(node, option, message):
     assert re.search(message, run(*node, option, status=2).stderr)
 
 
-@pytest.mark.parametrize("form", ["json", "csv", "prometheus"])
-def test_machine_formats_have_no_choice_of_columns(node, form):
-    assert "--columns" in run(*node, "-f", form, "--columns=label", status=2).stderr
+def test_json_and_csv_take_columns_and_prometheus_does_not(node):
+    assert "--columns" in run(*node, "-fprometheus", "--columns=label", status=2).stderr
+    chosen = "--columns=host,label,firmware,numa_node"
+    port = json.loads(run(*node, "--json", chosen).stdout)["ports"][0]
+    assert list(port) == ["host", "label", "firmware", "numa_node", "findings"]
+    assert (port["label"], port["firmware"], port["numa_node"]) == ("mlx5_0/1", "28.39.1002", 1)
+    header, *rows = csv.reader(run(*node, "-fcsv", chosen).stdout.splitlines())
+    assert header == ["time", "host", "label", "firmware", "numa_node"]
+    assert [row[2:] for row in rows[:2]] == [["mlx5_0/1", "28.39.1002", "1"],
+                                             ["mlx5_1/1", "28.39.1002", "0"]]
+    for form, keys in ("-fcsv", lambda text: text.splitlines()[0].split(",")), (
+            "--json", lambda text: list(json.loads(text, object_pairs_hook=dict)["ports"][0])):
+        usual, more = (keys(run(*node, form, *args).stdout)
+                       for args in ((), ("--columns=+guid,tx_gbps",)))
+        assert [key for key in more if key != "guid"] == usual and "guid" in more
 
 
 @pytest.fixture
