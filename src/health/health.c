@@ -186,30 +186,6 @@ static int follow_model(struct health *health, struct rule_context *context,
 	return 0;
 }
 
-static void review_conditions(struct health *health, struct rule_context *context)
-{
-	context->peer_hosts = usual_for_host(context->by.usual, context->sample);
-	host_rules_find_missing(health, context);
-	context->failed |= vec_assign(&health->sorted, &health->ports) != 0;
-	roles_assign(&health->sorted, &health->missing, context);
-	if (context->by.since)
-		since_rules_review(health, context);
-	array_each (list, health->entities)
-		vec_each (port, list)
-			rules_of_kind[(*port)->now->entity->kind].review(context, *port);
-	gpu_rules_compare(context, &health->host, &health->gpus, &health->ports);
-}
-
-/* Each condition has had its chance to be renewed; but on a baseline, none that needs a rate. */
-static void age_alarms(struct rule_context *context, struct subject *subject)
-{
-	vec_each (alarm, &subject->alarms)
-		alarm->held |= alarm->finding.rule >= RULE_FIRST_CONDITION &&
-			       alarm->seen_ns < context->now_ns;
-	if (!context->sample->baseline)
-		alarms_expire(context, subject, context->now_ns);
-}
-
 /* Put into the sample what the rules know of each port. */
 static void annotate(const struct health *health, struct sample *sample)
 {
@@ -229,6 +205,32 @@ static void annotate(const struct health *health, struct sample *sample)
 	for (size_t i = 0; i < sample->gpus.count; i++)
 		entity_hold(&sample->gpu_figures.items[i].nearest,
 			    health->by_handle.items[sample->gpus.items[i].handle]->nearest);
+}
+
+static void review_conditions(struct health *health, struct rule_context *context)
+{
+
+	host_rules_find_missing(health, context);
+	context->failed |= vec_assign(&health->sorted, &health->ports) != 0;
+	roles_assign(&health->sorted, &health->missing, context);
+	annotate(health, context->sample);
+	context->peer_hosts = usual_for_host(context->by.usual, context->sample);
+	if (context->by.since)
+		since_rules_review(health, context);
+	array_each (list, health->entities)
+		vec_each (port, list)
+			rules_of_kind[(*port)->now->entity->kind].review(context, *port);
+	gpu_rules_compare(context, &health->host, &health->gpus, &health->ports);
+}
+
+/* Each condition has had its chance to be renewed; but on a baseline, none that needs a rate. */
+static void age_alarms(struct rule_context *context, struct subject *subject)
+{
+	vec_each (alarm, &subject->alarms)
+		alarm->held |= alarm->finding.rule >= RULE_FIRST_CONDITION &&
+			       alarm->seen_ns < context->now_ns;
+	if (!context->sample->baseline)
+		alarms_expire(context, subject, context->now_ns);
 }
 
 static void review(struct health *health, struct rule_context *context)
