@@ -40,10 +40,8 @@ static int add_paths(struct catalog *catalog, const struct plan *plan, struct er
 
 		if (*first == path)
 			err = add_path(catalog, path, &plan->launch, error);
-		if (err == -ENODATA && (i + 1 < plan->replays.count || catalog->all.count)) {
-			fprintf(stderr, "rdmatop: warning: %s\n", error->text);
+		if (err == -ENODATA && (i + 1 < plan->replays.count || catalog->all.count))
 			err = 0;
-		}
 	}
 	tdestroy(named, leave_path);
 	return err;
@@ -123,6 +121,22 @@ static int find_period(struct recording_input *input, const struct plan *plan, s
 	return 0;
 }
 
+/* Each may be that of a host, of which nothing has then been seen. */
+static void name_empty_folders(struct recording_input *input)
+{
+	const strings *empty = &input->catalog.empty;
+	struct error before = input->missing;
+	struct buffer others = { 0 };
+
+	if (!empty->count || !input->catalog.all.count)
+		return;
+	for (size_t i = 1; i < empty->count; i++)
+		buffer_printf(&others, "%s%s", i > 1 ? ", " : ", nor does ", empty->items[i]);
+	error_set(&input->missing, 0, "%s%s%s holds no recording that can be read%s", before.text,
+		  *before.text ? "; and " : "", *empty->items, buffer_string(&others));
+	buffer_free(&others);
+}
+
 int recording_input_open(struct recording_input *input, const struct plan *plan,
 			 struct error *error)
 {
@@ -134,5 +148,8 @@ int recording_input_open(struct recording_input *input, const struct plan *plan,
 	input->fetch_ns = clock_now_ns() - began_ns;
 	if (!plan->hosts.count)
 		err = add_paths(&input->catalog, plan, error);
-	return err || !plan_has_period(plan) ? err : find_period(input, plan, error);
+	if (!err && plan_has_period(plan))
+		err = find_period(input, plan, error);
+	name_empty_folders(input);
+	return err;
 }

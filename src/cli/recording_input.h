@@ -8,7 +8,8 @@
 struct recording_input {
 	struct catalog catalog;
 	struct period period; /* zero for all of it */
-	struct error missing; /* says which part of the period no recording has; or empty */
+	struct error missing; /* says which folders and which part of the period gave nothing; or
+				 empty */
 	struct error refusal; /* for a viewer: says why the period cannot be found; or empty */
 	int64_t fetch_ns;     /* how long the hosts took to cut their excerpts */
 };

@@ -92,6 +92,18 @@ int coverage_name_host(struct coverage *coverage, size_t index, const char *name
 	return 0;
 }
 
+int coverage_note_shortfall(struct coverage *coverage, size_t index, int64_t due_wall_ns)
+{
+	struct covered_host *host = host_at(coverage, index);
+
+	if (!host)
+		return -ENOMEM;
+	host->falls_short = true;
+	if (due_wall_ns)
+		coverage->asked.to_ns = coverage->due_wall_ns = due_wall_ns;
+	return 0;
+}
+
 int coverage_conclude(struct coverage *coverage, strings *unseen)
 {
 	VEC(const char *) further = { 0 };
@@ -102,10 +114,10 @@ int coverage_conclude(struct coverage *coverage, strings *unseen)
 
 	vec_each (host, &coverage->hosts)
 		end_ns = MAX(end_ns, host->until_wall_ns);
-	if (coverage->asked.to_ns != NEVER)
+	if (coverage->due_wall_ns || (coverage->judges_ends && coverage->asked.to_ns != NEVER))
 		end_ns = coverage->asked.to_ns;
 	vec_each (host, &coverage->hosts) {
-		if (coverage->judges_ends)
+		if (coverage->judges_ends || host->falls_short)
 			note_gap(coverage, host, end_ns,
 				 host->interval_ns + coverage->end_slack_ns);
 		if (err || !host->gaps)

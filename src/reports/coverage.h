@@ -5,8 +5,7 @@
 #include "data/filter.h"
 #include "util/moment.h"
 
-/* A recorder that is restarted is back within this time. */
-#define COVERAGE_LEAST_GAP_NS (10 * NS_PER_S)
+#define COVERAGE_LEAST_GAP_NS PERIOD_LEAST_GAP_NS
 
 struct covered_host {
 	char name[HOST_NAME_SIZE];
@@ -15,7 +14,8 @@ struct covered_host {
 	int64_t interval_ns;	 /* that sample's length */
 	struct period first_gap;
 	size_t gaps;
-	bool is_absent; /* its latest frame said why it cannot be read, which is told elsewhere */
+	bool is_absent;	  /* its latest frame said why it cannot be read, which is told elsewhere */
+	bool falls_short; /* its recording ended before it had reached the run's limit */
 };
 
 /* Zero it, and set the first part. */
@@ -26,6 +26,7 @@ struct coverage {
 	int64_t end_slack_ns; /* the hosts' recordings were cut up to this far apart */
 
 	struct observer observer;
+	int64_t due_wall_ns;		/* from coverage_note_shortfall */
 	VEC(struct covered_host) hosts; /* by index */
 };
 
@@ -34,6 +35,12 @@ struct observer *coverage_observer(struct coverage *coverage);
 /* At the end: name each host that was asked about, with or without samples. 0 or -ENOMEM. */
 int coverage_name_host(struct coverage *coverage, size_t index, const char *name,
 		       int64_t resumes_wall_ns);
+
+/*
+ * For a run with -n or --duration: this host's recording ended before its limit. It should have
+ * lasted until due_wall_ns, or with 0 as long as the others. Returns 0 or -ENOMEM.
+ */
+int coverage_note_shortfall(struct coverage *coverage, size_t index, int64_t due_wall_ns);
 
 /* Then append a sentence for each host that lacks a part. */
 int coverage_conclude(struct coverage *coverage, strings *unseen);

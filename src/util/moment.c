@@ -199,6 +199,15 @@ static int refuse(const struct bound *bound, struct period whole, struct error *
 			 text, period_describe(whole).text);
 }
 
+/* True if much of the period lies beyond the recording at this end. 03:00 names a whole minute. */
+static bool overhangs(const struct moment *moment, int64_t by_ns, bool is_in_minute)
+{
+	bool names_minute =
+		moment->kind >= MOMENT_OF_ANY_DAY && !moment->fields.tm_sec && !moment->ns;
+
+	return moment->kind && by_ns >= PERIOD_LEAST_GAP_NS && !(names_minute && is_in_minute);
+}
+
 int period_find(struct period *period, const struct moment *from, const struct moment *to,
 		struct period whole, struct error *message)
 {
@@ -231,8 +240,8 @@ int period_find(struct period *period, const struct moment *from, const struct m
 				 (period->from_ns > whole.to_ns ? from : to)->text,
 				 period_describe(whole).text);
 	*message->text = '\0';
-	if ((from->kind && period->from_ns < loose.from_ns) ||
-	    (to->kind && period->to_ns > loose.to_ns))
+	if (overhangs(from, whole.from_ns - period->from_ns, period->from_ns >= loose.from_ns) ||
+	    overhangs(to, period->to_ns - whole.to_ns, period->to_ns <= loose.to_ns))
 		error_set(message, 0, "a part of that time is missing: %s",
 			  period_describe(whole).text);
 	return 0;

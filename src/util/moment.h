@@ -12,6 +12,9 @@ struct period {
 	int64_t from_ns, to_ns;
 };
 
+/* Less than this is not missing from a period: a recorder that is restarted is back by then. */
+#define PERIOD_LEAST_GAP_NS (10 * NS_PER_S)
+
 #define ALL_TIME ((struct period){ 0, NEVER })
 #define NO_TIME ((struct period){ NEVER, 0 })
 
@@ -24,6 +27,7 @@ struct moment {
 	bool has_zone, is_now;
 	bool lacks_year; /* as in syslog: the one in fields is only a guess from the present */
 	bool has_am_or_pm;
+	bool lacks_am_or_pm; /* It has neither, and its hour is from 1 to 12. */
 	int east_s;
 	enum { SEASON_ANY, SEASON_WINTER, SEASON_SUMMER } season; /* by the local zone's name */
 };

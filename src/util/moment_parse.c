@@ -196,6 +196,8 @@ static const char *parse_clock(struct parser *parser, const char *text)
 	if (parser->has_seconds)
 		rest = parse_fraction(strptime(rest, ":%S", fields), &moment->ns);
 	rest = rest ? parse_am_or_pm(moment, rest) : NULL;
+	moment->lacks_am_or_pm = !moment->has_am_or_pm && !parser->is_iso && fields->tm_hour &&
+				 fields->tm_hour <= 12;
 	return has_minutes || moment->has_am_or_pm ? rest : NULL;
 }
 
@@ -366,14 +368,19 @@ static void lend_zone(struct moment *to, const struct moment *from)
 	to->season = from->season;
 }
 
-/* In 2:50-3:10pm and in '02:50-03:10 UTC', the last word is meant for both ends. */
+/*
+ * In '02:50-03:10 UTC', the zone is meant for both ends. Where only one end says am or pm, as in
+ * 2:50-3:10pm, the other lies in the half of the day that gives the shorter range.
+ */
 static void share_words(struct moment *from, struct moment *to)
 {
+	struct moment *other = to->has_am_or_pm ? from : to;
+	int length_s = (second_of_day(to) - second_of_day(from) + 24 * 3600) % (24 * 3600);
+
 	if (to->kind != MOMENT_OF_ANY_DAY)
 		return;
-	if (to->has_am_or_pm && !from->has_am_or_pm &&
-	    second_of_day(from) + 12 * 3600 <= second_of_day(to))
-		from->fields.tm_hour += 12;
+	if (from->has_am_or_pm != to->has_am_or_pm && other->lacks_am_or_pm && length_s > 12 * 3600)
+		other->fields.tm_hour = (other->fields.tm_hour + 12) % 24;
 	lend_zone(from, to);
 	lend_zone(to, from);
 }

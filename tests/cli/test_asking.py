@@ -227,7 +227,7 @@ def test_an_empty_file_or_folder_hurts_no_other(nodes):
     (nodes / "empty").mkdir()
     done = run("--replay", nodes / "empty", *sorted(nodes.glob("*.rec")), "--json", status=1)
     assert done.stdout.count("\n") == 12
-    assert "empty holds no recording" in done.stderr and "empty.rec: it is empty" in done.stderr
+    assert "empty/ holds no recording" in done.stderr and "empty.rec: it is empty" in done.stderr
 
 
 @pytest.mark.parametrize("ask", [["--from=-20m", "--to=-10m"], ["--from=08:40", "--to=-10m"],

@@ -293,7 +293,11 @@ def folders(tmp_path_factory):
     ("b", "--from=08:10 --to=08:55", "08:30:00 UTC to 2027-01-15 08:55:00"),
     ("c", "--from=08:10 --to=08:55", "08:10:00 UTC to 2027-01-15 08:50:00"),
     ("b", "--from=-10m", ""), ("b", "", "08:30:00"), ("c", "--from=08:10 --to=08:20", ""),
-    ("b", "--from=08:10 --to=08:25", None), ("c", "--from=08:52", None), ("c", "", None)])
+    ("b", "--from=08:10 --to=08:25", None), ("c", "--from=08:52", None), ("c", "", None),
+    ("b", "--from=08:10 --duration=40m", "08:30:00 UTC to 2027-01-15 08:50:00"),
+    ("b", "--duration=40m", "08:30:00 UTC to 2027-01-15 08:40:00"),
+    ("b", "--from=08:10 -n480", "08:30:00 UTC to 2027-01-15 08:50:00"),
+    ("b", "--from=08:10 --duration=20m", None), ("b", "--duration=10m", None), ("c", "-n9", None)])
 def test_a_host_that_lacks_a_part_of_the_period(folders, tmp_path, remote, host, period, lacks):
     def ask(*args, **options):
         return run(*source, *period.split(), *args, env={**os.environ, "TZ": "UTC"}, **options)
@@ -311,3 +315,32 @@ def test_a_host_that_lacks_a_part_of_the_period(folders, tmp_path, remote, host,
     if lacks:
         assert f"warning: nothing of {host} is recorded" in ask("--events").stderr
         assert f"Nothing of {host} is recorded" in ask("--diagnose").stdout.split("Not seen")[1]
+
+
+@pytest.mark.parametrize("host, period, status", [
+    ("b", "--from=08:10 --duration=40m", 1), ("b", "--duration=40m", 0),
+    ("b", "--from=08:29 --to=08:30:55", 1), ("b", "--from=08:29 --to=08:30:05", 0),
+    ("b", "--from=08:29 --to=+115s", 1)])
+def test_a_lone_host_that_ends_too_early(folders, host, period, status):
+    run("--replay", folders / host, *period.split(), "--check", "-q", status=status,
+        env={**os.environ, "TZ": "UTC"})
+
+
+def test_the_frame_that_is_yet_to_come_is_not_missed_at_the_turn_of_a_minute():
+    lines = seal([HEADER, HOST, described_port(), *(frame(at, [0] * 4) for at in range(60))])
+    run("--replay", "-", "--to=2027-01-15 08:01:01", "--check", "-q", input=lines,
+        env={**os.environ, "TZ": "UTC"})
+
+
+@pytest.mark.parametrize("has_lock, paths, is_missed", [
+    (False, ["a", "b"], True), (False, ["b", "a"], True), (True, ["a", "b"], True),
+    (True, ["."], True), (False, ["."], False)])
+def test_a_folder_in_which_nothing_was_recorded(folders, tmp_path, has_lock, paths, is_missed):
+    """A recorder on a full disk leaves only its lock. A job's other subfolders have none."""
+    shutil.copytree(folders / "c", tmp_path / "a")
+    (tmp_path / "b").mkdir()
+    if has_lock:
+        (tmp_path / "b/.rdmatop.lock").touch()
+    said = run("--replay", *(tmp_path / path for path in paths), "--check", "-q",
+               status=int(is_missed)).stderr
+    assert bool(re.search("cannot tell: .*/b/ holds no recording", said)) == is_missed

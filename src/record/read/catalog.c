@@ -35,6 +35,7 @@ void catalog_free(struct catalog *catalog)
 	vec_each (recording, &catalog->all)
 		recording_free(recording);
 	vec_free(&catalog->all);
+	strings_free(&catalog->empty);
 	if (catalog->has_copy)
 		recording_free(&catalog->copy);
 	catalog->has_copy = false;
@@ -135,6 +136,28 @@ static int add_folder(struct catalog *catalog, const char *folder, strings *inne
 	return err;
 }
 
+/* A recorder that has only just begun, or whose disk is full, has left its lock and no segment. */
+static bool has_lock(const char *folder)
+{
+	char path[PATH_MAX + NAME_MAX + sizeof(FOLDER_LOCK_NAME) + 2];
+
+	snprintf(path, sizeof(path), "%s" FOLDER_LOCK_NAME, folder);
+	return !access(path, F_OK);
+}
+
+/* A job's other folders may lie beside those of its hosts, and a disk's root has lost+found. */
+static int add_inner_folder(struct catalog *catalog, const char *folder, struct error *error)
+{
+	size_t before = catalog->parts;
+	bool is_readable = !access(folder, R_OK | X_OK);
+	int err = is_readable ? add_folder(catalog, folder, NULL, error) : 0;
+
+	if (catalog->parts == before &&
+	    (is_readable ? has_lock(folder) : fnmatch("*/lost+found/", folder, 0)))
+		strings_add(&catalog->empty, folder);
+	return err;
+}
+
 /* With the folders in it, as each host may have its own. */
 static int add_tree(struct catalog *catalog, const char *path, struct error *error)
 {
@@ -146,13 +169,14 @@ static int add_tree(struct catalog *catalog, const char *path, struct error *err
 	buffer_printf(&folder, "%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/");
 	err = add_folder(catalog, buffer_string(&folder), &inner, error);
 	vec_each (each, &inner)
-		if (!err && !access(*each, R_OK))
-			err = add_folder(catalog, *each, NULL, error);
-	buffer_text(&folder, FOLDER_LOCK_NAME);
-	/* A recorder that has only just begun has left its lock, and nothing to read. */
-	if (!err && catalog->parts == before && access(buffer_string(&folder), F_OK))
-		err = error_set(error, -ENODATA, "%s holds no recording: make one with --record",
-				path);
+		if (!err)
+			err = add_inner_folder(catalog, *each, error);
+	if (!err && catalog->parts == before) {
+		strings_add(&catalog->empty, buffer_string(&folder));
+		if (!has_lock(buffer_string(&folder)))
+			err = error_set(error, -ENODATA,
+					"%s holds no recording: make one with --record", path);
+	}
 	strings_free(&inner);
 	buffer_free(&folder);
 	return err;

@@ -43,7 +43,8 @@ struct recording {
 /* Zero it to start. */
 struct catalog {
 	VEC(struct recording) all;
-	size_t parts;	    /* The files and segments that have been added. */
+	size_t parts;  /* The files and segments that have been added. */
+	strings empty; /* Folders that were named, or may be a host's, and gave no recording. */
 	struct period span; /* The frames' wall times, once probed; to_ns is 0 without any. */
 	bool is_probed;
 

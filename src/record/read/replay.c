@@ -13,8 +13,11 @@
  * state. The frames up to 03:08 are the lead-in, and the screen reads on from there to 03:12.
  *
  * A file has no segments, so it is read from its start, with all before 03:08 as the lead-in. That
- * is slow, and lasts only until the survey has copied the file into temporary segments (copy.c). A
- * pipe cannot be sought in.
+ * is slow, and lasts only until the survey has copied the file into temporary segments (copy.c).
+ * There is no copy if a folder is replayed beside the file. A pipe cannot be rewound, unless --from
+ * or --to has had it kept in a temporary file.
+ *
+ * A seek forward restarts only if that passes over some frames (can_skip_to), and else reads on.
  */
 #include "record/read/replay.h"
 #include "record/read/merge.h"
@@ -280,7 +283,19 @@ double replay_progress(const struct feed *feed, int64_t *wall_ns)
 
 void replay_name_hosts(const struct feed *feed, struct coverage *coverage)
 {
-	merge_name_hosts(replay_of(feed)->merge, coverage);
+	struct replay *replay = replay_of(feed);
+	const struct replay_config *config = &replay->config;
+	struct period period = config->period;
+	int64_t due_ns = 0;
+
+	merge_name_hosts(replay->merge, coverage);
+	if (replay->end != -ENODATA || (!config->count && !config->duration_ns))
+		return;
+	if (period.from_ns && !config->count)
+		due_ns = period.from_ns + MIN(config->duration_ns, period.to_ns - period.from_ns);
+	for (size_t i = 0; i < coverage->hosts.count; i++)
+		if (i >= replay->hosts.count || !replay->hosts.items[i].done)
+			coverage_note_shortfall(coverage, i, due_ns);
 }
 
 const char *replay_warning(const struct feed *feed)

@@ -33,7 +33,7 @@ void replay_close(struct feed *feed);
 /* From 0 to 1, or UNKNOWN; and the time that it has come to. */
 double replay_progress(const struct feed *feed, int64_t *wall_ns);
 
-/* As merge_name_hosts. */
+/* As merge_name_hosts; and note the hosts that ended before their count or duration. */
 void replay_name_hosts(const struct feed *feed, struct coverage *coverage);
 
 /* Or "". */

@@ -26,7 +26,7 @@ struct entry_point {
 /* True if the segment may hold a part of the period or of its lead-in. */
 bool timeline_wants(const struct timeline *timeline, size_t segment);
 
-/* The last wanted segment that begins by this position, or else the first wanted one. */
+/* The last wanted segment whose name is a second or more before this position, or the first. */
 struct entry_point timeline_find_entry(const struct timeline *timeline, int64_t position_ns);
 
 /* Forget the frames so far: the next one will be the first of this entry point. */
