@@ -76,6 +76,8 @@ static bool select_period(struct options *options, const struct slurm_job *job,
 		options->plan.from = moment_at(ran.from_ns, "the job's start");
 	if (!options->plan.to.kind && ran.to_ns != NEVER)
 		options->plan.to = moment_at(ran.to_ns, "the job's end");
+	else if (!options->plan.to.kind)
+		options->plan.to.is_now = true;
 	return !period_find(&asked.period, &options->plan.from, &options->plan.to, until_now(ran),
 			    &message) &&
 	       !*message.text;

@@ -6,6 +6,9 @@
 #include <search.h>
 #include <unistd.h>
 
+/* A recorder's last frame is up to an interval old, and the hosts' clocks may differ from ours. */
+#define STILL_RECORDING_NS (120 * NS_PER_S)
+
 /* A name with a percent sign in it may also mean just that. */
 static int add_path(struct catalog *catalog, const char *path, const struct launch *launch,
 		    struct error *error)
@@ -117,6 +120,9 @@ static int find_period(struct recording_input *input, const struct plan *plan, s
 	if (check_zone(&plan->from, &from, input->period.from_ns, error) ||
 	    check_zone(&plan->to, &to, input->period.to_ns, error))
 		return -ERANGE;
+	if (!plan->to.kind && plan->to.is_now && !*message.text &&
+	    clock_wall_ns() - input->fetch_ns - span.to_ns > STILL_RECORDING_NS)
+		error_set(&message, 0, "the job still runs, but %s", period_describe(span).text);
 	input->missing = message;
 	return 0;
 }

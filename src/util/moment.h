@@ -24,7 +24,8 @@ struct moment {
 	struct tm fields;
 	int64_t ns; /* the fraction of its second; or how far it lies before the end, or after the
 		       start */
-	bool has_zone, is_now;
+	bool has_zone;
+	bool is_now;	 /* With MOMENT_NONE, this is the open end of a job that still runs. */
 	bool lacks_year; /* as in syslog: the one in fields is only a guess from the present */
 	bool has_am_or_pm;
 	bool lacks_am_or_pm; /* It has neither, and its hour is from 1 to 12. */

@@ -1,12 +1,13 @@
 """Which hosts and times --job takes. The stand-ins print records as Slurm 22.05 does."""
 import os
+import time
 
 import pytest
 
 import support
 from support import run
 from support.cluster import Cluster
-from support.recording import story
+from support.recording import HEADER, HOST, frame, port, seal, story
 
 # A record is STATE|HOSTS|START|END|SUBMIT|NUMBER|ID[|NODES], with times of day in the past.
 STAND_IN = """#!/bin/sh
@@ -139,3 +140,15 @@ def test_released_hosts_are_unknown_without_accounting(slurm, check, status, sai
 
 def test_the_jobs_number_in_a_template_needs_a_job():
     assert "without --job" in run("--hosts=a", "--exec", "srun {job} {}", status=2).stderr
+
+
+@pytest.mark.parametrize("ended_s_ago, status", [(3600, 1), (30, 0)])
+def test_a_running_job_whose_recorders_have_all_stopped(slurm, tmp_path, ended_s_ago, status):
+    start_s = int(time.time()) - ended_s_ago - 60
+    start = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(start_s))
+    (tmp_path / "minute").write_text(seal([HEADER, HOST, port(), *(
+        frame(at, [0] * 4, start_s=start_s) for at in range(61))]))
+    said = run(*Cluster(tmp_path / "cluster").options("")[:4], "--job=7", "--replay",
+               tmp_path / "minute", "--check", "-q", status=status,
+               env=slurm([f"RUNNING|a[1-2]|{start}|NONE|{start}|7|7"], [])).stderr
+    assert ("cannot tell: the job still runs, but" in said) == bool(status)
