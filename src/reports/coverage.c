@@ -110,7 +110,7 @@ int coverage_conclude(struct coverage *coverage, strings *unseen)
 	struct buffer text = { 0 };
 	int64_t end_ns = 0;
 	size_t told = 0;
-	int err = 0;
+	int err = *coverage->left_out.text ? strings_add(unseen, coverage->left_out.text) : 0;
 
 	vec_each (host, &coverage->hosts)
 		end_ns = MAX(end_ns, host->until_wall_ns);

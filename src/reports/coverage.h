@@ -26,7 +26,8 @@ struct coverage {
 	int64_t end_slack_ns; /* the hosts' recordings were cut up to this far apart */
 
 	struct observer observer;
-	int64_t due_wall_ns;		/* from coverage_note_shortfall */
+	struct error left_out; /* a sentence on frames that the replay had to drop; or empty */
+	int64_t due_wall_ns;   /* from coverage_note_shortfall */
 	VEC(struct covered_host) hosts; /* by index */
 };
 

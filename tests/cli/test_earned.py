@@ -344,3 +344,13 @@ def test_a_folder_in_which_nothing_was_recorded(folders, tmp_path, has_lock, pat
     said = run("--replay", *(tmp_path / path for path in paths), "--check", "-q",
                status=int(is_missed)).stderr
     assert bool(re.search("cannot tell: .*/b/ holds no recording", said)) == is_missed
+
+
+@pytest.mark.parametrize("booted_s_later, status", [(0, 0), (40, 1)])
+def test_a_second_machine_of_the_same_name_is_not_vouched_for(tmp_path, booted_s_later, status):
+    for name, later_s in ("a.rec", 0), ("b.rec", booted_s_later):
+        frames = [frame(at, [0] * 4) for at in range(20)]
+        (tmp_path / name).write_text(seal([HEADER, HOST, described_port(), *(
+            {**each, "t": int(each["t"]) - later_s * 10**9} for each in frames)]))
+    said = run("--replay", tmp_path, "--check", "-q", status=status).stderr
+    assert "both hold" in said and bool(re.search("cannot tell: .*b.rec", said)) == bool(status)

@@ -34,6 +34,7 @@ struct merged_host {
 	uint32_t input_epoch, input_file;	 /* As that input counts them. */
 	uint32_t epoch, file;			 /* As the merge counts them, across inputs. */
 	int64_t position_ns, wall_ns, period_ns; /* The times of its last frame. */
+	int64_t boot_wall_ns;	 /* The wall time at which its monotonic clock was 0; or 0. */
 	int64_t resumes_wall_ns; /* Where its first sample after the period begins, or 0. */
 	struct segment_mark mark;
 	struct repeats repeats;
@@ -50,6 +51,7 @@ struct merge {
 	bool has_many_hosts;
 	bool reads_copy; /* The catalog's copy is the only input. */
 	struct error warning;
+	struct error unseen; /* Tells of dropped frames that no other input has. */
 };
 
 static bool comes_before(const struct merge_input *a, const struct merge_input *b)
@@ -225,12 +227,17 @@ static int prime(struct merge *merge, struct merge_input *input, int *fd, struct
 	return err;
 }
 
+static int64_t boot_of(const struct frame *frame)
+{
+	return frame->problem || !frame->wall_ns ? 0 : frame->wall_ns - frame->time_ns;
+}
+
 /* Two recordings of one host at one time would count its traffic twice. */
 static bool is_covered(struct merge *merge, const struct merged_host *host,
 		       const struct merge_input *input)
 {
 	const struct merge_input *other = host->input;
-	int64_t position_ns = input->position_ns;
+	int64_t position_ns = input->position_ns, boot_ns = boot_of(&input->reader.frame);
 
 	if (!other || other == input ||
 	    (position_ns > host->position_ns &&
@@ -243,6 +250,13 @@ static bool is_covered(struct merge *merge, const struct merged_host *host,
 			  "first is read",
 			  other->recording->name, input->recording->name, host->name,
 			  units_local_time(input->reader.frame.wall_ns).text);
+	if (!*merge->unseen.text && boot_ns && host->boot_wall_ns &&
+	    llabs(boot_ns - host->boot_wall_ns) >= SAME_BOOT_NS &&
+	    period_has(input->reader.timeline.period, input->reader.period_ns))
+		error_set(&merge->unseen, 0,
+			  "%.300s is left out where it overlaps, though its clock shows another "
+			  "machine or boot named %s: replay it alone",
+			  input->recording->name, host->name);
 	return true;
 }
 
@@ -292,6 +306,7 @@ static void adopt(struct merge *merge, struct merged_host *host, const struct me
 	host->input_file = frame->file;
 	host->position_ns = frame->position_ns;
 	host->wall_ns = frame->wall_ns;
+	host->boot_wall_ns = boot_of(frame);
 	host->period_ns = input->reader.period_ns;
 	host->mark = input->reader.mark;
 	host->has_left = frame->last || frame->problem;
@@ -431,6 +446,7 @@ void merge_name_hosts(const struct merge *merge, struct coverage *coverage)
 {
 	size_t index = 0;
 
+	coverage->left_out = merge->unseen;
 	vec_each (host, &merge->hosts)
 		coverage_name_host(coverage, index++, host->name, host->resumes_wall_ns);
 	vec_each (input, &merge->inputs) {

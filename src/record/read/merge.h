@@ -37,7 +37,7 @@ bool merge_knows_all_hosts(const struct merge *merge);
 
 double merge_progress(const struct merge *merge);
 
-/* Name the hosts, and each folder that gave no frame at all. */
+/* Name the hosts, each folder that gave no frame at all, and a namesake that was left out. */
 void merge_name_hosts(const struct merge *merge, struct coverage *coverage);
 
 /* What the user should know of the frames that were left out; or "". */

@@ -5,6 +5,9 @@
 #include "record/format/decoder.h"
 #include "record/read/catalog.h"
 
+/* Frames are of one boot of one machine if their two clocks are as far apart, within this. */
+#define SAME_BOOT_NS NS_PER_S
+
 /* renaming.c. Zero it to start. */
 struct renaming {
 	char name[HOST_NAME_SIZE]; /* The name in the folder's last segment, when reading began. */

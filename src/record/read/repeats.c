@@ -8,8 +8,6 @@
 /* A clock that says less than 2020 has not been set, and may say the same after every boot. */
 #define EARLIEST_SET_CLOCK_NS (1577836800 * NS_PER_S)
 
-#define SAME_BOOT_NS NS_PER_S
-
 struct read_stretch {
 	int64_t from_ns, to_ns; /* By the monotonic clock. */
 	int64_t boot_wall_ns;	/* The wall time at which that clock was 0. */
