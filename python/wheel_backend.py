@@ -1,4 +1,4 @@
-"""Builds the package for pip, with the C library inside, where no index can be reached."""
+"""Builds the package for pip, with the program and the library inside, where no index can be reached."""
 from __future__ import annotations
 
 import base64
@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 VERSION = re.findall(r'RDMATOP_RELEASE "(.*)"', (ROOT / "src/util/base.h").read_text())[0]
 NAME = f"rdmatop-{VERSION}"
 LIBRARY = "librdmatop.so.0"
+PROGRAM = "rdmatop"
 METADATA = f"""Metadata-Version: 2.2
 Name: rdmatop
 Version: {VERSION}
@@ -31,13 +32,14 @@ Root-Is-Purelib: false
 SOURCES = ("LICENSE", "Makefile", "include", "pyproject.toml", "python", "src", "tests/tests.mk")
 
 
-def build_library(folder: str, *settings: str) -> Path:
+def build(folder: str, *settings: str) -> list[Path]:
+    """Returns the paths of the library and of the program."""
+    targets = [f"{folder}/{name}" for name in (LIBRARY, PROGRAM)]
     # A make that runs pip would pass on its own flavour of build.
     subprocess.run(["make", "-s", f"-j{min(len(os.sched_getaffinity(0)), 16)}", "STATIC=",
-                    f"BUILD={folder}", "PACKAGES=$(LIBRARY_PACKAGES)", *settings,
-                    f"{folder}/{LIBRARY}"], cwd=ROOT, env={**os.environ, "MAKEFLAGS": ""},
-                   check=True)
-    return ROOT / folder / LIBRARY
+                    f"BUILD={folder}", *settings, *targets], cwd=ROOT,
+                   env={**os.environ, "MAKEFLAGS": ""}, check=True)
+    return [ROOT / target for target in targets]
 
 
 def record_of(name: str, content: bytes) -> str:
@@ -50,12 +52,13 @@ def write_wheel(wheel_directory: str, contents: dict[str, bytes]) -> str:
     info = f"{NAME}.dist-info"
     files = {**contents, f"{info}/METADATA": METADATA.encode(),
              f"{info}/LICENSE": (ROOT / "LICENSE").read_bytes(),
+             f"{info}/entry_points.txt": b"[console_scripts]\nrdmatop = rdmatop.__main__:main\n",
              f"{info}/WHEEL": f"{WHEEL}Tag: {tag}\n".encode()}
     record = "".join(record_of(*file) for file in files.items()) + f"{info}/RECORD,,\n"
     with zipfile.ZipFile(Path(wheel_directory, f"{NAME}-{tag}.whl"), "w") as wheel:
         for name, content in {**files, f"{info}/RECORD": record.encode()}.items():
             entry = zipfile.ZipInfo(name)
-            entry.external_attr = 0o100644 << 16
+            entry.external_attr = (0o100755 if name == f"rdmatop/{PROGRAM}" else 0o100644) << 16
             wheel.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return f"{NAME}-{tag}.whl"
 
@@ -65,15 +68,15 @@ def build_wheel(wheel_directory: str, config_settings: object = None,
     package = ROOT / "python/rdmatop"
     with tempfile.TemporaryDirectory() as folder:
         paths = [*sorted(package.glob("*.py")), package / "py.typed",
-                 build_library(folder, "LDFLAGS+=-s")]
+                 *build(folder, "LDFLAGS+=-s")]
         return write_wheel(wheel_directory,
                            {f"rdmatop/{path.name}": path.read_bytes() for path in paths})
 
 
 def build_editable(wheel_directory: str, config_settings: object = None,
                    metadata_directory: object = None) -> str:
-    """In a checkout, the package loads the library from where make puts it."""
-    build_library("build/release")
+    """In a checkout, the package finds the program and the library where make puts them."""
+    build("build/release")
     return write_wheel(wheel_directory, {"rdmatop.pth": os.fsencode(ROOT / "python") + b"\n"})
 
 

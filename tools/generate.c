@@ -137,6 +137,11 @@ static void print_link_keys(void)
 	print_columns(&link_columns);
 }
 
+static void print_peer_keys(void)
+{
+	print_columns(&peer_columns);
+}
+
 static void print_process_keys(void)
 {
 	print_columns(&process_columns);
@@ -274,25 +279,16 @@ static const struct part {
 	const char *name;
 	void (*print)(void);
 } parts[] = {
-	{ "options", print_options },
-	{ "keys", print_keys },
-	{ "port facts", print_port_facts },
-	{ "gpu facts", print_gpu_facts },
-	{ "host facts", print_host_facts },
-	{ "port keys", print_port_keys },
-	{ "port columns", print_port_columns },
-	{ "gpu keys", print_gpu_keys },
-	{ "link keys", print_link_keys },
-	{ "process keys", print_process_keys },
-	{ "qp keys", print_qp_keys },
-	{ "findings", print_findings },
-	{ "finding keys", print_finding_keys },
-	{ "event keys", print_event_keys },
-	{ "events", print_events },
-	{ "metrics", print_metrics },
-	{ "bash", completions_print_bash },
-	{ "zsh", completions_print_zsh },
-	{ "fish", completions_print_fish },
+	{ "options", print_options },		{ "keys", print_keys },
+	{ "port facts", print_port_facts },	{ "gpu facts", print_gpu_facts },
+	{ "host facts", print_host_facts },	{ "port keys", print_port_keys },
+	{ "port columns", print_port_columns }, { "gpu keys", print_gpu_keys },
+	{ "link keys", print_link_keys },	{ "peer keys", print_peer_keys },
+	{ "process keys", print_process_keys }, { "qp keys", print_qp_keys },
+	{ "findings", print_findings },		{ "finding keys", print_finding_keys },
+	{ "event keys", print_event_keys },	{ "events", print_events },
+	{ "metrics", print_metrics },		{ "bash", completions_print_bash },
+	{ "zsh", completions_print_zsh },	{ "fish", completions_print_fish },
 };
 
 static bool print_part(const char *name)

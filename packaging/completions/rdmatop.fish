@@ -40,7 +40,7 @@ complete -c rdmatop -l events -d 'Print the event log instead of samples, as tab
 complete -c rdmatop -l summary -d 'Print one report for the whole run or period'
 complete -c rdmatop -l command-report -d 'Print only the report of the COMMAND that a recording was made with, as table or json'
 complete -c rdmatop -l counters -d 'Add every raw counter'
-complete -c rdmatop -l processes -d 'Add the processes and their packet rates'
+complete -c rdmatop -l processes -d 'Add the processes and the peers, with their packet rates'
 complete -c rdmatop -l qps -d 'Add the processes with their queue pairs'
 complete -c rdmatop -l qp-rate -x -d 'Read at most N queue pairs a second on each device'
 complete -c rdmatop -l gpus -d 'Add the GPUs, with their links'

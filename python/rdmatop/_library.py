@@ -42,12 +42,17 @@ _SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
 }
 
 
+def built_file(name: str) -> str | None:
+    """The wheel's own copy, or else the checkout's."""
+    package = Path(__file__).resolve().parent
+    paths = (package / name, package.parent.parent / "build/release" / name)
+    return next((str(path) for path in paths if path.exists()), None)
+
+
 @functools.lru_cache(maxsize=None)
 def load() -> ctypes.CDLL:
-    """The wheel's own copy; or else the checkout's, or the system's. Raises OSError."""
-    package = Path(__file__).resolve().parent
-    paths = (package / NAME, package.parent.parent / "build/release" / NAME)
-    library = ctypes.CDLL(next((str(path) for path in paths if path.exists()), NAME))
+    """Without a copy of our own, the system's. Raises OSError."""
+    library = ctypes.CDLL(built_file(NAME) or NAME)
     for name, (result, arguments) in _SIGNATURES.items():
         function = getattr(library, f"rdmatop_{name}", None)
         if function is None:

@@ -9,6 +9,9 @@ from typing import Any, Dict, Mapping
 class Traffic:
     """The sum over the ports, each of which is in ports under its label, such as mlx5_0/1.
 
+    rails is the same sum over the rails alone, without a storage or a front-end port. A port has
+    no rails of its own.
+
     A margin says how far off the bytes may be. Errors are known only with errors=True. A rate
     is None, though its bytes are known, if the span was too short to tell them from the traffic
     around it, or if the link cannot have carried them in its time.
@@ -30,6 +33,7 @@ class Traffic:
     link_errors: int | None = None
     app_errors: int | None = None
     ports: Mapping[str, Traffic] = dataclasses.field(default_factory=dict, repr=False)
+    rails: Traffic | None = dataclasses.field(default=None, repr=False)
 
     def as_dict(self) -> dict[str, float]:
         """The known numbers, as a logger takes them."""
@@ -46,7 +50,7 @@ class Traffic:
 
 
 _NUMBERS = [field.name for field in dataclasses.fields(Traffic)
-            if field.name not in ("estimated", "ports")]
+            if field.name not in ("estimated", "ports", "rails")]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,14 +90,15 @@ class _UnknownPorts(Dict[str, Traffic]):
 def unknown_traffic(wall_s: float, estimated: bool = False) -> Traffic:
     ports = _UnknownPorts()
     ports.wall_s = wall_s
-    return Traffic(wall_s, estimated, ports=ports)
+    return Traffic(wall_s, estimated, ports=ports, rails=Traffic(wall_s, estimated))
 
 
 def traffic_of(found: Mapping[str, Any]) -> Traffic:
     shared = {key: found[key] for key in ("wall_s", "estimated")}
     ports = {f"{port['device']}/{port['port']}": traffic_of({**shared, **port})
              for port in found.get("ports", ())}
-    return Traffic(estimated=found["estimated"], ports=ports,
+    rails = traffic_of({**shared, **found["rails"]}) if "rails" in found else None
+    return Traffic(estimated=found["estimated"], ports=ports, rails=rails,
                    **{name: found[name] for name in _NUMBERS})
 
 

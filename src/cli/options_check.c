@@ -115,10 +115,10 @@ static int check_outputs(const struct options *options, struct error *error)
 	if (format == &format_csv || format == &format_perfetto ||
 	    options_have(options, OPTION_EVENTS))
 		unshown = BIT(COUNTERS);
-	if (unshown || format == &format_prometheus || options->plan.command ||
-	    options_have(options, OPTION_SUMMARY) ||
-	    (!format && options_have(options, OPTION_LISTEN)))
+	if (unshown || options->plan.command || options_have(options, OPTION_SUMMARY))
 		unshown |= BIT(PROCESSES) | BIT(QPS);
+	if (format == &format_prometheus || (!format && options_have(options, OPTION_LISTEN)))
+		unshown |= BIT(QPS);
 	if (options_have(options, OPTION_DIAGNOSE))
 		unshown = BIT(COUNTERS) | BIT(QPS);
 	if (given_among(options, unshown) && !options_have(options, OPTION_RECORD))

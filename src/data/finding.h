@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/entity.h"
+#include "data/services.h"
 
 #define FINDING_MOST_EVIDENCE 6
 
@@ -14,6 +15,7 @@ struct finding {
 	enum severity severity;
 	uint32_t counter; /* the entity's that is behind it, or NO_COUNTER */
 	bool is_total; /* of a rise since an earlier recording; its evidence is that and the time */
+	enum holder holder; /* of the host's QPs, for its hint */
 	int64_t since_wall_ns, seen_wall_ns;
 	int64_t held_ns; /* since it was last seen, if it only stays so as not to flicker; or 0 */
 	double evidence[FINDING_MOST_EVIDENCE]; /* as its rule names them; each may be UNKNOWN */

@@ -33,6 +33,7 @@ static void stamp(const struct rule_context *context, const struct subject *subj
 		  struct finding *finding)
 {
 	finding->entity = subject->entity;
+	finding->holder = holder_of(&context->sample->qp_snapshots);
 	finding->seen_wall_ns = context->frame->wall_ns;
 	/* A job's verdict knows when its trouble began. */
 	if (!finding->since_wall_ns)

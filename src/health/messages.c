@@ -102,6 +102,8 @@ const char *finding_hint(const struct finding *finding)
 	/* A rule that ports share has its hint in their words. */
 	if (counter && counter->origin == ORIGIN_GPU && counter->def->check)
 		return counter->def->check;
+	if (rules[finding->rule].hint_for[finding->holder])
+		return rules[finding->rule].hint_for[finding->holder];
 	if (rules[finding->rule].hint)
 		return rules[finding->rule].hint;
 	return counter && counter->def->check ? counter->def->check : "Open the port's counters.";

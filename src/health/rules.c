@@ -79,7 +79,7 @@ const struct rule rules[RULE_COUNT] = {
 	[RULE_PCIE_STALLS] = {
 		.name = "pcie_stalls", .id = FINDING_PCIE_ERRORS, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 20, .per_s = 0.75,
 		PLAIN_RATE_MESSAGE,
-		.hint = "Check ACS, the IOMMU and relaxed ordering, and that the job uses the GPU and memory nearest to the adapter.",
+		.hint = "Check ACS, the IOMMU and relaxed ordering, and that the program uses the memory, and any GPU, nearest to the adapter.",
 		.when = "Seconds in which the adapter stalled on PCIe",
 		.reason = "A burst stalls now and then. Stalls in most seconds mean that the bus is the limit." },
 	[RULE_MODULE_HOT] = {
@@ -311,7 +311,9 @@ const struct rule rules[RULE_COUNT] = {
 		.for_s = 5,
 		.message = "Idle while %g of %g like rails carry %n Gb/s each",
 		.evidence = { "busy_peers", "peers", "peer_gbps" },
-		.hint = "The job may not be using this rail: check NCCL_IB_HCA or UCX_NET_DEVICES, and whether a rank has hung.",
+		.hint = "Check which ports the job or the storage service is set to use. --processes shows who has connections on this one.",
+		.hint_for[HOLDER_JOB] = "The job may not be using this rail: check NCCL_IB_HCA or UCX_NET_DEVICES, and whether a rank has hung.",
+		.hint_for[HOLDER_STORAGE] = "This storage path carries nothing. Check that the clients are connected to it, and their multipath policy.",
 		.when = "For 5 s a rail is idle while at least three quarters of three or more others are busy; an info if it has never been busy, unless the busy rails' job has QPs on it or it is busy on most hosts",
 		.reason = "Busy is 1% of the link's speed, and idle 1% of the busy ports' traffic. A job may use only some of the GPUs. The rate is that of the busier direction." },
 	[RULE_SATURATED] = {

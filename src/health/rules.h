@@ -91,8 +91,9 @@ struct rule {
 	const char *message;
 	const char *evidence[FINDING_MOST_EVIDENCE]; /* the names of its numbers, in JSON and in
 							saved state */
-	const char *title;  /* on the screen and in traces, where that is not its id */
-	const char *hint;   /* unless the counter has its own */
+	const char *title; /* on the screen and in traces, where that is not its id */
+	const char *hint;  /* unless the counter has its own */
+	const char *hint_for[HOLDER_COUNT]; /* optional: in its place, by who holds the QPs */
 	const char *when;   /* the condition in words, for rules without thresholds of rate */
 	const char *reason; /* why the thresholds are what they are */
 	enum finding_id id;

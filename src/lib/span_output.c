@@ -68,13 +68,39 @@ void span_put_traffic(struct buffer *out, const struct port_amounts *total,
 	put_rates(out, rates_gbps[0], rates_gbps[1]);
 }
 
-static void put_ports(struct buffer *out, const port_amounts_list *ports, int64_t wall_ns)
+static void put_total(struct buffer *out, const port_amounts_list *ports, int64_t wall_ns)
 {
 	struct port_amounts total = amounts_total(ports);
 
 	json_put_columns(out, &amounts, &total);
 	put_rates(out, amounts_total_gbps(ports, 0, wall_ns),
 		  amounts_total_gbps(ports, 1, wall_ns));
+}
+
+/* With the lock held. An exact span has a reader of its own, which knows no roles. */
+static bool is_rail(const struct rdmatop *monitor, const struct entity *entity)
+{
+	size_t held = sample_buffer_held(&monitor->samples);
+
+	if (held)
+		vec_each (port, &sample_buffer_at(&monitor->samples, held - 1)->ports)
+			if (!strcmp(port->entity->label, entity->label))
+				return port->role == PORT_ROLE_RAIL;
+	return false;
+}
+
+static void put_ports(struct buffer *out, const struct rdmatop *monitor,
+		      const port_amounts_list *ports, int64_t wall_ns)
+{
+	port_amounts_list rails = { 0 }; /* their entities are borrowed */
+
+	put_total(out, ports, wall_ns);
+	vec_each (port, ports)
+		out->failed |= is_rail(monitor, port->entity) && vec_push(&rails, *port);
+	json_open(out, "rails", '{');
+	put_total(out, &rails, wall_ns);
+	json_close(out, '}');
+	vec_free(&rails);
 	json_open(out, "ports", '[');
 	vec_each (port, ports) {
 		json_open(out, NULL, '{');
@@ -102,7 +128,9 @@ const char *rdmatop_span_json(rdmatop *monitor, rdmatop_span *span)
 	json_put_signed(&span->json, "start_ns", span->open.start_ns);
 	json_put_signed(&span->json, "end_ns", span->end_ns);
 	json_put_number(&span->json, "wall_s", seconds(wall_ns));
-	put_ports(&span->json, &span->ports, wall_ns);
+	pthread_mutex_lock(&monitor->lock);
+	put_ports(&span->json, monitor, &span->ports, wall_ns);
+	pthread_mutex_unlock(&monitor->lock);
 	json_close(&span->json, '}');
 	buffer_string(&span->json);
 	return FAIL_SYSTEM(span->json.failed ? -ENOMEM : 0, "cannot write the span")
@@ -112,6 +140,7 @@ const char *rdmatop_span_json(rdmatop *monitor, rdmatop_span *span)
 
 /* What is written of a row. */
 struct span_report {
+	const struct rdmatop *monitor;
 	struct buffer out;
 	struct grid grid;
 	port_amounts_list ports;
@@ -191,7 +220,7 @@ static void put_row_json(struct span_report *report, const struct span_row *row)
 		json_close(out, '}');
 	}
 	json_close(out, '}');
-	put_ports(out, &report->ports, report->wall_ns);
+	put_ports(out, report->monitor, &report->ports, report->wall_ns);
 	json_close(out, '}');
 }
 
@@ -295,7 +324,7 @@ static void put_rows(struct span_report *report, const struct rdmatop *monitor, 
 
 int rdmatop_write_spans(rdmatop *monitor, enum rdmatop_format format, int fd)
 {
-	struct span_report report = { .wall_ns = 0 };
+	struct span_report report = { monitor };
 	int err = monitor_check(monitor);
 
 	if (err)

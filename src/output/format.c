@@ -20,6 +20,12 @@ void writer_skip(struct writer *writer, const struct sample *sample)
 		writer->out.failed |= backlog_keep(&writer->backlog, sample) != 0;
 }
 
+void writer_gather_processes(struct writer *writer, const struct sample *sample)
+{
+	writer->out.failed |= process_rows_of(sample, &writer->processes) ||
+			      peer_rows_of(&writer->processes, &writer->peers);
+}
+
 void writer_sample(struct writer *writer, const struct sample *sample)
 {
 	const struct format *format = writer->format;
@@ -52,5 +58,6 @@ void writer_free(struct writer *writer)
 	writer_end(writer);
 	buffer_free(&writer->out);
 	vec_free(&writer->processes);
+	vec_free(&writer->peers);
 	backlog_free(&writer->backlog);
 }

@@ -19,7 +19,8 @@ struct writer {
 	struct format_options options;
 	struct buffer out;	/* the caller empties it, and checks out.failed */
 	uint64_t samples;	/* written so far */
-	process_rows processes; /* room that is kept between samples */
+	process_rows processes; /* these two are kept between samples, to save allocations */
+	peer_rows peers;
 	struct backlog backlog;
 	void *state; /* the format's */
 };
@@ -50,6 +51,9 @@ const struct format *format_find(const char *name);
 /* The formats that write --inventory as a table, JSON or CSV, and --topology as the first two. */
 const struct format *format_topology_as(const struct format *format);
 const struct format *format_inventory_as(const struct format *format);
+
+/* Fill the writer's processes and peers with the sample's. */
+void writer_gather_processes(struct writer *writer, const struct sample *sample);
 
 void writer_sample(struct writer *writer, const struct sample *sample);
 

@@ -324,6 +324,25 @@ static void put_host_up(struct exposition *at, int unused)
 	put_gauge(at, at->many_hosts ? !at->sample->problem : UNKNOWN);
 }
 
+static void put_peers(struct exposition *at, int column)
+{
+	if (!at->writer->options.processes)
+		return;
+	writer_gather_processes(at->writer, at->sample);
+	vec_each (peer, &at->writer->peers) {
+		struct cell cell = column_get(&peer_column[column], peer);
+
+		if (cell.kind == CELL_UNKNOWN)
+			continue;
+		begin_series(at);
+		put_label(at, "device", peer->entity->text[PORT_DEVICE]);
+		put_label(at, "port", units_integer(peer->entity->number).text);
+		put_label(at, "address", peer->address);
+		put_label(at, "service", peer->service);
+		end_series(at, units_precise(cell.number));
+	}
+}
+
 static void put_unknown(struct exposition *at, int unused)
 {
 	put_gauge(at, sample_has_unknown(at->sample));
@@ -338,6 +357,9 @@ const struct metric metrics[] = {
 	{ "rdmatop_unknown", "gauge", NULL, "1 while something on the host cannot be seen, so that a check could not pass", put_unknown, 0, true },
 	{ "rdmatop_finding", "gauge", "id, severity", "1 for each current finding about the host", put_findings, 0, true },
 	{ "rdmatop_findings_total", "counter", "id, severity", "The times that a finding about the host, or unreachable, has been raised", put_raised, FINDING_PORTS_MISSING, true },
+	{ "rdmatop_peer_qps", "gauge", "device, port, address, service", "With --processes, the QPs that are connected to a peer", put_peers, PEER_QPS, true },
+	{ "rdmatop_peer_send_packets_per_second", "gauge", "device, port, address, service", "With --processes, the packets of this host's requests to a peer", put_peers, PEER_SQ_PPS, true },
+	{ "rdmatop_peer_receive_packets_per_second", "gauge", "device, port, address, service", "With --processes, the packets of a peer's requests to this host", put_peers, PEER_RQ_PPS, true },
 	{ "rdmatop_port_info", "gauge", "netdev, link_layer, driver, firmware, pci_address, bytes_source", "Always 1", put_port_info, 0 },
 	{ "rdmatop_port_facts_info", "gauge", "the port's facts", "Always 1", put_facts, OF_PORT },
 	{ "rdmatop_port_role", "gauge", "role", "Always 1", put_role, 0 },

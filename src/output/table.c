@@ -178,12 +178,17 @@ static void put_processes(struct writer *writer, struct grid *grid, const struct
 
 	usual[0].audience = writer->options.gpus ? FOR_PEOPLE : FOR_SCREEN;
 	memcpy(usual + 1, process_column, sizeof(process_column));
-	out->failed |= process_rows_of(sample, &writer->processes) != 0;
+	writer_gather_processes(writer, sample);
 	buffer_text(out, "\n");
 	ADD_ROWS(writer, TABLE_PROCESSES, (&(struct columns){ usual, ARRAY_SIZE(usual) }),
 		 &writer->processes);
 	grid_print(grid, out, 0);
 	process_notes(sample, out);
+	if (writer->peers.count) {
+		buffer_text(out, "\n");
+		ADD_ROWS(writer, TABLE_PEERS, &peer_columns, &writer->peers);
+		grid_print(grid, out, 0);
+	}
 	vec_each (row, &writer->processes)
 		if (writer->options.qps && row->process->qp_count)
 			put_qps(out, grid, row);

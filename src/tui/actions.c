@@ -62,7 +62,7 @@ void action_back(struct ui *ui, int unused)
 	else if (ui->view != ui->views[ui->view]->tab)
 		ui_show(ui, ui->views[ui->view]->tab);
 	else
-		ui_show(ui, ui_is_tab(ui, VIEW_HOSTS) ? VIEW_HOSTS : VIEW_PORTS);
+		ui_show(ui, ui_is_cluster(ui) ? VIEW_HOSTS : VIEW_PORTS);
 }
 
 void action_select(struct ui *ui, int index)

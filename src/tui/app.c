@@ -128,7 +128,7 @@ static void loop(struct ui *ui, struct terminal *terminal, const struct tui_conf
 		    now_ns >= ui->playback.hidden_until_ns) {
 			ui_refresh(ui);
 			/* A recording shows only as it is read that it has many hosts. */
-			if (!offered_hosts && ui_is_tab(ui, VIEW_HOSTS)) {
+			if (!offered_hosts && ui_is_cluster(ui)) {
 				ui_show(ui, VIEW_HOSTS);
 				offered_hosts = true;
 			}

@@ -115,7 +115,8 @@ static void draw_top_line(const struct ui *ui, struct area area)
 	if (demo)
 		pen_text(&pen, STYLE_WARNING, "DEMO  ");
 	if (ui->view == VIEW_HOSTS) {
-		pen_printf(&pen, STYLE_PLAIN, "%zu hosts  ", ui_host_count(ui));
+		pen_printf(&pen, STYLE_PLAIN, "%zu host%s  ", ui_host_count(ui),
+			   ui_host_count(ui) == 1 ? "" : "s");
 	} else if (*name && strcmp(name, "demo") != 0) {
 		pen_left(&pen, STYLE_PLAIN, MIN(draw_width(&ui->theme, name), area.width / 4),
 			 name);

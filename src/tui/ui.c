@@ -86,6 +86,7 @@ void ui_free(struct ui *ui)
 	}
 	vec_free(&ui->rails);
 	vec_free(&ui->processes);
+	vec_free(&ui->peers);
 	cluster_state_free(&ui->state);
 }
 
@@ -250,10 +251,17 @@ void ui_draw_empty(const struct ui *ui, struct area area, const char *why)
 	draw_paragraph(&ui->theme, area, STYLE_DIM, why);
 }
 
+bool ui_is_cluster(const struct ui *ui)
+{
+	return ui_host_count(ui) > 1 || (ui->feed->hosts && ui->feed->hosts->count);
+}
+
 bool ui_is_tab(const struct ui *ui, enum view_id view)
 {
+	/* A single node with GPUs has the Hosts tab too, so that the tabs' numbers have no gap. */
 	if (view == VIEW_HOSTS)
-		return ui_host_count(ui) > 1 || (ui->feed->hosts && ui->feed->hosts->count);
+		return ui_is_cluster(ui) || ui->view == VIEW_HOSTS || ui_has_gpus(ui) ||
+		       ui->views[ui->view]->tab == VIEW_GPUS;
 	if (view == VIEW_GPUS)
 		return ui_has_gpus(ui) || ui->views[ui->view]->tab == VIEW_GPUS;
 	return ui->views[view]->tab == view && view < VIEW_HELP;

@@ -21,6 +21,7 @@ enum view_id {
 	VIEW_DETAIL,
 	VIEW_GPU,
 	VIEW_QPS,
+	VIEW_PEERS,
 	VIEW_EVENTS,
 	VIEW_HELP,
 	VIEW_COLUMNS, /* these two are pickers */
@@ -138,6 +139,7 @@ struct ui {
 	/* Leave to read QPs at a risk. It lasts for one visit to one host's Processes tab. */
 	enum { QP_CONSENT_NONE, QP_CONSENT_ASKED, QP_CONSENT_GIVEN } qp_consent;
 	process_rows processes;
+	peer_rows peers;
 	struct rows rows, side_rows; /* of the view's own table, and of one beside it */
 	struct rows panel_rows[PANEL_COUNT];
 	bool events_repeat;
@@ -176,7 +178,8 @@ const struct host_state *ui_host(const struct ui *ui);
 const struct host_state *ui_host_at(const struct ui *ui, uint32_t host);
 size_t ui_host_count(const struct ui *ui);
 bool ui_has_many_hosts(const struct ui *ui);
-bool ui_has_gpus(const struct ui *ui); /* on the chosen host */
+bool ui_is_cluster(const struct ui *ui); /* also with a single one of --hosts */
+bool ui_has_gpus(const struct ui *ui);	 /* on the chosen host */
 const char *ui_host_name(const struct ui *ui, uint32_t host);
 
 #define ui_list(ui) (&(ui)->lists[(ui)->view])

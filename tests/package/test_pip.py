@@ -2,6 +2,7 @@
 import email
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
@@ -49,6 +50,11 @@ def files_in_use(python):
         say([line.split()[-1] for line in open("/proc/self/maps") if "librdmatop" in line][0])
         """, python=python, env=CLEAN, cwd="/")
     assert said[0] == [True, True]
+    for start in [python, "-m", "rdmatop"], [python.with_name("rdmatop")]:
+        done = subprocess.run([*start, "--demo", "--", "grep", "SigIgn", "/proc/self/status"],
+                              env=CLEAN, cwd="/", capture_output=True, text=True, check=True)
+        assert "mlx5_0/1" in done.stderr
+        assert not int(done.stdout.split()[1], 16) >> signal.SIGPIPE - 1 & 1
     return said[1:]
 
 

@@ -331,3 +331,14 @@ def test_the_example_runs(tmp_path):
         say(text.getvalue())
         """, ROOT / "examples/spans.py", "--demo", tmp_path / "trace")
     assert "all_reduce bytes=1048576: 3 times" in said[0] and (tmp_path / "trace").exists()
+
+
+def test_the_rails_total_leaves_out_the_storage_port():
+    said, _ = program("""
+        with rdmatop.Monitor(demo=True, required=True) as monitor:
+            with monitor.span("x") as span:
+                time.sleep(0.05)
+            for each in span, monitor.summary()[0].total:
+                say([each.rx_bytes, each.rails.rx_bytes, each.ports["mlx5_8/1"].rx_bytes])
+        """)
+    assert len(said) == 2 and all(0 < storage == whole - rails for whole, rails, storage in said)

@@ -40,7 +40,7 @@ def test_one_bad_rail_among_2048_stands_out(tmp_path):
     with replay(tmp_path, 256, {"gpu137": steady(*FULL[:5], None, 320, 320)}) as terminal:
         text = terminal.expect("256 hosts.*END", "1 fault, 255 ok", "worst of 4 hosts",
                                r"^X gpu137 +fault +7 +2240.0 +2240.0 +▅▅▅▅▅X▅▅ ",
-                               "^  mlx5_5/1: The link is down", r"^ +gpu001 +gpu\d+")
+                               "^  mlx5_5/1: The link was up and is now DOWN", r"^ +gpu001 +gpu\d+")
         assert host_rows(text)[:2] == [("gpu137", "fault"), ("gpu001", "ok")]
         assert marks_in_map(text) == {"mlx5_5": [136 // 4]}
         terminal.resize(280, 50)

@@ -77,3 +77,14 @@ def test_a_route_without_input_says_what_to_do(tmp_path):
         terminal.expect("deaf +ok")
         terminal.press("2")
         terminal.expect(r"passes\s+no\s+input")
+
+
+def test_the_peers_have_a_panel_and_a_list():
+    with Terminal("--demo", "-i", "100ms") as terminal:
+        terminal.expect("mlx5_0/1")
+        terminal.press("2")
+        terminal.expect("COMMAND", r"192\.0\.2\.40 +NVMe-oF +mlx5_8/1 +8 +\d")
+        terminal.press("P")
+        terminal.expect(r"192\.0\.2\.40 +NVMe-oF", without="COMMAND")
+        terminal.press("Escape")
+        terminal.expect("COMMAND")

@@ -39,7 +39,7 @@ def test_resizing_drops_whole_columns_and_says_when_it_is_too_small():
         terminal.resize(1, 1)
         terminal.press("j", "Enter", "s", "1")
         terminal.resize(132, 43)
-        assert len(port_rows(terminal.expect("DROP/s", r"^\? help"))) == 9
+        assert len(port_rows(terminal.expect("HISTORY", r"^\? help"))) == 9
 
 
 @pytest.mark.parametrize("size", [(40, 8), (41, 13), (73, 20), (150, 9), (250, 70)], ids=str)

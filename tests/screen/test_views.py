@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from support.recording import HEADER, HOST, frame, port, seal
 from support.terminal import Terminal, port_rows
 
 DEMO = ("--demo", "-i", "100ms")
@@ -46,7 +47,8 @@ def test_the_event_log_goes_back_to_where_it_was_opened(demo):
 def test_tabs_and_going_back(demo):
     for key, shown in [("3", "No findings"), ("e", "Events.*\n+ +Nothing has happened"),
                        ("Escape", "No findings"), ("2", "COMMAND"), ("1", "TX pps"),
-                       ("Tab", "COMMAND"), ("Tab", "No findings"), ("Tab", "NEAREST"),
+                       ("Tab", "COMMAND"), ("Tab", "No findings"), ("Tab", "RAILS"),
+                       ("Tab", "NEAREST"),
                        ("Tab", "TX pps"), ("Enter", "COUNTER"), ("?", "─ Help"),
                        ("?", "COUNTER"), ("Escape", "TX pps"), ("F1", "─ Help"),
                        ("BSpace", "TX pps")]:
@@ -240,3 +242,17 @@ def test_hostile_names_do_not_reach_the_terminal(tree):
         terminal.expect(r"a.\[2Jb/1 +ACTIVE", "c.d/1 +ACTIVE", "网卡/1 +ACTIVE", "xxx.* ACTIVE")
         terminal.press("j", "j", "Enter")
         terminal.expect("─ xxx", "COUNTER", "LIVE")
+
+
+@pytest.mark.parametrize("counter, step, title", [("port_xmit_wait", 10**8, "WAIT/s"),
+                                                  ("symbol_error", 100, "LINK/s")])
+def test_a_column_that_shows_trouble_is_kept_on_a_narrow_screen(tmp_path, counter, step, title):
+    (tmp_path / "rec").write_text(seal([
+        HEADER, HOST, port(counters=[*PMA_TRAFFIC, counter]),
+        *(frame(at, [at * 10**9] * 4 + [at * step]) for at in range(20))]))
+    with Terminal("--replay", tmp_path / "rec", size=(60, 24)) as terminal:
+        terminal.expect("REPLAY")
+        terminal.press("]")
+        terminal.expect("END", title, without="DROP/s|CONG/s")
+        terminal.press("Enter")
+        terminal.expect(r"port_xmit_data .* 1\.00G +4\.00 GB")

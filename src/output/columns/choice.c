@@ -19,6 +19,7 @@ const struct table_def tables[TABLE_COUNT] = {
 	[TABLE_FINDINGS] = { "findings", { &finding_columns } },
 	[TABLE_EVENTS] = { "events", { &event_columns } },
 	[TABLE_COUNTERS] = { "counters" },
+	[TABLE_PEERS] = { "peers", { &peer_columns } },
 };
 
 /* A name is in lower case, but for the part that is a driver's. */

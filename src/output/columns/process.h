@@ -1,4 +1,4 @@
-/* A sample's processes as rows, and the columns of those rows and of their QPs. Names are API. */
+/* A sample's processes and peers as rows, and the columns of those and of QPs. Names are API. */
 #pragma once
 
 #include "data/sample.h"
@@ -59,3 +59,36 @@ enum qp_column {
 
 extern const struct column process_column[PROCESS_COLUMN_COUNT], qp_column[QP_COLUMN_COUNT];
 extern const struct columns process_columns, qp_columns;
+
+/* The QPs of one port that lead to one address, for one service. */
+struct peer_row {
+	const char *address, *service; /* the service may be NULL */
+	const struct entity *entity;
+	size_t qps;
+	double per_s[2];
+	bool partial[2]; /* the rate of some of its QPs is unknown */
+};
+
+typedef VEC(struct peer_row) peer_rows;
+
+/* Replace *rows with the processes' peers, busiest first. Returns 0 or -ENOMEM. */
+int peer_rows_of(const process_rows *processes, peer_rows *rows);
+
+/* Both directions' packets a second, as a column's getter. */
+struct cell peer_load(const void *row, int unused);
+
+enum peer_column {
+	PEER_ADDRESS,
+	PEER_SERVICE,
+	PEER_DEVICE,
+	PEER_PORT,
+	PEER_LABEL,
+	PEER_QPS,
+	PEER_SQ_PPS,
+	PEER_RQ_PPS,
+	PEER_LOWER_BOUND,
+	PEER_COLUMN_COUNT
+};
+
+extern const struct column peer_column[PEER_COLUMN_COUNT];
+extern const struct columns peer_columns;

@@ -55,6 +55,15 @@ static struct cell get_rate(const void *data, int unused)
 	return cell_number(((row)data)->value->per_s);
 }
 
+static struct cell get_bytes_rate(const void *data, int unused)
+{
+	const struct counter *counter = ((row)data)->counter;
+
+	return role_is_bytes(counter->role)
+		       ? cell_number(((row)data)->value->per_s * counter->scale)
+		       : cell_text("");
+}
+
 static struct cell get_since(const void *data, int unused)
 {
 	row own = data;
@@ -80,6 +89,7 @@ static const struct field fields[] = {
 	{ OWN("class", "CLASS", "What kind of thing it counts", UNIT_TEXT, get_class, 0), .priority = 4, .style = style_quiet },
 	{ OWN("value", "TOTAL", "Its value, in the unit of the driver", UNIT_PLAIN, get_total, 0), .priority = 3, .style = style_name },
 	{ OWN("per_s", "PER SEC", "Its rise a second", UNIT_COUNT, get_rate, 0), .priority = 1 },
+	{ OWN("bytes_per_s", "BYTES/s", "The same in bytes, for a counter of data. Some drivers count words of four bytes", UNIT_BYTES, get_bytes_rate, 0), .priority = 2 },
 	{ OWN("rise", "RISE", "Its rise since the mark or the start", UNIT_COUNT, get_since, 0), .priority = 2, .least = 6 },
 };
 /* clang-format on */

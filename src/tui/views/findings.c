@@ -44,14 +44,24 @@ void findings_gather(const struct ui *ui, const struct host_state *only, struct 
 				add_host(rows, data, &host->sample, severity);
 }
 
-void findings_draw_line(struct pen *pen, const struct finding_row *row)
+int findings_draw_brief(const struct theme *theme, struct area area, const struct finding_row *row)
 {
 	enum severity severity = row->finding->severity;
+	struct pen pen = pen_at(theme, area, 0);
 
-	pen_printf(pen, theme_severity_style(severity), "%s %s  ", theme_severity_mark(severity),
+	pen_printf(&pen, theme_severity_style(severity), "%s %s  ", theme_severity_mark(severity),
 		   finding_subject(row->finding));
-	pen_text(pen, severity > SEVERITY_INFO ? STYLE_PLAIN : STYLE_DIM, row->message.text);
-	pen_whole(pen, STYLE_DIM, "  since %s", units_zoned_time(row->finding->since_wall_ns).text);
+	if (draw_width(theme, row->message.text) <= pen_room(&pen) || area.height == 1) {
+		pen_text(&pen, severity > SEVERITY_INFO ? STYLE_PLAIN : STYLE_DIM,
+			 row->message.text);
+		pen_whole(&pen, STYLE_DIM, "  since %s",
+			  units_zoned_time(row->finding->since_wall_ns).text);
+		return 1;
+	}
+	area.width -= pen.x - area.x;
+	area.x = pen.x;
+	return draw_paragraph(theme, area, severity > SEVERITY_INFO ? STYLE_PLAIN : STYLE_DIM,
+			      row->message.text);
 }
 
 int findings_draw_in_full(const struct ui *ui, struct area area, const struct finding *finding)

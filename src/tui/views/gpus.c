@@ -96,9 +96,8 @@ static void draw_notes(const struct ui *ui, struct area *area)
 	vec_each (gpu, &sample->gpus) {
 		for (size_t i = 0; i < gpu->findings.count && left; i++, left--) {
 			struct finding_row own = finding_row_of(&gpu->findings.items[i], NULL);
-			struct pen pen = pen_at(&ui->theme, area_take_top(area, 1), 0);
 
-			findings_draw_line(&pen, &own);
+			findings_draw_brief(&ui->theme, area_take_top(area, 1), &own);
 		}
 	}
 	gpu_notes(sample, &notes);
@@ -199,10 +198,15 @@ static int draw_labels(const struct ui *ui, struct area area, row gpu)
 	static const struct {
 		const char *label;
 		enum gpu_column column;
-	} shown[] = { { "PCI", GPU_COLUMN_PCI_ADDRESS },     { "busy", GPU_COLUMN_BUSY },
-		      { "memory", GPU_COLUMN_MEMORY_USED },  { "of", GPU_COLUMN_MEMORY_TOTAL },
-		      { "MHz", GPU_COLUMN_CLOCK },	     { "watts", GPU_COLUMN_POWER },
-		      { "Celsius", GPU_COLUMN_TEMPERATURE }, { "throttled", GPU_COLUMN_THROTTLED },
+		const char *unit;
+	} shown[] = { { "PCI", GPU_COLUMN_PCI_ADDRESS },
+		      { "busy", GPU_COLUMN_BUSY },
+		      { "memory", GPU_COLUMN_MEMORY_USED },
+		      { "of", GPU_COLUMN_MEMORY_TOTAL },
+		      { "clock", GPU_COLUMN_CLOCK, " MHz" },
+		      { "power", GPU_COLUMN_POWER, " W" },
+		      { "temperature", GPU_COLUMN_TEMPERATURE, " C" },
+		      { "throttled", GPU_COLUMN_THROTTLED },
 		      { "problem", GPU_COLUMN_PROBLEM } };
 	struct labels labels = labels_begin(&ui->theme, area);
 
@@ -210,8 +214,12 @@ static int draw_labels(const struct ui *ui, struct area area, row gpu)
 		struct cell cell = column_get(&gpu_column[fact->column], gpu);
 		struct number_text room;
 		const char *text = cell_show(&cell, gpu_column[fact->column].unit, &room);
+		char measure[sizeof(room.text) + 8];
 
-		labels_add(&labels, fact->label, cell.kind != CELL_UNKNOWN && *text ? text : NULL);
+		if (cell.kind == CELL_UNKNOWN || !*text)
+			continue;
+		snprintf(measure, sizeof(measure), "%s%s", text, fact->unit ? fact->unit : "");
+		labels_add(&labels, fact->label, fact->unit ? measure : text);
 	}
 	labels_add_facts(&labels, gpu, FACT_GPU_DRIVER_VERSION);
 	labels_add(&labels, "pids", gpu->entity->text[GPU_PIDS]);

@@ -1,6 +1,7 @@
 /* The current findings, worst first, above the latest events. */
 #include "tui/views/views.h"
 
+/* At least, so that the log below it seldom moves. */
 #define EXPLANATION_ROWS 5
 
 typedef const struct finding_row *row;
@@ -45,10 +46,11 @@ static struct viewport draw(const struct ui *ui, struct area area)
 	struct viewport viewport = table_draw(ui, area_take_top(&area, rows), why_empty(ui));
 
 	if (selected) {
-		struct area explanation = area_take_top(&area, EXPLANATION_ROWS);
+		int used;
 
-		area_take_top(&explanation, explanation.height == EXPLANATION_ROWS);
-		findings_draw_in_full(ui, explanation, ((row)selected->data)->finding);
+		area_take_top(&area, area.height > EXPLANATION_ROWS);
+		used = findings_draw_in_full(ui, area, ((row)selected->data)->finding);
+		area_take_top(&area, MAX(used, EXPLANATION_ROWS - 1));
 	}
 	if (area.height >= 3)
 		events_draw_latest(ui, area);

@@ -7,7 +7,7 @@
 #define MOST_PANEL_ROWS 10
 #define TWO_GRAPHS_WIDTH 72
 #define TWO_PANELS_WIDTH 180
-#define BOTH_STYLES_HEIGHT 26
+#define BOTH_STYLES_HEIGHT 20
 
 typedef const struct port_row *row;
 
@@ -71,25 +71,44 @@ static void draw_graphs(const struct ui *ui, struct area area, row selected)
 	draw_pair(ui, area, selected);
 }
 
+static int rows_for_findings(const struct ui *ui, int width)
+{
+	int rows = 0;
+
+	for (size_t i = 0; i < ui->side_rows.list.count && rows < MOST_FINDING_ROWS; i++) {
+		const struct finding_row *own = ui->side_rows.list.items[i].data;
+		int room = width - 4 - draw_width(&ui->theme, finding_subject(own->finding));
+
+		rows += 1 + MAX(draw_width(&ui->theme, own->message.text) - 1, 0) / MAX(room, 1);
+	}
+	return CLAMP(rows, 1, MOST_FINDING_ROWS);
+}
+
 static void draw_findings(const struct ui *ui, struct area area)
 {
 	const struct sample *sample = &ui_host(ui)->sample;
 	size_t count = ui->side_rows.list.count;
 	struct pen note;
 
-	area_take_top(&area, (size_t)area.height > MAX(count, 1));
+	area_take_top(&area, area.height > rows_for_findings(ui, area.width));
 	note = pen_at(&ui->theme, area, 0);
 	if (sample->ports.count && !count)
 		pen_text(&note, STYLE_DIM,
 			 sample->baseline ? "  The first rates come after one interval."
 					  : "  No findings.");
-	for (int i = 0; i < area.height && (size_t)i < count; i++) {
-		struct pen pen = pen_at(&ui->theme, area, i);
+	for (size_t i = 0; area.height > 0 && i < count; i++) {
+		struct area own = area;
 
-		if (i && i == area.height - 1 && count > (size_t)area.height)
-			pen_printf(&pen, STYLE_DIM, "  and %zu more, in the Health tab", count - i);
-		else
-			findings_draw_line(&pen, ui->side_rows.list.items[i].data);
+		note = pen_at(&ui->theme, area, 0);
+		if (i && area.height == 1 && count - i > 1) {
+			pen_printf(&note, STYLE_DIM, "  and %zu more, in the Health tab",
+				   count - i);
+			return;
+		}
+		/* A long one is wrapped, but not at the cost of the first line of another. */
+		own.height = MAX(area.height - (int)MIN(count - i - 1, MOST_FINDING_ROWS), 1);
+		area_take_top(&area, findings_draw_brief(&ui->theme, own,
+							 ui->side_rows.list.items[i].data));
 	}
 }
 
@@ -163,7 +182,7 @@ static struct viewport draw(const struct ui *ui, struct area area)
 {
 	const struct row *selected = ui_selected(ui);
 	int table_rows = (int)MIN(ui->rows.list.count, 10000) + 1, graph_rows;
-	int finding_rows = (int)CLAMP(ui->side_rows.list.count, 1, MOST_FINDING_ROWS);
+	int finding_rows = rows_for_findings(ui, area.width);
 	struct area graphs, notes;
 
 	draw_panels(ui, &area, MAX(area.height - table_rows - 1, area.height * 2 / 5));

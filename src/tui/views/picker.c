@@ -167,9 +167,13 @@ static void update(struct ui *ui)
 							 ? "This release has no such column"
 							 : "The order that this view begins with" };
 		title = column_title_in(&column, ui_unit(ui));
+		/* A bar has no title of its own, and follows its number in the list. */
+		if (!*title.text)
+			text_copy(title.text, sizeof(title.text),
+				  strstr(column.name, "_bar") ? "  its bar" : column.name);
 		offers[i] = (struct offer){ column.name, help_of(ui, &column) };
 		snprintf(offers[i].title, sizeof(offers[i].title), "%s %.50s",
-			 mark_of(ui, column.name), *title.text ? title.text : column.name);
+			 mark_of(ui, column.name), title.text);
 		rows_add(&ui->picker.rows, text_hash(TEXT_HASH_START, column.name), &offers[i],
 			 SEVERITY_NONE);
 	}

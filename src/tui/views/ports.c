@@ -3,8 +3,6 @@
 
 #define IDLE_AFTER_NS (5 * NS_PER_S)
 
-_Static_assert(FINDING_COUNT <= 64, "a set of ids fits 64 bits");
-
 typedef const struct port_row *row;
 
 static struct cell get_moved(const void *data, int flow)
@@ -43,37 +41,63 @@ static enum style style_state(const void *data, int unused)
 	return port_severity(port) == SEVERITY_FAULT ? STYLE_FAULT : STYLE_DIM;
 }
 
-/* The colour of the worst finding among these ids, which are bits. */
-static enum style style_by_findings(row own, uint64_t ids)
+static enum style style_of_finding(const struct finding *finding)
 {
-	vec_each (finding, &own->line.port.findings)
-		if ((ids & UINT64_C(1) << finding_id(finding)) && finding->severity > SEVERITY_INFO)
-			return theme_severity_style(finding->severity);
-	return STYLE_PLAIN;
+	return finding && finding->severity > SEVERITY_INFO
+		       ? theme_severity_style(finding->severity)
+		       : STYLE_PLAIN;
 }
 
 static enum style style_link(const void *data, int unused)
 {
-	return style_by_findings(data, UINT64_C(1) << FINDING_LINK_DEGRADED);
+	vec_each (finding, &((row)data)->line.port.findings)
+		if (finding_id(finding) == FINDING_LINK_DEGRADED)
+			return style_of_finding(finding);
+	return STYLE_PLAIN;
+}
+
+/* The worst finding about a class of errors, or with CLASS_COUNT about any but congestion. */
+static const struct finding *finding_of_class(row own, int class)
+{
+	static const struct {
+		enum finding_id id;
+		int class;
+	} classes[] = {
+		{ FINDING_DROPS, CLASS_DROPS },
+		{ FINDING_RETRANSMITS, CLASS_RETRANSMITS },
+		{ FINDING_RETRIES_EXCEEDED, CLASS_RETRANSMITS },
+		{ FINDING_PEER_UNRESPONSIVE, CLASS_RETRANSMITS },
+		{ FINDING_CONGESTION, CLASS_CONGESTION },
+		{ FINDING_LINK_ERRORS, CLASS_LINK_ERRORS },
+		{ FINDING_LINK_FLAP, CLASS_LINK_ERRORS },
+		{ FINDING_APP_ERRORS, CLASS_APP_ERRORS },
+	};
+
+	vec_each (finding, &own->line.port.findings)
+		array_each (each, classes)
+			if (each->id == finding_id(finding) && finding->rule != RULE_CREDIT_WAIT &&
+			    (class < CLASS_COUNT ? each->class == class
+						 : each->class != CLASS_CONGESTION))
+				return finding;
+	return NULL;
 }
 
 static enum style style_class(const void *data, int class)
 {
-	static const uint64_t ids[CLASS_COUNT + 1] = {
-		[CLASS_DROPS] = UINT64_C(1) << FINDING_DROPS,
-		[CLASS_RETRANSMITS] = UINT64_C(1) << FINDING_RETRANSMITS |
-				      UINT64_C(1) << FINDING_RETRIES_EXCEEDED |
-				      UINT64_C(1) << FINDING_PEER_UNRESPONSIVE,
-		[CLASS_CONGESTION] = UINT64_C(1) << FINDING_CONGESTION,
-		[CLASS_LINK_ERRORS] =
-			UINT64_C(1) << FINDING_LINK_ERRORS | UINT64_C(1) << FINDING_LINK_FLAP,
-		[CLASS_APP_ERRORS] = UINT64_C(1) << FINDING_APP_ERRORS,
-	};
+	return style_of_finding(finding_of_class(data, class));
+}
 
-	if (class < CLASS_COUNT)
-		return style_by_findings(data, ids[class]);
-	return style_by_findings(data, ids[CLASS_DROPS] | ids[CLASS_RETRANSMITS] |
-					       ids[CLASS_LINK_ERRORS] | ids[CLASS_APP_ERRORS]);
+static bool is_congested(const void *data, int unused)
+{
+	return finding_of_class(data, CLASS_CONGESTION);
+}
+
+static bool waits_for_credits(const void *data, int unused)
+{
+	vec_each (finding, &((row)data)->line.port.findings)
+		if (finding->rule == RULE_CREDIT_WAIT)
+			return true;
+	return false;
 }
 
 static void draw_bar(const struct ui *ui, struct pen *pen, const void *port, int flow)
@@ -126,23 +150,23 @@ static const struct field fields[] = {
 	{ OWN("rx_bar", "", "What is received, as a share of the link", UNIT_TEXT, NULL, FLOW_RX_BYTES), 5, 6, 32, .draw = draw_bar },
 	{ &port_column[COLUMN_BUSY_SHARE], .priority = 3, .least = 4, .shown = has_bursts },
 	{ &port_column[COLUMN_BUSY_GBPS], .priority = 3, .least = 9, .shown = has_bursts },
-	{ &port_column[COLUMN_TX_PEAK], .priority = 7, .shown = has_bursts },
-	{ &port_column[COLUMN_RX_PEAK], .priority = 7, .shown = has_bursts },
+	{ &port_column[COLUMN_TX_PEAK], .priority = 8, .shown = has_bursts },
+	{ &port_column[COLUMN_RX_PEAK], .priority = 8, .shown = has_bursts },
 	{ &port_column[COLUMN_TX_PPS], .priority = 4 },
 	{ &port_column[COLUMN_RX_PPS], .priority = 6 },
 	{ &port_column[COLUMN_ERRORS], .priority = 3, .style = style_class },
 	{ OWN("tx_bytes", "SENT", "The bytes sent since the mark or the start", UNIT_BYTES, get_moved, FLOW_TX_BYTES), 2, 7, .shown = is_marked, .joins = true },
 	{ OWN("rx_bytes", "RECEIVED", "The bytes received since then", UNIT_BYTES, get_moved, FLOW_RX_BYTES), 2, 7, .shown = is_marked, .joins = true },
 	{ OWN("errors", "ERRORS", "Its errors since then", UNIT_COUNT, get_errors_since, 0), 2, .shown = is_marked, .joins = true },
-	{ &port_column[COLUMN_DROPS], .priority = 7, .style = style_class },
-	{ &port_column[COLUMN_RETRANSMITS], .priority = 7, .style = style_class },
-	{ &port_column[COLUMN_CONGESTION], .priority = 7, .style = style_class },
-	{ &port_column[COLUMN_LINK_ERRORS], .priority = 7, .style = style_class },
-	{ &port_column[COLUMN_APP_ERRORS], .priority = 7, .style = style_class },
-	{ &port_column[COLUMN_XMIT_WAIT], .priority = 10 },
+	{ &port_column[COLUMN_DROPS], .priority = 9, .style = style_class },
+	{ &port_column[COLUMN_RETRANSMITS], .priority = 9, .style = style_class },
+	{ &port_column[COLUMN_CONGESTION], .priority = 9, .style = style_class, .shows_trouble = is_congested },
+	{ &port_column[COLUMN_LINK_ERRORS], .priority = 9, .style = style_class },
+	{ &port_column[COLUMN_APP_ERRORS], .priority = 9, .style = style_class },
+	{ &port_column[COLUMN_XMIT_WAIT], .priority = 9, .shows_trouble = waits_for_credits },
 	{ &port_line_column[LINE_GPUS], .priority = 4, .shown = has_near_gpus },
 	{ &port_column[COLUMN_PURPOSE], .priority = 6, .shown = has_several_roles },
-	{ OWN("history", "HISTORY", "Its busier direction of late", UNIT_TEXT, NULL, 0), 9, 10, 90, .draw = draw_history },
+	{ OWN("history", "HISTORY", "Its busier direction of late", UNIT_TEXT, NULL, 0), 7, 10, 90, .draw = draw_history },
 };
 /* clang-format on */
 

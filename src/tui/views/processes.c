@@ -144,6 +144,8 @@ static void update(struct ui *ui)
 {
 	processes_gather(ui, NULL, &ui->rows);
 	table_settle(ui);
+	peer_totals_gather(ui, &ui->side_rows);
+	table_settle_side(ui, VIEW_PEERS, &ui->side_rows);
 }
 
 static struct viewport draw(const struct ui *ui, struct area area)
@@ -161,6 +163,7 @@ static struct viewport draw(const struct ui *ui, struct area area)
 					    "flows the other way.");
 	qp_consent_draw_risk(ui, &area);
 	draw_notes(ui, &area);
+	peer_totals_draw_panel(ui, &area);
 	return table_draw(ui, area, processes_why_empty(ui));
 }
 

@@ -8,8 +8,8 @@
 #include "tui/widgets/draw.h"
 #include "tui/widgets/table.h"
 
-extern const struct view view_hosts, view_ports, view_processes, view_qps, view_health, view_detail,
-	view_events, view_help, view_gpus, view_gpu, view_columns, view_sort;
+extern const struct view view_hosts, view_ports, view_processes, view_qps, view_peers, view_health,
+	view_detail, view_events, view_help, view_gpus, view_gpu, view_columns, view_sort;
 
 /* By id. */
 extern const struct view *const views[VIEW_COUNT];
@@ -40,8 +40,8 @@ void labels_add_facts(struct labels *labels, const struct entity_sample *entity,
 /* Make *rows the struct finding_rows of only this host, or of all if it is NULL: worst first. */
 void findings_gather(const struct ui *ui, const struct host_state *only, struct rows *rows);
 
-/* One line: its mark, its port and its message. */
-void findings_draw_line(struct pen *pen, const struct finding_row *row);
+/* Its mark, its port and its message, wrapped if the area has the rows. Returns the rows used. */
+int findings_draw_brief(const struct theme *theme, struct area area, const struct finding_row *row);
 
 /* The message and the hint, wrapped. Returns the rows used. */
 int findings_draw_in_full(const struct ui *ui, struct area area, const struct finding *finding);
@@ -66,6 +66,12 @@ bool peers_can_be_told(const struct cluster_state *state, size_t host_count);
 /* Set the peers of one host's QPs, which it sorts. */
 void peers_find(const struct cluster_state *state, uint32_t host, struct qp_row *rows,
 		size_t count);
+
+/* peer_totals.c. The peers of ui->processes as a table, which the Processes view has a panel of. */
+void peer_totals_gather(struct ui *ui, struct rows *rows);
+
+/* Take rows off the bottom of *area for the peers in ui->side_rows, if there are any. */
+void peer_totals_draw_panel(const struct ui *ui, struct area *area);
 
 /* picker.c. The list of a table's columns, which lies over its view: to choose them, or one to sort
  * by. */

@@ -9,13 +9,14 @@ struct ui;
 /* A column as the screen shows it. */
 struct field {
 	const struct column *column;
-	int priority;	 /* as in layout.h; with 0 it is shown only on request */
+	int priority;	 /* as in struct column_fit; with 0 it is shown only on request */
 	int least, most; /* widths. Without most, a field is as wide as its contents. */
 	/* These are optional. A field that draws itself cannot be sorted by. */
 	bool (*shown)(const struct ui *ui);
 	enum style (*style)(const void *row, int argument);
 	void (*draw)(const struct ui *ui, struct pen *pen, const void *row, int argument);
-	int (*content)(const struct ui *ui); /* the width of what it draws */
+	bool (*shows_trouble)(const void *row, int argument); /* besides what its style marks */
+	int (*content)(const struct ui *ui);		      /* the width of what it draws */
 	bool joins; /* whenever it is shown, also among columns that the user has chosen */
 };
 

@@ -166,18 +166,39 @@ static int measure(const struct drawing *drawing, const struct column *column)
 	return width;
 }
 
+static bool shows_trouble(const struct drawing *drawing, const struct field *field)
+{
+	int argument = field->column->argument;
+
+	for (size_t i = 0; (field->style || field->shows_trouble) &&
+			   i < MIN(drawing->rows->list.count, ROWS_TO_MEASURE);
+	     i++) {
+		const void *row = drawing->rows->list.items[i].data;
+		enum style style = field->style ? field->style(row, argument) : STYLE_PLAIN;
+
+		if (style == STYLE_WARNING || style == STYLE_FAULT ||
+		    (field->shows_trouble && field->shows_trouble(row, argument)))
+			return true;
+	}
+	return false;
+}
+
+/* The column that the table is sorted by, and one that shows trouble, are the last to be dropped.
+ */
 static struct column_fit fit_of(const struct drawing *drawing, const struct field *field, int width)
 {
 	bool is_text = field->column->unit == UNIT_TEXT && !field->draw;
 	int content = field->content ? field->content(drawing->ui)
 		      : field->draw  ? 0
 				     : measure(drawing, field->column);
-	struct column_fit fit = {
-		is_sorted_by(drawing->arrangement, field->column->name) ? 1 : field->priority,
-		MAX(field->least,
-		    draw_width(&drawing->ui->theme, title_of(drawing, field->column).text)),
-		field->most
-	};
+	struct column_fit fit = { is_sorted_by(drawing->arrangement, field->column->name) ||
+						  shows_trouble(drawing, field)
+					  ? 1
+					  : field->priority,
+				  MAX(field->least,
+				      draw_width(&drawing->ui->theme,
+						 title_of(drawing, field->column).text)),
+				  field->most };
 
 	if (!field->most)
 		fit.least = MAX(fit.least,

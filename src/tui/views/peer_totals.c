@@ -1,0 +1,72 @@
+/* Which client is loading this server: a row for each address at the far end of the host's QPs. */
+#include "tui/views/views.h"
+#include "util/text.h"
+
+#include <stdio.h>
+
+static enum style style_rate(const void *data, int direction)
+{
+	return theme_direction_style(direction);
+}
+
+static const struct field fields[] = {
+	{ &peer_column[PEER_ADDRESS], .priority = 1 },
+	{ &peer_column[PEER_SERVICE], .priority = 2 },
+	{ &peer_column[PEER_LABEL], .priority = 3 },
+	{ &peer_column[PEER_QPS], .priority = 4 },
+	{ &peer_column[PEER_SQ_PPS], .priority = 1, .style = style_rate },
+	{ &peer_column[PEER_RQ_PPS], .priority = 1, .style = style_rate },
+};
+
+static const struct table table = { TABLE_PEERS, FIELDS_OF(fields),
+				    OWN("load", NULL, NULL, UNIT_COUNT, peer_load, 0) };
+
+void peer_totals_gather(struct ui *ui, struct rows *rows)
+{
+	peer_rows_of(&ui->processes, &ui->peers);
+	vec_each (row, &ui->peers)
+		rows_add(rows,
+			 text_hash(text_hash(text_hash(TEXT_HASH_START, row->address),
+					     row->entity->label),
+				   row->service ? row->service : ""),
+			 row, SEVERITY_NONE);
+}
+
+void peer_totals_draw_panel(const struct ui *ui, struct area *area)
+{
+	size_t count = ui->side_rows.list.count;
+	int height = (int)MIN(count + 2, (size_t)MAX(area->height - (int)ui->rows.list.count - 1,
+						     area->height / 2));
+	struct area panel;
+	char note[64];
+
+	if (!count || height < 3)
+		return;
+	panel = area_take_bottom(area, height);
+	snprintf(note, sizeof(note), "%zu in all; P lists them", count);
+	draw_heading(&ui->theme, &panel, "Peers", note);
+	table_draw_side(ui, VIEW_PEERS, &ui->side_rows, panel);
+}
+
+static void update(struct ui *ui)
+{
+	processes_gather(ui, NULL, &ui->side_rows);
+	peer_totals_gather(ui, &ui->rows);
+	table_settle(ui);
+}
+
+static struct viewport draw(const struct ui *ui, struct area area)
+{
+	draw_heading(&ui->theme, &area, "Peers",
+		     "the QPs, added up by the address at their far end");
+	return table_draw(
+		ui, area,
+		qp_snapshots_have_qps(&ui_host(ui)->sample.qp_snapshots)
+			? "No QP has a peer's address. The kernel knows one only for connections "
+			  "that were made through the RDMA CM, as those of storage are."
+			: "Peers are known only while QPs are read. Esc goes back to the "
+			  "processes.");
+}
+
+const struct view view_peers = { "Peers", VIEW_PROCESSES, WANT_SAFE_PROCESSES, &table, update, draw,
+				 NULL };
