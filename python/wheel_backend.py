@@ -1,4 +1,4 @@
-"""Builds the package for pip, with the program and the library inside, where no index can be reached."""
+"""Builds the package for pip, with the program and the library inside. It needs no index."""
 from __future__ import annotations
 
 import base64

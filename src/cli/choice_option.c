@@ -3,10 +3,11 @@
 #include "tui/app.h"
 #include "util/text.h"
 
-#define TABLES_WITH_OPTIONS (TABLE_HOSTS + 1)
+#define TABLES_WITH_OPTIONS (TABLE_PEERS + 1)
 
 static const char *const adding_options[TABLES_WITH_OPTIONS] = {
 	[TABLE_PROCESSES] = "--processes",
+	[TABLE_PEERS] = "--processes",
 	[TABLE_GPUS] = "--gpus",
 	[TABLE_HOSTS] = "--hosts and --once",
 };
@@ -15,6 +16,7 @@ static bool is_printed(const struct options *options, enum table_id table)
 {
 	const bool printed[TABLES_WITH_OPTIONS] = {
 		[TABLE_PORTS] = true,
+		[TABLE_PEERS] = options->plan.format_options.processes,
 		[TABLE_PROCESSES] = options->plan.format_options.processes &&
 				    options->plan.format != &format_csv,
 		[TABLE_GPUS] = options->plan.format_options.gpus,
@@ -82,7 +84,7 @@ static int apply_columns(struct options *options, bool on_screen, struct error *
 
 	for (enum table_id table = 0; table < TABLES_WITH_OPTIONS; table++) {
 		size_t count = count_known(table, names, on_screen);
-		bool leads = table != TABLE_HOSTS && is_printed(options, table);
+		bool leads = table < TABLE_HOSTS && is_printed(options, table);
 
 		if ((on_screen || is_printed(options, table)) &&
 		    (count > most || (count == most && leads))) {

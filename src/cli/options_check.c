@@ -117,6 +117,8 @@ static int check_outputs(const struct options *options, struct error *error)
 		unshown = BIT(COUNTERS);
 	if (unshown || options->plan.command || options_have(options, OPTION_SUMMARY))
 		unshown |= BIT(PROCESSES) | BIT(QPS);
+	if (format == &format_csv && strings_contain(&options->choice.columns, "address"))
+		unshown &= ~BIT(PROCESSES);
 	if (format == &format_prometheus || (!format && options_have(options, OPTION_LISTEN)))
 		unshown |= BIT(QPS);
 	if (options_have(options, OPTION_DIAGNOSE))

@@ -208,12 +208,39 @@ static void put_header(struct writer *writer, bool with_usual)
 	buffer_text(out, "\n");
 }
 
+/* Chosen columns of the peers make a row of each peer, in place of each port. */
+static void write_peers(struct writer *writer, const struct sample *sample, const strings *names)
+{
+	struct buffer *out = &writer->out;
+	struct column column;
+
+	if (!writer->samples) {
+		buffer_text(out, "time,host");
+		vec_each (name, names)
+			put_text(out, *name);
+		buffer_text(out, "\n");
+	}
+	writer_gather_processes(writer, sample);
+	vec_each (peer, &writer->peers) {
+		buffer_number_text(out, units_timestamp(sample->start_wall_ns, true));
+		put_text(out, sample->host.name);
+		vec_each (name, names)
+			if (column_find(TABLE_PEERS, *name, &column))
+				csv_put_cell(out, column_get(&column, peer));
+		buffer_text(out, "\n");
+	}
+}
+
 static void write_sample(struct writer *writer, const struct sample *sample)
 {
 	enum table_id table;
 	const struct choice *choice = find_choice(writer, &table);
 	bool with_usual = !choice || choice->adds;
 
+	if (writer->options.choices && writer->options.choices[TABLE_PEERS].columns.count) {
+		write_peers(writer, sample, &writer->options.choices[TABLE_PEERS].columns);
+		return;
+	}
 	if (!writer->samples)
 		put_header(writer, with_usual);
 	vec_each (port, &sample->ports)

@@ -42,6 +42,13 @@ def test_the_table_and_the_metrics_have_them():
     assert value(page, "rdmatop_peer_send_packets_per_second", address="10.0.0.4") is None
 
 
+def test_csv_has_a_row_for_each_peer_if_its_columns_are_theirs():
+    rows = run(*ASK, "-f", "csv", "--columns", "address,service,rq_pps", input=SERVER).stdout
+    assert [row.split(",")[2:] for row in rows.splitlines()[:3]] == [
+        ["address", "service", "rq_pps"], ["10.0.0.10", "NVMe-oF", "1"],
+        ["10.0.0.2", "NVMe-oF", "300"]]
+
+
 @pytest.mark.parametrize("owner, advice", [
     ({"command": "[nvmet_rdma]"}, "multipath"), ({"pid": 5, "command": "python"}, "NCCL_IB_HCA"),
     (None, "the job or the storage service")])

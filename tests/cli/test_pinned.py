@@ -26,7 +26,7 @@ def outcome(words):
                env={**os.environ, "TZ": "UTC"})
     if "--record" in words and done.stdout:
         done.stdout = run("--replay", "-", "--json", input=done.stdout).stdout
-    text = re.sub(r'(version="|"release":")[^"]*', "", done.stdout + done.stderr)
+    text = re.sub(r'(version="|"release":"|"program":")[^"]*', "", done.stdout + done.stderr)
     digest = hashlib.sha256(text.encode()).hexdigest()[:12]
     return f"{words}: status {done.returncode}, {text.count(chr(10))} lines, {digest}"
 

@@ -45,7 +45,8 @@ def with_counters(seconds):
 
 
 @pytest.mark.parametrize("more, listed", [
-    ([], {"symbol_error": 10}), (["--counters"], {"symbol_error": 10, "unicast_rcv_packets": 1000})])
+    ([], {"symbol_error": 10}),
+    (["--counters"], {"symbol_error": 10, "unicast_rcv_packets": 1000})])
 def test_ordinary_counters_are_listed_only_on_request(more, listed):
     ask = ("--replay", "-", "--summary", "--from=-10s", *more)
     rows = [line.split() for line in run(*ask, input=with_counters(100)).stdout.splitlines()

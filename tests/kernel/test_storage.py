@@ -42,6 +42,8 @@ def test_the_queues_of_the_host_and_of_the_target_are_their_modules(nvme, old_ke
     assert {(qp["peer_address"], qp["peer_port"]) for qp in qps["[nvme_rdma]"]} == {(ADDRESS, PORT)}
     assert len({qp["peer_port"] for qp in qps["[nvmet_rdma]"]} - {PORT, None}) == QUEUES
     assert qps["[ib_core]"][0]["peer_port"] is None
+    assert [(each["address"], each["service"], each["qps"]) for each in live["peers"]] == [
+        (ADDRESS, "NVMe-oF", 2 * QUEUES)]
     assert samples("--replay", tmp_path / "rec", "--qps")[0]["processes"] == live["processes"]
     with Terminal(prefix=(*old_kernel, *UNPRIVILEGED)) as terminal:
         terminal.expect("rxe0/1")

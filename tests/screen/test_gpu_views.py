@@ -20,8 +20,9 @@ def test_a_node_without_gpus_has_no_trace_of_them(tree):
 @needs_nvml
 def test_nvml_is_held_only_while_a_view_shows_gpus(tmp_path):
     machine = with_pairs(tmp_path, 2)
-    with Terminal("--sysfs", machine.tree, "-i0.2", env=machine.env(), size=(120, 36)) as terminal:
-        terminal.expect("4 Hosts +5 GPUs", " GPU +HISTORY$", r"mlx5_1/1 +ACTIVE +400G +0.* 1 +▁*$")
+    with Terminal("--sysfs", machine.tree, "-i0.2", env=machine.env(), size=(140, 36)) as terminal:
+        terminal.expect("4 Hosts +5 GPUs", " GPU +HISTORY$",
+                        r"mlx5_1/1 +ACTIVE +400G +0.* 1 +▁*$")
         assert not machine.log
         terminal.press("5")
         terminal.expect(r"GPU1 +H100 +87% .* 1980 +512 +61 +(79|80)\.\d .* 335\.5 +83\.9 +mlx5_1/1",

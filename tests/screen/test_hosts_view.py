@@ -95,7 +95,8 @@ def test_live_hosts_fail_and_recover_in_their_own_rows(tmp_path):
     cluster = Cluster(tmp_path / "cluster")
     cluster.script(dead="echo 'No route to host' >&2; exit 255", slow="exec sleep 100")
     with Terminal(*cluster.options("good,slow,dead"), "--demo", "--processes", "-i",
-                  "200ms") as terminal:
+                  "200ms",
+                  size=(90, 24)) as terminal:
         text = terminal.expect("3 hosts", r"good +ok +9 +\d", "slow +waiting .*connecting",
                                "^X dead +unreachable .*No route to host")
         assert [name for name, _ in host_rows(text)] == ["dead", "slow", "good"]

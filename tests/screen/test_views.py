@@ -5,6 +5,7 @@ import pytest
 
 from support.recording import HEADER, HOST, frame, port, seal
 from support.terminal import Terminal, port_rows
+from support.tree import PMA_TRAFFIC
 
 DEMO = ("--demo", "-i", "100ms")
 DEMO_PORTS = [f"mlx5_{number}/1" for number in range(9)]
