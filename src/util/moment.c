@@ -246,3 +246,55 @@ int period_find(struct period *period, const struct moment *from, const struct m
 			  period_describe(whole).text);
 	return 0;
 }
+
+/* A time of day is sought in the day before the other end, or in the day after it. */
+static int instant_of(const struct moment *moment, struct period day, int64_t now_ns, int64_t *ns,
+		      struct error *error)
+{
+	struct bound bound = bound_of(
+		moment, moment->kind == MOMENT_OF_ANY_DAY ? day : (struct period){ 0, now_ns },
+		*ns);
+
+	*ns = bound.found.ns[0];
+	if (bound.found.count == 1)
+		return 0;
+	return error_set(error, -ERANGE, "%.64s %s, as the clocks change: add its date and zone",
+			 moment->text, bound.found.count ? "comes twice" : "does not exist");
+}
+
+int period_find_until_now(struct period *period, const struct moment *from, const struct moment *to,
+			  int64_t now_ns, struct error *error)
+{
+	const int64_t day_ns = DAY_S * NS_PER_S - 1;
+	bool has_fixed_end =
+		to->kind == MOMENT_DATED || to->kind == MOMENT_BEFORE_END || !from->kind;
+	int64_t last_ns;
+
+	*period = ALL_TIME;
+	if (from->kind == MOMENT_AFTER || (to->kind == MOMENT_AFTER && !from->kind))
+		return error_set(error, -ERANGE,
+				 "%.64s counts from a start, and a server has none: give a time "
+				 "such as -10m or 03:00",
+				 (from->kind ? from : to)->text);
+	if (has_fixed_end && instant_of(to, (struct period){ now_ns - day_ns, now_ns }, now_ns,
+					&period->to_ns, error))
+		return -ERANGE;
+	last_ns = MIN(period->to_ns, now_ns);
+	if (instant_of(from, (struct period){ MAX(last_ns - day_ns, 0), last_ns }, now_ns,
+		       &period->from_ns, error))
+		return -ERANGE;
+	if (to->kind == MOMENT_AFTER)
+		period->to_ns = MIN(period->from_ns, NEVER - to->ns) + to->ns;
+	else if (!has_fixed_end &&
+		 instant_of(to, (struct period){ period->from_ns + 1, period->from_ns + day_ns },
+			    now_ns, &period->to_ns, error))
+		return -ERANGE;
+	if (period->from_ns > now_ns)
+		return error_set(error, -ERANGE, "%.64s has not come yet", from->text);
+	if (period->from_ns > period->to_ns && from->kind)
+		return error_set(error, -ERANGE, "%.64s comes after %.64s", from->text, to->text);
+	if ((from->kind ? period->from_ns : period->to_ns) < 2 * day_ns)
+		return error_set(error, -ERANGE, "%.64s is too long ago",
+				 (from->kind ? from : to)->text);
+	return 0;
+}

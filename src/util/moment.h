@@ -63,6 +63,13 @@ struct number_text moment_spell(const struct moment *moment, int64_t now_wall_ns
 int period_find(struct period *period, const struct moment *from, const struct moment *to,
 		struct period whole, struct error *message);
 
+/*
+ * Likewise where all of the past is there, as in a server. A time of day is the last one that has
+ * come. Returns 0 or -ERANGE.
+ */
+int period_find_until_now(struct period *period, const struct moment *from, const struct moment *to,
+			  int64_t now_ns, struct error *error);
+
 /* "the recording runs from ... to ...". */
 struct error period_describe(struct period whole);
 
