@@ -34,6 +34,19 @@ static void become(char *const *argv, int in, int out, int err, pid_t parent,
 	_exit(writev(err, complaint, ARRAY_SIZE(complaint)) < 0 ? EXIT_FAILURE : STATUS_NOT_RUN);
 }
 
+/* A fork would copy the tables of all our memory, which is a gigabyte with many hosts. */
+static pid_t spawn(char *const *argv, int in, int out, int err, unsigned long death_signal)
+{
+	pid_t parent = getpid();
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
+	pid_t pid = vfork();
+
+	if (!pid)
+		become(argv, in, out, err, parent, death_signal);
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork, clang-analyzer-unix.Vfork) */
+	return pid;
+}
+
 static void close_if_open(int fd)
 {
 	if (fd >= 0)
@@ -43,15 +56,14 @@ static void close_if_open(int fd)
 int child_start(struct child *child, const char *const *argv, unsigned int options)
 {
 	bool with_input = options & CHILD_WITH_INPUT;
-	int in[2] = { -1, -1 }, out[2] = { -1, -1 }, err[2] = { -1, -1 }, failure = 0;
-	pid_t parent = getpid(), pid = -1;
+	int in[2] = { -1, -1 }, out[2] = { -1, -1 }, err[2] = { -1, -1 }, failure;
+	pid_t pid = -1;
 
-	if ((with_input && pipe2(in, O_CLOEXEC)) || pipe2(out, O_CLOEXEC) ||
-	    pipe2(err, O_CLOEXEC) || (pid = fork()) < 0)
-		failure = -errno;
-	else if (!pid)
-		become((char *const *)argv, in[0], out[1], err[1], parent,
-		       options & CHILD_CLEANS_UP ? SIGTERM : SIGKILL);
+	if (!(with_input && pipe2(in, O_CLOEXEC)) && !pipe2(out, O_CLOEXEC) &&
+	    !pipe2(err, O_CLOEXEC))
+		pid = spawn((char *const *)argv, in[0], out[1], err[1],
+			    options & CHILD_CLEANS_UP ? SIGTERM : SIGKILL);
+	failure = pid < 0 ? -errno : 0;
 	close_if_open(in[0]);
 	close_if_open(out[1]);
 	close_if_open(err[1]);
