@@ -68,6 +68,9 @@ enum port_flag {
 	PORT_HAS_NO_PMA = 1 << 16,	/* the kernel says that it has no traffic counters */
 	GPU_HAS_NO_DRIVER = 1 << 17,
 	GPU_IS_NOT_OURS = 1 << 18, /* it is another job's, or the console's */
+	PORT_CARD_IS_UNKNOWN =
+		1
+		<< 19, /* an exporter does not tell its PCI function, or whether that is virtual */
 };
 
 /* Levels that every port may have. They are read like counters, and come before them. */

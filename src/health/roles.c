@@ -268,12 +268,33 @@ static bool serves_another_purpose(struct run socket, int group_mbps)
 	       (count_linked(socket) < socket.count || mbps <= group_mbps / 4);
 }
 
+/* The largest full set that this many ports can make; or all of them, if they make none. */
+static unsigned int set_within(unsigned int count)
+{
+	unsigned int size = LEAST_RAIL_SET;
+
+	while (2 * size <= count)
+		size *= 2;
+	return MIN(size, count);
+}
+
+/* Without addresses, so many ports that never had a link are second sockets or idle functions. */
+static bool may_hide_spares(const struct group *group)
+{
+	unsigned int linked = count_linked(group->ports),
+		     others = (unsigned int)group->ports.count - linked;
+
+	return (group->model->flags & PORT_CARD_IS_UNKNOWN) && linked && others >= 2 &&
+	       (others >= set_within(linked) || is_full_set(linked));
+}
+
 /* A port that has never had a link is a rail only where the cards show that it should have one. */
 static void rule_out_by_cabling(const struct group *group)
 {
 	bool is_first = true, is_small = group->ports.count < LEAST_RAIL_SET;
 	int mbps = fastest_mbps(group->ports);
-	bool only_linked = each_card_has_one_link(group->ports);
+	bool only_linked = each_card_has_one_link(group->ports) || may_hide_spares(group);
+
 	for (struct run rest = sorted(group->ports, socket_of), socket; take_run(&rest, &socket);) {
 		unsigned int linked = count_linked(socket);
 		bool is_used =
@@ -309,16 +330,6 @@ static void rule_out_slower_efa(struct run ports)
 			port->place.may_be_rail = false;
 		}
 	}
-}
-
-/* The largest full set that this many ports can make; or all of them, if they make none. */
-static unsigned int set_within(unsigned int count)
-{
-	unsigned int size = LEAST_RAIL_SET;
-
-	while (2 * size <= count)
-		size *= 2;
-	return MIN(size, count);
 }
 
 /* The commonest speed, among those that no more ports exceed than are left over from the set. */
