@@ -14,8 +14,8 @@
 
 /*
  * The program sets this to a function that ends the process, so code that only the program runs
- * (record/, remote/, tui/ and cli/) checks no vector, buffer or allocated() pointer for failure.
- * The library leaves it NULL, and its code returns -ENOMEM.
+ * (record/, remote/, prometheus/, tui/ and cli/) checks no vector, buffer or allocated() pointer
+ * for failure. The library leaves it NULL, and its code returns -ENOMEM.
  */
 extern void (*on_no_memory)(void);
 

@@ -67,7 +67,7 @@ static void read_constants(struct nvidia_gpu *gpu, struct gpu_values *values)
 	gpu->is_known = !gpu->failure;
 }
 
-static unsigned int throttles_of(uint64_t reasons)
+unsigned int nvidia_throttles_of(uint64_t reasons)
 {
 	static const struct {
 		uint64_t reasons;
@@ -118,7 +118,7 @@ static void read_levels(struct nvidia_gpu *gpu, struct gpu_values *values)
 	if (ASK(gpu, temperature, NV_SENSOR_GPU, value))
 		values->of[GPU_CELSIUS] = *value;
 	if (ASK(gpu, reasons, &reasons))
-		gpu_values_set_throttles(values, throttles_of(reasons));
+		gpu_values_set_throttles(values, nvidia_throttles_of(reasons));
 	read_memory(gpu, values->of);
 }
 

@@ -25,3 +25,6 @@ void nvidia_read(struct nvidia_gpu *gpu, const char *root, const char *address, 
 
 /* Append the addresses of the GPUs that NVML knows. Returns 0 or -ENOMEM. */
 int nvidia_list(strings *addresses);
+
+/* From NVML's reasons for a low clock to bits of enum throttle. */
+unsigned int nvidia_throttles_of(uint64_t reasons);
