@@ -1,6 +1,7 @@
 /* Where a consumer gets its samples: a ring that a producer fills, or a recording that it pulls. */
 #pragma once
 
+#include "capture/frame_stream.h"
 #include "cluster/cluster.h"
 
 struct feed {
@@ -26,6 +27,7 @@ struct feed {
 	int64_t (*position_of)(const struct feed *feed, int64_t wall_ns);
 	/* After its end: have the next read look for what a recorder has added since. */
 	void (*read_on)(struct feed *feed);
+	struct frame_stream *stream; /* where its frames are fetched from a server */
 
 	int64_t interval_ns;  /* 0 where only the samples tell */
 	const strings *hosts; /* the names of those that are expected, by index; or NULL */

@@ -40,8 +40,8 @@ struct progress {
 struct replay {
 	struct feed feed;
 	struct replay_config config;
-	struct merge *merge;
-	struct copy *copy; /* The one that is being written, or NULL. */
+	struct merge *merge; /* NULL where the frames come from a stream. */
+	struct copy *copy;   /* The one that is being written, or NULL. */
 	struct thinner thinner;
 	struct thinned next; /* The frames that the cluster has not had yet. */
 	bool is_admitted;    /* The first of those is within the limits, and is to be shown. */
@@ -63,6 +63,13 @@ static struct replay *replay_of(const struct feed *feed)
 	return container_of(feed, struct replay, feed);
 }
 
+static void set_running(struct replay *replay, struct progress *host, const struct frame *frame)
+{
+	replay->running -= host->running;
+	host->running = !host->done && !frame->problem && !(frame->last && frame->host.remote);
+	replay->running += host->running;
+}
+
 /* Returns true if the frame is within its host's limits. */
 static bool admit(struct replay *replay, struct progress *host, struct frame *frame)
 {
@@ -75,6 +82,7 @@ static bool admit(struct replay *replay, struct progress *host, struct frame *fr
 	if (frame->is_lead_in) {
 		host->time_ns = frame->time_ns;
 		host->epoch = frame->host.epoch;
+		set_running(replay, host, frame);
 		return !host->done;
 	}
 	host->samples += has_interval;
@@ -86,9 +94,7 @@ static bool admit(struct replay *replay, struct progress *host, struct frame *fr
 	frame->last |= host->done || (config->duration_ns && has_interval &&
 				      interval_ns / 2 > config->duration_ns - host->elapsed_ns);
 	replay->limited |= host->done;
-	replay->running -= host->running;
-	host->running = !host->done && !frame->problem && !(frame->last && frame->host.remote);
-	replay->running += host->running;
+	set_running(replay, host, frame);
 	return admitted;
 }
 
@@ -98,16 +104,31 @@ static void close_copy(struct replay *replay, int end)
 	replay->copy = NULL;
 }
 
+static int read_frame(struct replay *replay, struct frame **frame)
+{
+	const struct replay_config *config = &replay->config;
+	struct frame_stream *stream = config->stream;
+
+	/* A stream has no end of its own, so a run with a limit also ends once no host can be read.
+	 */
+	if (stream && (config->count || config->duration_ns) && !replay->running &&
+	    stream->knows_all_hosts(stream))
+		return -ENODATA;
+	if (stream)
+		return stream->read(stream, frame, &replay->feed.fd, &replay->why);
+	if (replay->limited && !replay->running && merge_knows_all_hosts(replay->merge))
+		return merge_end(replay->merge, &replay->why);
+	return merge_read(replay->merge, frame, &replay->feed.fd, &replay->why);
+}
+
 /* Returns 0, perhaps without a frame. */
 static int load(struct replay *replay, struct error *error)
 {
 	struct frame *frame = NULL;
 	int err = replay->end;
 
-	if (!err && replay->limited && !replay->running && merge_knows_all_hosts(replay->merge))
-		err = merge_end(replay->merge, &replay->why);
-	else if (!err)
-		err = merge_read(replay->merge, &frame, &replay->feed.fd, &replay->why);
+	if (!err)
+		err = read_frame(replay, &frame);
 	if (err == -EAGAIN)
 		return err;
 	replay->end = err;
@@ -203,7 +224,10 @@ static int restart_at(struct feed *feed, int64_t position_ns, struct error *erro
 	replay->shown_from_ns = position_ns;
 	cluster_restart(feed->cluster);
 	replay->end = 0;
-	merge_enter(replay->merge, position_ns);
+	if (feed->stream)
+		feed->stream->enter(feed->stream, position_ns);
+	else
+		merge_enter(replay->merge, position_ns);
 	return 0;
 }
 
@@ -219,44 +243,59 @@ static void read_on(struct feed *feed)
 
 static bool can_skip_to(const struct feed *feed, int64_t position_ns)
 {
-	return merge_can_skip_to(replay_of(feed)->merge, position_ns);
+	return feed->stream ? feed->stream->can_skip_to(feed->stream, position_ns)
+			    : merge_can_skip_to(replay_of(feed)->merge, position_ns);
 }
 
 static int64_t position_of(const struct feed *feed, int64_t wall_ns)
 {
-	return merge_position_of(replay_of(feed)->merge, wall_ns);
+	return feed->stream ? wall_ns : merge_position_of(replay_of(feed)->merge, wall_ns);
+}
+
+static void open_recordings(struct replay *replay)
+{
+	const struct replay_config *config = &replay->config;
+	bool follows = config->follows && catalog_may_grow(config->catalog);
+
+	/* These must know whether another recording follows the first. */
+	if (config->count || config->duration_ns || (config->filter && config->filter->items.count))
+		catalog_probe(config->catalog);
+	if (catalog_has_stream(config->catalog))
+		replay->feed.restart_at = NULL;
+	replay->feed.read_on = follows ? read_on : NULL;
+	replay->merge = merge_new(config->catalog, config->filter,
+				  config->period.to_ns ? config->period : ALL_TIME, follows);
+	replay->copy = config->leaves_copy ? copy_new(config->catalog) : NULL;
 }
 
 int replay_open(struct feed **feed, const struct replay_config *config, struct error *error)
 {
 	int ready = eventfd(1, EFD_CLOEXEC);
-	bool follows = config->follows && catalog_may_grow(config->catalog);
+
 	struct replay *replay;
 
 	if (ready < 0)
 		return error_system(error, -errno, "cannot start");
 	replay = allocated(calloc(1, sizeof(*replay)));
-	/* These must know whether another recording follows the first. */
-	if (config->count || config->duration_ns || (config->filter && config->filter->items.count))
-		catalog_probe(config->catalog);
+
 	replay->config = *config;
 	replay->wants = config->wants;
 	replay->thinner.interval_ns = config->interval_ns;
 	replay->ready = ready;
-	replay->feed =
-		(struct feed){ .read = read_sample,
-			       .peek = peek,
-			       .fd = replay->ready,
-			       .cluster = config->cluster,
-			       .recorded = true,
-			       .restart_at =
-				       catalog_has_stream(config->catalog) ? NULL : restart_at,
-			       .can_skip_to = can_skip_to,
-			       .position_of = position_of,
-			       .read_on = follows ? read_on : NULL };
-	replay->merge = merge_new(config->catalog, config->filter,
-				  config->period.to_ns ? config->period : ALL_TIME, follows);
-	replay->copy = config->leaves_copy ? copy_new(config->catalog) : NULL;
+	replay->feed = (struct feed){ .read = read_sample,
+				      .peek = peek,
+				      .fd = replay->ready,
+				      .cluster = config->cluster,
+				      .recorded = true,
+				      .restart_at = restart_at,
+				      .can_skip_to = can_skip_to,
+				      .position_of = position_of,
+				      .stream = config->stream };
+	if (config->stream)
+		replay->feed.interval_ns =
+			MAX(config->interval_ns, fetch_state_of(config->stream).interval_ns);
+	else
+		open_recordings(replay);
 	*feed = &replay->feed;
 	return 0;
 }
@@ -269,7 +308,8 @@ void replay_close(struct feed *feed)
 		return;
 	close(replay->ready);
 	close_copy(replay, 0);
-	merge_free(replay->merge);
+	if (replay->merge)
+		merge_free(replay->merge);
 	thinner_free(&replay->thinner);
 	vec_free(&replay->hosts);
 	free(replay);
@@ -278,7 +318,7 @@ void replay_close(struct feed *feed)
 double replay_progress(const struct feed *feed, int64_t *wall_ns)
 {
 	*wall_ns = replay_of(feed)->wall_ns;
-	return merge_progress(replay_of(feed)->merge);
+	return feed->stream ? UNKNOWN : merge_progress(replay_of(feed)->merge);
 }
 
 void replay_name_hosts(const struct feed *feed, struct coverage *coverage)
@@ -301,7 +341,7 @@ void replay_name_hosts(const struct feed *feed, struct coverage *coverage)
 const char *replay_warning(const struct feed *feed)
 {
 	struct replay *replay = replay_of(feed);
-	const char *of_merge = merge_warning(replay->merge);
+	const char *of_merge = feed->stream ? "" : merge_warning(replay->merge);
 
 	if (!(replay->config.wants & WANT_PROCESSES) || replay->has_processes ||
 	    !replay->has_samples)

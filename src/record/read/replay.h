@@ -22,8 +22,9 @@ struct replay_config {
 	/* Optional: told of each frame, those of a lead-in too. False ends the replay cleanly. */
 	bool (*observe)(void *context, const struct frame *frame, const struct sample *sample);
 	void *context;
-	bool leaves_copy; /* See copy.c. */
-	bool follows;	  /* its feed can read on in a folder that grows */
+	bool leaves_copy;	     /* See copy.c. */
+	bool follows;		     /* its feed can read on in a folder that grows */
+	struct frame_stream *stream; /* Or NULL. It stands for the catalog, filter and period. */
 };
 
 /* Returns 0 or -errno. */
