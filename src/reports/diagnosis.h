@@ -31,6 +31,8 @@ struct diagnosis {
 	outliers outliers;
 	const strings
 		*unseen; /* optional and borrowed: sentences on what was asked about and not seen */
+	const strings
+		*scrape_limits; /* likewise on what scrapes cannot show, where a server is read */
 	host_indexes scratch;
 	struct observer observer;
 };

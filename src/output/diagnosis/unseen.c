@@ -70,10 +70,10 @@ static int finish(struct buffer *text, strings *unseen)
 	return err;
 }
 
-static int list_unseen_times(const struct diagnosis *diagnosis, strings *unseen)
+static int add_capitalised(const strings *sentences, strings *unseen)
 {
-	for (size_t i = 0; diagnosis->unseen && i < diagnosis->unseen->count; i++) {
-		const char *sentence = diagnosis->unseen->items[i];
+	for (size_t i = 0; sentences && i < sentences->count; i++) {
+		const char *sentence = sentences->items[i];
 		struct buffer text = { 0 };
 
 		buffer_printf(&text, "%c%s.", toupper((unsigned char)*sentence), sentence + 1);
@@ -91,6 +91,9 @@ static int list_host_gaps(const struct diagnosis *diagnosis, strings *unseen)
 	array_each (gap, host_gaps) {
 		struct buffer text = { 0 };
 
+		if (diagnosis->scrape_limits &&
+		    (gap->applies == was_read_slowly || gap->applies == lacks_processes))
+			continue;
 		hosts.count = 0;
 		for (uint32_t i = 0; i < diagnosis->hosts.count; i++)
 			if (*diagnosis->hosts.items[i].name &&
@@ -165,8 +168,9 @@ static int list_job_gaps(const struct diagnosis *diagnosis, const struct diagnos
 
 int diagnosis_list_unseen(const struct diagnosis *diagnosis, bool has_against, strings *unseen)
 {
-	if (list_unseen_times(diagnosis, unseen) || list_host_gaps(diagnosis, unseen) ||
-	    list_gpu_gaps(diagnosis, unseen))
+	if (add_capitalised(diagnosis->unseen, unseen) ||
+	    add_capitalised(diagnosis->scrape_limits, unseen) ||
+	    list_host_gaps(diagnosis, unseen) || list_gpu_gaps(diagnosis, unseen))
 		return -ENOMEM;
 	vec_each (job, &diagnosis->jobs.all)
 		if (list_job_gaps(diagnosis, job, unseen))
