@@ -26,13 +26,26 @@ static bool is_stale(const struct ui *ui)
 	       clock_now_ns() >= ui_stale_ns(ui);
 }
 
+static bool is_fetching(const struct ui *ui)
+{
+	return ui->feed->stream && ui->playback.starved && !ui->playback.fetch.is_at_present;
+}
+
+static bool is_live(const struct ui *ui)
+{
+	return !ui->feed->recorded || ui->playback.is_live;
+}
+
 static void draw_replay_mode(const struct ui *ui, struct pen *pen)
 {
 	const struct playback *playback = &ui->playback;
 	int64_t wall_ns = ui_wall_ns(ui);
 
 	pen_text(pen, STYLE_SELECTED, " REPLAY ");
-	if (ui->failure || playback->seeking || playback->stopped)
+	if (is_fetching(ui))
+		pen_printf(pen, STYLE_STRONG, " FETCHING %.0f%%",
+			   floor(playback->fetch.share * 100));
+	else if (ui->failure || playback->seeking || playback->stopped)
 		pen_text(pen, STYLE_STRONG,
 			 ui->failure	     ? " END"
 			 : playback->seeking ? " SEEKING"
@@ -50,7 +63,10 @@ static void draw_mode(const struct ui *ui, struct pen *pen)
 {
 	if (ui->paused)
 		pen_text(pen, STYLE_SELECTED, " PAUSED ");
-	else if (is_stale(ui))
+	else if (is_fetching(ui))
+		pen_printf(pen, STYLE_STRONG, "FETCHING %.0f%%",
+			   floor(ui->playback.fetch.share * 100));
+	else if (is_stale(ui) || *ui->playback.fetch.trouble.text)
 		pen_text(pen, STYLE_WARNING, "STALE");
 	else
 		pen_text(pen, STYLE_GOOD, "LIVE");
@@ -122,9 +138,9 @@ static void draw_top_line(const struct ui *ui, struct area area)
 			 name);
 		pen.x += 2;
 	}
-	(ui->feed->recorded ? draw_replay_mode : draw_mode)(ui, &pen);
+	(is_live(ui) ? draw_mode : draw_replay_mode)(ui, &pen);
 	draw_totals(ui, &pen);
-	if (!ui->feed->recorded && ui_wall_ns(ui))
+	if (is_live(ui) && ui_wall_ns(ui))
 		pen_whole(&pen, STYLE_DIM, "  %s", units_zoned_time(ui_wall_ns(ui)).text);
 }
 
@@ -169,7 +185,7 @@ static void draw_settings(const struct ui *ui, struct pen *pen, struct viewport 
 	buffer_text(&text, ui->view == VIEW_PORTS ? hidings[ui->hiding] : "");
 	if (ui->view != VIEW_HELP && list->count > (size_t)viewport.body.height)
 		buffer_printf(&text, "  %zu of %zu", list->index + 1, list->count);
-	if (ui->feed->recorded && COLS < WIDTH_FOR_DATE && ui_wall_ns(ui)) {
+	if (!is_live(ui) && COLS < WIDTH_FOR_DATE && ui_wall_ns(ui)) {
 		struct number_text time = units_local_time(ui_wall_ns(ui));
 
 		buffer_printf(&text, "  %.10s%s", time.text, strrchr(time.text, ' '));
@@ -286,6 +302,9 @@ struct viewport chrome_draw(const struct ui *ui)
 	if (ui->failure && ui->failure != -ENODATA)
 		draw_paragraph(&ui->theme, area_take_bottom(&screen, 2), STYLE_FAULT,
 			       ui->error.text);
+	else if (*ui->playback.fetch.trouble.text)
+		draw_paragraph(&ui->theme, area_take_bottom(&screen, 2), STYLE_WARNING,
+			       ui->playback.fetch.trouble.text);
 	viewport = ui->views[ui_focus_view(ui)]->draw(ui, screen);
 	draw_top_line(ui, area_take_top(&top, 1));
 	draw_tabs(ui, top, viewport);

@@ -24,7 +24,7 @@ static bool can_toggle_bursts(const struct ui *ui)
 
 static bool can_seek(const struct ui *ui)
 {
-	return ui->survey;
+	return ui->survey || ui->feed->stream;
 }
 
 /* The footer takes these in order, for as long as there is room. */

@@ -63,6 +63,13 @@ static void enter_at(struct ui *ui, int64_t from_ns)
 		survey_fill_log(ui->survey, ui->feed->cluster, from_ns);
 }
 
+static int64_t lead_ns(const struct ui *ui)
+{
+	if (ui->feed->stream)
+		return ui->playback.fetch.lead_ns;
+	return MAX(LEAD_SAMPLES * MIN(ui_interval_ns(ui), 3600 * NS_PER_S), LEAST_LEAD_NS);
+}
+
 /* The cluster has no way back but to start again. What rose since a mark needs all since then. */
 static void go_to_position(struct ui *ui, int64_t to_ns)
 {
@@ -71,10 +78,10 @@ static void go_to_position(struct ui *ui, int64_t to_ns)
 	int64_t from_ns;
 	bool is_behind;
 
-	to_ns = CLAMP(to_ns, playback->first_ns, FURTHEST_NS);
-	from_ns = MAX(
-		to_ns - MAX(LEAD_SAMPLES * MIN(ui_interval_ns(ui), 3600 * NS_PER_S), LEAST_LEAD_NS),
-		0);
+	playback->is_live = false;
+	to_ns = feed->stream ? MIN(to_ns, playback->fetch.present_ns)
+			     : CLAMP(to_ns, playback->first_ns, FURTHEST_NS);
+	from_ns = MAX(to_ns - lead_ns(ui), 0);
 	from_ns = playback->mark_ns ? MIN(from_ns, playback->mark_ns) : from_ns;
 	is_behind = to_ns < MAX(playback->shown_ns, playback->entered_ns);
 	if (is_behind && !feed->restart_at) {
@@ -96,7 +103,7 @@ static void take_steps(struct ui *ui, int steps)
 	if (steps >= 0) {
 		playback->goal = SEEK_TICK;
 		playback->target_ticks = playback->shown_ticks + steps;
-	} else if (playback->shown_ns > playback->first_ns) {
+	} else if (playback->shown_ns > playback->first_ns || ui->feed->stream) {
 		go_to_position(
 			ui,
 			MIN(back ? playback->tick_ns[(playback->shown_ticks - back) % KNOWN_TICKS]
@@ -164,7 +171,7 @@ static void meet(struct ui *ui, int64_t next_ns)
 		playback->target_ns += playback->target_ns < next_ns / 2 ? next_ns : 0;
 	}
 	if (playback->goal == SEEK_TIME && next_ns > playback->target_ns &&
-	    !cluster_frames(ui->feed->cluster)) {
+	    !cluster_frames(ui->feed->cluster) && !ui->feed->stream) {
 		if (next_ns > playback->first_ns)
 			ui_notify(ui, "What came before this has been removed");
 		playback->first_ns = playback->target_ns = next_ns;
@@ -183,7 +190,7 @@ static bool is_due(const struct playback *playback, int64_t next_ns)
 	case SEEK_TIME:
 		return next_ns <= playback->target_ns;
 	default:
-		return !playback->stopped && next_ns <= playback->target_ns;
+		return playback->is_live || (!playback->stopped && next_ns <= playback->target_ns);
 	}
 }
 
@@ -253,6 +260,40 @@ static bool read_on(struct ui *ui)
 	return true;
 }
 
+/* A server has given all that it has for now. At the present, a replay that plays turns live. */
+static void await_server(struct ui *ui, bool *changed)
+{
+	struct playback *playback = &ui->playback;
+
+	if (playback->fetch.is_at_present && playback->goal != SEEK_NONE) {
+		if (playback->goal == SEEK_FINDING)
+			ui_notify(ui, NO_LATER_FINDING);
+		playback->stopped &= !playback->wants_end;
+		playback->queued_finding = playback->wants_end = playback->names_time = false;
+		playback->queued_steps = MIN(playback->queued_steps, 0);
+		arrive(ui, playback->shown_ns);
+		*changed = true;
+	}
+	playback->is_live |= playback->fetch.is_at_present && !playback->stopped;
+	playback->seeking = playback->goal != SEEK_NONE;
+	if (playback->goal == SEEK_NONE)
+		playback->target_ns = playback->shown_ns;
+}
+
+static void follow_fetch(struct ui *ui, bool *changed)
+{
+	struct playback *playback = &ui->playback;
+	struct fetch_state now = fetch_state_of(ui->feed->stream), *before = &playback->fetch;
+
+	playback->is_live |= now.began_at_present && !before->present_ns;
+	if (playback->is_live)
+		playback->target_ns = playback->shown_ns;
+	*changed |= now.is_at_present != before->is_at_present ||
+		    (!now.is_at_present && now.share != before->share) ||
+		    strcmp(now.trouble.text, before->trouble.text) != 0;
+	*before = now;
+}
+
 static int64_t take_samples(struct ui *ui, bool *changed)
 {
 	int64_t until_ns = clock_now_ns() + LONGEST_INTAKE_NS, next_ns = 0;
@@ -266,7 +307,12 @@ static int64_t take_samples(struct ui *ui, bool *changed)
 		playback->starved = status == -EAGAIN;
 		if (playback->starved) {
 			playback->seeking = ui->feed->restart_at;
-			return NEVER;
+			if (ui->feed->stream)
+				await_server(ui, changed);
+			return ui->feed->stream && playback->fetch.is_at_present &&
+					       playback->seeking
+				       ? 0
+				       : NEVER;
 		}
 		if (status < 0 && !ui->failure) {
 			ui->failure = status;
@@ -308,6 +354,8 @@ int64_t player_advance(struct ui *ui, bool *changed)
 	int64_t wake_ns;
 
 	run_clock(playback);
+	if (ui->feed->stream)
+		follow_fetch(ui, changed);
 	if (!ui->feed->read_on || !ui->survey)
 		return take_samples(ui, changed);
 	if (playback->clock_ns >= playback->looked_ns + LOOK_AGAIN_NS) {
@@ -331,7 +379,7 @@ int64_t player_advance(struct ui *ui, bool *changed)
 static void stop(struct playback *playback)
 {
 	playback->stopped = true;
-	playback->wants_end = false;
+	playback->wants_end = playback->is_live = false;
 	if (playback->goal == SEEK_TIME || playback->goal == SEEK_TICK)
 		return;
 	playback->goal = SEEK_NONE;
@@ -344,7 +392,7 @@ void player_toggle(struct ui *ui, int unused)
 	bool plays = playback->stopped;
 
 	run_clock(playback);
-	if (playback->seeking || playback->goal == SEEK_FINDING)
+	if (playback->seeking || playback->goal == SEEK_FINDING || playback->is_live)
 		stop(playback);
 	playback->stopped = !plays;
 }
@@ -403,8 +451,10 @@ void player_find(struct ui *ui, int direction)
 		ui_notify(ui, direction > 0 ? NO_LATER_FINDING
 					    : "There is no earlier warning or fault");
 	else if (direction < 0)
-		ui_notify(ui, ui->survey ? "The timeline has not come this far yet"
-					 : "A pipe cannot be rewound");
+		ui_notify(ui, ui->feed->stream ? "A server is searched only forward: go back with "
+						 "t or <, and press n"
+			      : ui->survey     ? "The timeline has not come this far yet"
+					       : "A pipe cannot be rewound");
 	else if (playback->goal == SEEK_NONE)
 		playback->goal = SEEK_FINDING;
 	else
@@ -415,7 +465,7 @@ void player_go_to_end(struct ui *ui, int direction)
 {
 	int64_t last_ns = span_of(ui).to_ns;
 
-	stop_at(ui, direction < 0 ? 0
+	stop_at(ui, direction < 0 ? ui->playback.first_ns
 		    : last_ns	  ? ui->feed->position_of(ui->feed, last_ns)
 				  : FURTHEST_NS);
 	/* It reads on from there: a segment may have grown, or a clock have been set back. */
@@ -444,6 +494,24 @@ void player_go_to_part(struct ui *ui, int part, int parts)
 			   true);
 }
 
+static void go_to_server_time(struct ui *ui, const char *time)
+{
+	struct period found;
+	struct moment moment;
+	struct error why;
+	int err = moment_parse(&moment, time, &why);
+
+	if (!err && moment.kind == MOMENT_AFTER)
+		moment = moment_at(ui_wall_ns(ui) + moment.ns, time);
+	if (!err && moment.is_now)
+		player_go_to_end(ui, 1);
+	else if (err || period_find_until_now(&found, &moment, &(struct moment){ MOMENT_NONE },
+					      clock_wall_ns(), &why))
+		ui_notify(ui, "%s", why.text);
+	else
+		go_to_wall(ui, found.from_ns, moment.kind < MOMENT_OF_ANY_DAY);
+}
+
 void player_go_to(struct ui *ui, const char *time)
 {
 	struct period span = span_of(ui), found;
@@ -452,6 +520,10 @@ void player_go_to(struct ui *ui, const char *time)
 	bool is_exact;
 	int err;
 
+	if (ui->feed->stream) {
+		go_to_server_time(ui, time);
+		return;
+	}
 	if (!span.to_ns) {
 		ui_notify(ui, ui->survey ? "The recording's times are not known yet"
 					 : "A pipe has no timeline: save it to a file first");

@@ -105,6 +105,10 @@ struct playback {
 	int64_t timeline_ns; /* its length, as it was last drawn */
 	bool awaits_growth;  /* it has shown all that there is, and expects more */
 	bool wants_end;	     /* so it plays on if more comes */
+
+	/* For a server. */
+	struct fetch_state fetch;
+	bool is_live; /* it shows each sample as it comes */
 };
 
 struct ui {

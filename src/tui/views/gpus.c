@@ -115,6 +115,9 @@ const char *gpus_why_empty(const struct ui *ui)
 {
 	if (ui_host(ui)->sample.problem)
 		return ui_host(ui)->sample.problem;
+	if (ui->feed->stream)
+		return "No GPUs are read. The server must scrape dcgm-exporter, and a large fleet "
+		       "needs --gpus.";
 	return ui->feed->recorded ? "These samples have no GPUs. Record with --gpus to have them."
 				  : "No GPU is seen on this host.";
 }

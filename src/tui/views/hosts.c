@@ -135,7 +135,8 @@ static void word_verdict(const struct ui *ui, const struct job_summary *job, str
 	if (!job->verdict.severity && !sample_has_bursts(&ui_host(ui)->sample))
 		buffer_text(
 			text,
-			ui->feed->recorded
+			ui->feed->stream ? " Scrapes show no steps and no slow rail."
+			: ui->feed->recorded
 				? " A slow rail shows only in bursts, which this recording lacks."
 				: " Press b to read bursts, without which a slow rail is missed.");
 }

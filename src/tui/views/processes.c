@@ -134,6 +134,9 @@ const char *processes_why_empty(const struct ui *ui)
 	if (ui->feed->set_wants && ui_host(ui)->sample.host.remote)
 		return "Processes are listed from the next sample on. If none come, the route "
 		       "passes no input to the host: add --processes.";
+	if (ui->feed->stream)
+		return "Prometheus has no processes. Watch these hosts with --hosts alone to see "
+		       "them.";
 	if (!ui->feed->set_wants)
 		return "These samples have no processes. Add --processes to have them.";
 	return "Processes are listed from the next sample on. They need netlink, so --sysfs has "
