@@ -19,6 +19,7 @@ struct batch {
 	struct progress_line progress;
 	struct exporter *exporter;
 	struct viewer viewer;
+	struct error trouble; /* of a server, as it was last told */
 };
 
 /* The log of a period has no line for what was raised before it. */
@@ -90,6 +91,25 @@ static void wait_for_sample(struct batch *batch)
 		follow_viewer(batch);
 }
 
+static void tell_trouble(struct batch *batch)
+{
+	struct fetch_state state = fetch_state_of(batch->feed->stream);
+
+	if (*state.trouble.text && strcmp(state.trouble.text, batch->trouble.text) != 0)
+		fprintf(stderr, "rdmatop: warning: %s\n", state.trouble.text);
+	batch->trouble = state.trouble;
+}
+
+static void show_fetch(struct batch *batch)
+{
+	struct fetch_state state = fetch_state_of(batch->feed->stream);
+
+	if (state.is_at_present)
+		progress_end(&batch->progress);
+	else
+		progress_show(&batch->progress, "%2.0f%% fetched", floor(state.share * 100));
+}
+
 static void show_progress(struct batch *batch)
 {
 	int64_t wall_ns;
@@ -110,7 +130,9 @@ static int take_samples(struct batch *batch, struct error *error)
 		int err = batch->feed->read(batch->feed, &sample, error);
 
 		if (progress_is_due(&batch->progress))
-			show_progress(batch);
+			(batch->feed->stream ? show_fetch : show_progress)(batch);
+		if (err == -EAGAIN && batch->feed->stream)
+			tell_trouble(batch);
 		if (err == -EAGAIN)
 			wait_for_sample(batch);
 		else if (err)

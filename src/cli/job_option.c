@@ -130,7 +130,7 @@ static void name_other_runs(struct options *options, const struct slurm_job *job
 				     "job %s also ran %s; to read that run, give its times "
 				     "to %s--from and --to",
 				     runs[i].part, describe(&runs[i]).text,
-				     options->plan.replays.count ? "" : "--replay with ");
+				     plan_replays(&options->plan) ? "" : "--replay with ");
 	}
 	if (others > MOST_NAMED_RUNS)
 		options_warn(options,
@@ -139,17 +139,17 @@ static void name_other_runs(struct options *options, const struct slurm_job *job
 }
 
 /* Without accounting, Slurm knows only the present run of each part, and not for long. */
-static void name_forgotten_runs(struct options *options, const struct slurm_job *job,
+static void name_forgotten_runs(struct options *options, const struct slurm_job *job, bool is_live,
 				bool fills_period)
 {
 	static const char requeued[] = "was requeued, and sacct does not tell where it ran before";
 	const char *id = options->given[OPTION_JOB];
 
-	if (options->plan.replays.count && !job->has_accounting && job->is_array)
+	if (!is_live && !job->has_accounting && job->is_array)
 		add_unseen(options, id,
 			   "is an array, and sacct does not tell which of its tasks "
 			   "squeue has forgotten");
-	else if (job->has_unknown_runs && options->plan.replays.count && !fills_period)
+	else if (job->has_unknown_runs && !is_live && !fills_period)
 		add_unseen(options, id, requeued);
 	else if (job->has_unknown_runs)
 		options_warn(options, "job %s %s", id, requeued);
@@ -183,8 +183,10 @@ static int take_runs(struct options *options, const struct slurm_job *job, struc
 	const char *id = options->given[OPTION_JOB];
 	struct selection selection = { SELECT_RUNNING };
 	struct period span;
-	bool is_live = !options->plan.replays.count;
 	bool fills_period = measure(job, &selection, &span), lacks_hosts = false;
+	/* A server has both the present and the past, so a job that has ended is read as it ran. */
+	bool is_live = options->plan.prometheus ? fills_period && !plan_has_period(&options->plan)
+						: !options->plan.replays.count;
 	int err = 0;
 
 	if (!job->runs.count || (is_live && !fills_period && is_only_pending(job)))
@@ -210,7 +212,7 @@ static int take_runs(struct options *options, const struct slurm_job *job, struc
 			   "has other hosts, which are unknown: squeue leaves out those that a "
 			   "completing job has released, and sacct does not tell");
 	name_other_runs(options, job, &selection);
-	name_forgotten_runs(options, job, fills_period);
+	name_forgotten_runs(options, job, is_live, fills_period);
 	return err;
 }
 
@@ -222,7 +224,7 @@ int options_find_job(struct options *options, struct error *error)
 
 	if (!id)
 		return 0;
-	err = slurm_find_job(&job, id, options->plan.replays.count, error);
+	err = slurm_find_job(&job, id, plan_replays(&options->plan), error);
 	if (!err)
 		err = take_runs(options, &job, error);
 	slurm_job_free(&job);

@@ -2,6 +2,7 @@
 #include "capture/capture.h"
 #include "cli/exporter.h"
 #include "cli/file_name.h"
+#include "prometheus/promql.h"
 #include "remote/slurm.h"
 #include "source/demo/cluster_story.h"
 #include "util/text.h"
@@ -75,6 +76,11 @@ static int parse_job(struct options *options, const char *text, struct error *er
 	return slurm_is_job_id(text) ? 0
 				     : error_set(error, -EINVAL,
 						 "give a Slurm job's id, such as 81723 or 81723_4");
+}
+
+static int parse_match(struct options *options, const char *text, struct error *error)
+{
+	return promql_add_matchers(&options->plan.matchers, text, error);
 }
 
 static int parse_file_name(struct options *options, const char *text, char **path,
@@ -371,6 +377,13 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Reach a host with this command instead of ssh. {} is its name, and rdmatop's words follow, with no shell" },
 	[OPTION_REMOTE_PATH] = { .name = "remote-path", .argument = "PATH", .completion = COMPLETE_FILE,
 		.help = "Where rdmatop is on the hosts" },
+	[OPTION_PROMETHEUS] = { .name = "prometheus", .argument = "URL",
+		.help = "Read the hosts from this Prometheus server through curl: live, or the past with --from and --to. --hosts and --job choose among them, and nothing is run there",
+		.brief = "Read a whole fleet from its Prometheus server" },
+	[OPTION_MATCH] = { .name = "match", .argument = "SELECTOR", .parse = parse_match,
+		.help = "With --prometheus, only series with these labels, such as cluster=\"a\"; with commas or repeated" },
+	[OPTION_CURL_CONFIG] = { .name = "curl-config", .argument = "FILE", .completion = COMPLETE_FILE, .repetition = REPEAT_IS_REFUSED,
+		.help = "With --prometheus, curl's own options: for tokens, certificates and tenants" },
 	[OPTION_INTERVAL] = { .section = "For how long", .letter = 'i', .name = "interval", .argument = "T",
 		.parse = parse_interval,
 		.help = "Time between samples, such as 0.5, 100ms or 1m; from 100us to 1h, default 1s. It thins a replay",
@@ -620,6 +633,7 @@ void options_free(struct options *options)
 	route_free(&plan->route);
 	remote_command_free(&plan->remote_command);
 	host_notes_free(&plan->host_notes);
+	buffer_free(&plan->matchers);
 	strings_free(&plan->warnings);
 	strings_free(&plan->unseen);
 	free(plan->output);

@@ -1,6 +1,7 @@
 /* The combinations of options that are refused. */
 #include "cli/options.h"
 
+#include "prometheus/server.h"
 #include "util/text.h"
 
 #define HOSTS_OPTIONS (BIT(HOSTS) | BIT(JOB) | BIT(SSH) | BIT(EXEC) | BIT(REMOTE_PATH))
@@ -16,8 +17,14 @@ static const struct {
 	{ OPTION_ONLY_HOSTS, .excludes = BIT(HOSTS) | BIT(JOB), .needs = BIT(REPLAY) },
 	{ OPTION_SUMMARY,
 	  .excludes = BIT(EVENTS) | BIT(DIAGNOSE) | BIT(COMMAND_REPORT) | BIT(LISTEN) },
-	{ OPTION_FROM, .needs = BIT(REPLAY) },
-	{ OPTION_TO, .needs = BIT(REPLAY) },
+	{ OPTION_PROMETHEUS, .excludes = BIT(DEMO) | BIT(SYSFS) | BIT(REPLAY) | BIT(SSH) |
+					 BIT(EXEC) | BIT(REMOTE_PATH) | BIT(NO_ETHTOOL) |
+					 BIT(QP_RATE) | BIT(PROCESSES) | BIT(QPS) | BIT(BURSTS) |
+					 BIT(FOR_VIEWER) },
+	{ OPTION_MATCH, .needs = BIT(PROMETHEUS) },
+	{ OPTION_CURL_CONFIG, .needs = BIT(PROMETHEUS) },
+	{ OPTION_FROM, .excludes = BIT(LISTEN), .needs = BIT(REPLAY) | BIT(PROMETHEUS) },
+	{ OPTION_TO, .excludes = BIT(LISTEN), .needs = BIT(REPLAY) | BIT(PROMETHEUS) },
 	{ OPTION_KEEP, .needs = BIT(RECORD) },
 	{ OPTION_FOR_VIEWER, .needs = BIT(RECORD) },
 	{ OPTION_COMMAND_REPORT,
@@ -40,7 +47,7 @@ static const struct {
 					 BIT(RECORD) | BIT(INTERVAL) | BIT(COUNT)) },
 };
 
-static const uint64_t command_excludes = LIMITS | BIT(REPLAY) | BIT(HOSTS) | BIT(JOB) |
+static const uint64_t command_excludes = LIMITS | BIT(REPLAY) | BIT(PROMETHEUS) | BIT(HOSTS) | BIT(JOB) |
 					 BIT(LISTEN) | BIT(EVENTS) | BIT(TOPOLOGY) | BIT(INVENTORY);
 
 static const char *first_name(uint64_t set)
@@ -83,7 +90,7 @@ static int check_relations(const struct options *options, struct error *error)
 				 "--exec has {job}, which means nothing without --job");
 	if (!options->plan.command && options_have(options, OPTION_ONE_PER_NODE))
 		return error_set(error, -EINVAL, "--one-per-node means nothing without a command");
-	return 0;
+	return options->plan.prometheus ? prom_check_url(options->plan.prometheus, error) : 0;
 }
 
 static int check_outputs(const struct options *options, struct error *error)

@@ -6,6 +6,8 @@
 
 #define CHECK_WATCH_NS (10 * NS_PER_S)
 #define DIAGNOSE_WATCH_NS (60 * NS_PER_S)
+#define CHECK_LOOK_BACK_NS (60 * NS_PER_S)
+#define DIAGNOSE_LOOK_BACK_NS (600 * NS_PER_S)
 #define COMMAND_INTERVAL_NS (100 * NS_PER_MS)
 #define INVENTORY_INTERVAL_NS (100 * NS_PER_MS)
 
@@ -44,7 +46,12 @@ static int resolve_input(struct options *options, struct error *error)
 	struct plan *plan = &options->plan;
 	const char *demo = options->given[OPTION_DEMO];
 
-	if (given_among(options, BIT(HOSTS) | BIT(JOB)))
+	plan->prometheus = options->given[OPTION_PROMETHEUS];
+	plan->curl_config = options->given[OPTION_CURL_CONFIG];
+	buffer_string(&plan->matchers);
+	if (plan->prometheus)
+		plan->input = INPUT_PROMETHEUS;
+	else if (given_among(options, BIT(HOSTS) | BIT(JOB)))
 		plan->input = plan->replays.count ? INPUT_FETCH : INPUT_HOSTS;
 	else
 		plan->input = plan->replays.count ? INPUT_REPLAY : demo ? INPUT_DEMO : INPUT_LOCAL;
@@ -109,7 +116,8 @@ static void resolve_product(struct options *options, bool on_terminal)
 		.gpus = options_have(options, OPTION_GPUS),
 		.events = plan->product == PRODUCT_EVENTS,
 		.choices = options->preferences.settings.choices,
-		.many_hosts = given_among(options, BIT(HOSTS) | BIT(JOB)) || plan->story,
+		.many_hosts = given_among(options, BIT(HOSTS) | BIT(JOB) | BIT(PROMETHEUS)) ||
+			      plan->story,
 	};
 	if (plan->color == COLOR_AUTO && no_color && *no_color)
 		plan->color = COLOR_NEVER;
@@ -125,6 +133,7 @@ static void resolve_limits(struct options *options)
 	bool diagnoses = options_have(options, OPTION_DIAGNOSE);
 	bool is_open = !plan->command && !given_among(options, LIMITS);
 	bool is_live = !plan_replays(plan);
+	bool is_of_present = is_live || (plan->prometheus && !plan_has_period(plan));
 
 	if (options_have(options, OPTION_ONCE)) {
 		plan->count = 1;
@@ -132,13 +141,14 @@ static void resolve_limits(struct options *options)
 	} else if (is_open && (plan->check || diagnoses)) {
 		/* It watches for a while, or reads all of a recording. */
 		plan->duration_ns = !is_live ? 0 : diagnoses ? DIAGNOSE_WATCH_NS : CHECK_WATCH_NS;
+		plan->look_back_ns = diagnoses ? DIAGNOSE_LOOK_BACK_NS : CHECK_LOOK_BACK_NS;
 		plan->shown = SHOW_LAST_SAMPLE;
-	} else if (is_open && is_live && plan->format->snapshot && !plan->output) {
+	} else if (is_open && is_of_present && plan->format->snapshot && !plan->output) {
 		plan->count = 1;
 	}
 	if (given_among(options, BIT(INVENTORY) | BIT(TOPOLOGY))) {
 		plan->shown = SHOW_LAST_SAMPLE;
-		plan->count += is_live && !plan_is_bounded(plan);
+		plan->count += is_of_present && !plan_is_bounded(plan);
 		if (is_live && !plan->interval_ns && plan->count == 1)
 			plan->interval_ns = INVENTORY_INTERVAL_NS;
 	}

@@ -27,9 +27,10 @@ enum status {
 enum input {
 	INPUT_LOCAL,
 	INPUT_DEMO,
-	INPUT_HOSTS,  /* live, from rdmatop on each host */
-	INPUT_REPLAY, /* recordings here */
-	INPUT_FETCH,  /* recordings on the hosts */
+	INPUT_HOSTS,	  /* live, from rdmatop on each host */
+	INPUT_REPLAY,	  /* recordings here */
+	INPUT_FETCH,	  /* recordings on the hosts */
+	INPUT_PROMETHEUS, /* what a server has scraped from the hosts, live or in the past */
 };
 
 enum product {
@@ -65,6 +66,8 @@ struct plan {
 	struct host_notes host_notes;
 	struct route route;
 	struct remote_command remote_command;
+	const char *prometheus, *curl_config;
+	struct buffer matchers;	 /* of --match, as a query takes them */
 	const char *running_job; /* the id of a Slurm job that runs on all the hosts */
 	char *const *command;
 	struct launch launch;
@@ -75,6 +78,7 @@ struct plan {
 	int64_t interval_ns, duration_ns;
 	uint64_t count;
 	struct moment from, to;
+	int64_t look_back_ns;  /* a server has the time that a live run would have to watch */
 	bool needs_every_host; /* so one that cannot be read fails the run */
 
 	/* What is read and judged. */
@@ -114,9 +118,11 @@ struct preferences {
 	strings warnings;
 };
 
+/* True where the frames exist before the run does, and are pulled through a replay. */
 static inline bool plan_replays(const struct plan *plan)
 {
-	return plan->input == INPUT_REPLAY || plan->input == INPUT_FETCH;
+	return plan->input == INPUT_REPLAY || plan->input == INPUT_FETCH ||
+	       plan->input == INPUT_PROMETHEUS;
 }
 
 /* True for --from or --to, and where a job's times stand in for them. */

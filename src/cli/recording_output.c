@@ -39,6 +39,9 @@ int recording_output_open(struct recording_output *output, const struct plan *pl
 	config.header = (struct recording_header){ plan->expect, plan->hosts.count };
 	config.command = plan->command ? &command : NULL;
 	config.batches = config.replays || plan->interval_ns < BATCH_NS || plan->hosts.count > 1;
+	/* A server gives the present in one batch for each scrape, and the next is long in coming.
+	 */
+	config.batches &= !plan->prometheus || plan_has_period(plan);
 	config.give_up = signals_stop_overdue;
 	config.warn = warn;
 	return error_system(error, recorder_open(&output->recorder, &config), "cannot record");

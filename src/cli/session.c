@@ -242,15 +242,17 @@ static int open_replay(struct session *session, const struct cluster_config *clu
 			       cluster->since, .judges_jobs = cluster->judges_jobs },
 		.wants = config.wants,
 	};
-	err = recording_input_open(&session->input, plan, error);
+	err = plan->prometheus ? prometheus_input_open(session, error)
+			       : recording_input_open(&session->input, plan, error);
 	config.period = session->input.period;
-	if (!err)
+	config.stream = session->prometheus ? prom_source_stream(session->prometheus) : NULL;
+	if (!err && !config.stream)
 		set_coverage(session);
 	if (!err)
 		err = replay_open(&session->feed, &config, error);
 	if (!err && plan->record)
 		err = open_excerpt(session, error);
-	if (!err && on_screen && session->feed->restart_at)
+	if (!err && on_screen && session->feed->restart_at && !config.stream)
 		err = survey_open(&session->survey, &config, cluster, error);
 	return err;
 }
@@ -347,7 +349,9 @@ static void list_unseen(struct session *session, bool has_read_all)
 		strings_add(&session->unseen, *sentence);
 	if (*session->input.missing.text)
 		strings_add(&session->unseen, session->input.missing.text);
-	if (plan_replays(plan) && plan->product != PRODUCT_SCREEN)
+	if (session->prometheus)
+		prometheus_input_conclude(session);
+	else if (plan_replays(plan) && plan->product != PRODUCT_SCREEN)
 		replay_name_hosts(session->feed, &session->coverage);
 	if (has_read_all)
 		coverage_name_missing(&session->coverage, &plan->filter, &session->unseen);
@@ -387,6 +391,7 @@ int session_conclude(struct session *session, bool has_read_all, struct writer *
 	if (plan->product != PRODUCT_DIAGNOSIS || !writer)
 		return 0;
 	session->diagnosis.unseen = &session->unseen;
+	session->diagnosis.scrape_limits = session->prometheus ? prom_source_limits(session->prometheus) : NULL;
 	if (!session->diagnosis.hosts.count)
 		return error_set(error, -ENOMSG, "there was no sample to diagnose");
 	if (plan->prints && plan->format == &format_json)
@@ -433,6 +438,7 @@ int session_close(struct session *session, struct error *error)
 			fprintf(stderr, "rdmatop: warning: %s\n", replay_warning(session->feed));
 		replay_close(session->feed);
 	}
+	prom_source_close(session->prometheus);
 	catalog_free(&session->input.catalog);
 	recorded_runs_free(&session->runs);
 	if (err != -EBUSY)

@@ -7,6 +7,7 @@
 #include "cli/recorded_runs.h"
 #include "cli/recording_input.h"
 #include "cli/recording_output.h"
+#include "prometheus/source.h"
 #include "record/read/survey.h"
 #include "remote/hosts.h"
 #include "reports/check.h"
@@ -35,6 +36,7 @@ struct session {
 	struct source *source; /* with its capture; or else the hosts */
 	struct capture *capture;
 	struct remote_hosts *hosts;
+	struct prom_source *prometheus;
 
 	struct recording_output output;
 	struct recording_input input;
@@ -68,3 +70,7 @@ int session_recording_fd(const struct session *session);
 
 /* Free everything but the check and unseen. Returns 0, or the -errno of a recording that failed. */
 int session_close(struct session *session, struct error *error);
+
+/* In prometheus_input.c: open the source and set the period; and stop it, and take its report. */
+int prometheus_input_open(struct session *session, struct error *error);
+void prometheus_input_conclude(struct session *session);
