@@ -1,0 +1,351 @@
+"""--prometheus on the past, against real servers. Each case is a `cluster` label of one past."""
+import contextlib
+import json
+import re
+import time
+
+import pytest
+
+import support
+from support import ports
+from support.metrics import free_port
+from support.servers import GBPS, Past, gateway, prometheus, victoria_metrics, without_proxy
+
+START = int(time.time()) // 7200 * 7200 - 7200 + 600
+PERIOD = "--from", f"@{START + 120}", "--to", f"@{START + 480}"
+ODD_NAME = 'a.b|.*"}\\(é'
+SECRET = "s3cr3t-t0ken"
+
+
+def add_fleet(past, case, hosts=4, odd=None):
+    """Hosts CASE1 and on, of which the second differs by `odd`."""
+    for number in range(1, hosts + 1):
+        past.node({"cluster": case, "instance": f"10.0.0.{number}:9100"}, f"{case}{number}",
+                  phase=number * 1.125 % 15, **(odd if odd and number == 2 else {}))
+
+
+def add_other_exporters(past):
+    def add(case, job, instance, series, phase=0.0, when=lambda second: True):
+        for name, labels, value in [("up", {}, 1), *series]:
+            past.add(name, {"cluster": case, "job": job, "instance": instance, **labels}, value,
+                     phase, when)
+
+    port = {"device": "mlx5_0", "port": "1"}
+    info = {**port, "link_layer": "Ethernet", "link_speed": "200 Gb/sec", "link_width": "4X",
+            "netdev": "eth2", "pci_addr": "0000:1a:00.0", "is_vf": "false"}
+    past.node({"cluster": "rdma", "instance": "10.0.0.1:9100"}, "roce1", ports=1, gbps=7)
+    add("rdma", "rdma", "10.0.0.1:9879", [
+        ("rdma_port_info", {**info, "state": "ACTIVE", "phys_state": "LinkUp"},
+         lambda at: 1 if at < 400 else None),
+        ("rdma_port_info", {**info, "state": "DOWN", "phys_state": "Disabled"},
+         lambda at: 1 if at >= 400 else None),
+        ("rdma_port_xmit_data_total", port, lambda at: 2**40 + int(at * 40 * GBPS / 4)),
+        ("rdma_port_rcv_data_total", port, lambda at: 2**40 + int(at * 20 * GBPS / 4)),
+        ("rdma_roce_pfc_pause_duration_total", {**port, "direction": "rx", "priority": "3"},
+         lambda at: int(at * 500000))], phase=5)
+    for case in "efa", "bare":
+        add(case, "node", "10.0.0.1:9100", [
+            (f"node_infiniband_{name}", {"device": "rdmap80s0", "port": "1"}, value)
+            for name, value in {"state_id": 4, "rate_bytes_per_second": 100 * GBPS}.items()])
+    add("efa", "efa", "10.0.0.1:9109", [
+        (f"node_amazonefa_{name}", {"device": "rdmap80s0", "port": "1"},
+         lambda at, gbps=gbps: int(at * gbps * GBPS))
+        for name, gbps in {"tx_bytes": 30, "rx_bytes_total": 10}.items()], phase=3)
+    add_fleet(past, "gpu", 3)
+    for number, label in (1, "Hostname"), (2, "hostname"):
+        gpu = {"gpu": "0", "device": "nvidia0", "modelName": "NVIDIA H100",
+               "pci_bus_id": "00000000:3B:00.0", label: f"gpu{number}.example.org"}
+        add("gpu", "dcgm", f"10.9.0.{number}:9400", [
+            (f"DCGM_FI_DEV_{name}", gpu, value) for name, value in {
+                "GPU_TEMP": 61, "GPU_UTIL": 97, "POWER_USAGE": 612.5, "FB_USED": 1024,
+                "XID_ERRORS": lambda at, number=number: 79 if number == 2 and at > 300 else 13,
+                "CLOCKS_EVENT_REASONS": 0x40 * (number - 1)}.items()], phase=7)
+
+
+def add_stall(past):
+    """A link of the second host falls at 300 s, and all traffic stops with it."""
+    def sent(_, at):
+        return 2**40 + int(min(at, 300) * 100 * GBPS)
+
+    for number in range(1, 5):
+        past.node({"cluster": "stall", "instance": f"10.0.0.{number}:9100"}, f"stall{number}",
+                  phase=(3, 14, 1, 7)[number - 1], port_data_transmitted_bytes_total=sent,
+                  port_data_received_bytes_total=sent,
+                  port_packets_transmitted_total=lambda *when: sent(*when) // 4000,
+                  port_packets_received_total=lambda *when: sent(*when) // 4000,
+                  state_id=lambda device, at, number=number:
+                  1 if (number, device) == (2, 3) and at > 300 else 4)
+
+
+def make_past():
+    def between(first, last):
+        return lambda at: not first <= at < last
+
+    past = Past(START)
+    add_fleet(past, "ok")
+    add_fleet(past, "down", odd={"state_id": lambda device, at: 1 if device and at > 300 else 4})
+    add_fleet(past, "flap", odd={"link_downed_total": lambda device, at: device and int(at > 300)})
+    add_fleet(past, "dead", odd={"up": between(200, 400)})
+    add_fleet(past, "gone", odd={"up": lambda at: False})
+    add_fleet(past, "failing", odd={"works": between(200, 400)})
+    add_fleet(past, "portless", odd={"works": lambda at: False})
+    add_fleet(past, "missed", odd={"up": between(200, 215)})
+    add_fleet(past, "torn", odd={"listed": lambda device, at: device or not 200 <= at < 215})
+    add_fleet(past, "lost", odd={"listed": lambda device, at: device or at < 300})
+    add_fleet(past, "reset", odd={"port_data_transmitted_bytes_total":
+                                  lambda _, at: int(at % 300 * 100 * GBPS) + 2**40})
+    add_fleet(past, "big", 12)
+    add_stall(past)
+    for replica, phase in ("a", 1), ("b", 6):
+        past.node({"cluster": "twice", "instance": "10.0.0.1:9100", "replica": replica}, "twice1",
+                  phase=phase)
+    for number in 1, 2:
+        past.node({"cluster": "clones", "instance": f"10.0.0.{number}:9100"}, "clone", phase=number)
+    for name, gbps in (ODD_NAME, 50), ("a-b", 10):
+        past.node({"cluster": "odd", "instance": f"{name}:9100"}, gbps=gbps)
+    add_other_exporters(past)
+    return past
+
+
+@pytest.fixture(scope="module")
+def servers(tmp_path_factory):
+    past, folder = make_past(), tmp_path_factory.mktemp("servers")
+    with prometheus(folder / "prometheus", past) as first, \
+            victoria_metrics(folder / "victoria", past) as second:
+        yield {"prometheus": first, "victoria": second}
+
+
+@pytest.fixture(params=["prometheus", "victoria"])
+def either(servers, request):
+    return servers[request.param]
+
+
+@pytest.fixture
+def server(servers):
+    return servers["prometheus"]
+
+
+def run(server, case, *args, period=PERIOD, **options):
+    options.setdefault("env", without_proxy())
+    return support.run("--prometheus", server.url, "--match", f'cluster="{case}"', *period, *args,
+                       **options)
+
+
+def lines(*args, **options):
+    return [json.loads(line) for line in run(*args, "--json", **options).stdout.splitlines()]
+
+
+def news(server, case, *args):
+    """The events that are no info, as host, port, id and change."""
+    return [(event["host"], event["device"], event["id"], event["change"])
+            for event in lines(server, case, "--events", *args) if event["severity"] != "info"]
+
+
+def test_rates_and_times_are_those_of_the_scrapes(either):
+    taken = lines(either, "ok")
+    assert len(taken) == 4 * 24 and [one["host"] for one in taken[:4]] == [
+        "ok1", "ok2", "ok3", "ok4"]
+    assert taken[0]["time"].startswith(
+        time.strftime("%FT%T.125", time.gmtime(START + 121)))
+    for port in (port for one in taken for port in one["ports"]):
+        assert (port["tx_gbps"], port["rx_gbps"]) == pytest.approx((100, 100), rel=1e-5)
+        assert (port["state"], port["link_gbps"], port["role"]) == ("ACTIVE", 400, "rail")
+        assert not port["findings"]
+
+
+@pytest.mark.parametrize("case, status, said", [
+    ("ok", 0, "node_exporter, on 4 hosts, show no link layers"),
+    ("missed", 0, ""),
+    ("reset", 0, ""),
+    ("down", 3, "fault on down2 mlx5_1/1: link_down"),
+    ("flap", 3, "fault on flap2 mlx5_1/1: link_down"),
+    ("dead", 1, "dead2: the server cannot scrape node_exporter"),
+    ("gone", 1, "10.0.0.2: the server cannot scrape node_exporter"),
+    ("failing", 1, "failing2: node_exporter answers, but cannot read the ports"),
+    ("portless", 0, "node_exporter shows no ports on portless2"),
+    ("twice", 0, "has the series of twice1 twice"),
+    ("clones", 1, "several targets go by the name of clone"),
+    ("bare", 1, "an active port of 10.0.0.1 has no counters"),
+    ("none", 1, "has no RDMA metrics that fit --match")])
+def test_checks(either, case, status, said):
+    assert said in run(either, case, "--check", status=status).stderr
+
+
+@pytest.mark.parametrize("case", ["dead", "failing"])
+def test_a_gap_accuses_nobody(either, case):
+    assert news(either, case) == [(f"{case}2", None, "unreachable", change)
+                                  for change in ("raised", "cleared")]
+
+
+def test_a_port_is_lost_only_once_its_exporter_says_so_twice(server):
+    assert {event[2] for event in news(server, "torn")} <= {"unreadable"}
+    assert run(server, "torn", "--check=warning")
+    assert ("lost2", None, "ports_missing", "raised") in news(server, "lost")
+
+
+@pytest.mark.parametrize("case, unknowns", [("missed", 0), ("reset", 4), ("twice", 0)])
+def test_no_rate_is_wrong(either, case, unknowns):
+    rates = [port["tx_gbps"] for one in lines(either, case) for port in one["ports"]]
+    assert rates.count(None) == unknowns and len(rates) >= 4 * 24
+    assert all(rate == pytest.approx(100, rel=1e-5) for rate in rates if rate is not None)
+
+
+def test_hosts_and_devices_are_chosen(either):
+    done = run(either, "ok", "--hosts", "ok[2-3],10.0.0.4,absent", "-d", "mlx5_1", "--once",
+               "--json", status=1)
+    assert {one["host"]: list(ports(one)) for one in map(json.loads, done.stdout.splitlines())} == {
+        host: ["mlx5_1/1"] for host in ("ok2", "ok3", "10.0.0.4")}
+    assert "absent: the server has no RDMA metrics of a host by this name" in done.stderr
+    assert "mlx5_0" in run(either, "ok", "-d", "hfi1_0", status=1).stderr
+
+
+def test_a_name_stays_text_in_a_query(either):
+    assert {one["host"]: round(one["ports"][0]["tx_gbps"])
+            for one in lines(either, "odd", "--once")} == {ODD_NAME: 50, "a-b": 10}
+
+
+def test_rdma_exporter_with_node_exporters_description(either):
+    taken = lines(either, "rdma")
+    port, = taken[0]["ports"]
+    assert (taken[0]["host"], port["link_layer"], port["netdev"]) == ("roce1", "Ethernet", "eth2")
+    assert 'firmware="28.39.1002"' in run(either, "rdma", "-f", "prometheus").stdout
+    assert (port["tx_gbps"], port["rx_gbps"], port["link_gbps"]) == pytest.approx((40, 20, 200))
+    assert support.findings(port) == {"congestion": "warning"}
+    assert taken[-1]["ports"][0]["state"] == "DOWN"
+
+
+def test_efa_has_its_state_from_node_exporter(either):
+    port, = lines(either, "efa")[-1]["ports"]
+    assert (port["tx_gbps"], port["rx_gbps"]) == pytest.approx((30, 10))
+    assert port["state"] == "ACTIVE"
+
+
+def test_gpus_join_by_name(either):
+    last = {one["host"]: one["gpus"] for one in lines(either, "gpu", "--gpus")}
+    assert last["gpu3"] == [] and support.findings(last["gpu1"][0]) == {}
+    assert support.findings(last["gpu2"][0])["gpu_throttled"] == "warning"
+    assert [(event["host"], event["severity"]) for event in lines(either, "gpu", "--gpus", "--events")
+            if event["id"] == "gpu_xid" and event["change"] == "raised"] == [("gpu2", "fault")]
+    assert {"name": "NVIDIA H100", "pci_address": "0000:3b:00.0", "busy_share": 0.97,
+            "memory_used_bytes": 2**30}.items() <= last["gpu1"][0].items()
+    assert "lacks the GPUs of gpu3" in run(either, "gpu", "--gpus", "--check", status=3).stderr
+
+
+@pytest.mark.parametrize("case", ["down", "dead", "gpu"])
+def test_a_recording_replays_alike(server, case, tmp_path):
+    direct = run(server, case, "--json", "--record", tmp_path / "rec").stdout
+    assert support.run("--replay", tmp_path / "rec", "--json").stdout == direct != ""
+    assert str(server.port) not in re.sub(r"\d{6,}|\"crc\":\"\w+\"", "",
+                                          (tmp_path / "rec").read_text())
+
+
+def test_the_diagnosis_says_what_scrapes_cannot_show(server):
+    text = " ".join(run(server, "down", "--diagnose").stdout.split())
+    assert "down2" in text and "Scrapes come every 15s" in text and "--bursts" not in text
+
+
+def pages(door):
+    return [query for query in door.queries if 'collector=~"infiniband|"' in query]
+
+
+@pytest.mark.parametrize("refusal", [
+    (422, {}, '{"status":"error","error":"too many samples"}'), (504, {}, "<html>"),
+    (200, {}, '{"status":"success","data":{"result":[]},"warnings":["a store is down"]}'),
+    (200, {}, '{"status":"success","isPartial":true,"data":{"result":[]}}'),
+    (200, {"Content-Length": 9999}, '{"status":"success","data":{"result":[')], ids=range(5))
+def test_a_page_that_fails_is_halved(server, refusal):
+    def answer(query, _):
+        return refusal if "|\"," in query and query.count(":9100") > 3 and "up|" in query else None
+
+    with gateway(server, answer) as door:
+        assert lines(door, "big") == lines(server, "big")
+    assert [query.count(":9100") for query in pages(door)] == [12, 6, 3, 3, 3, 3]
+
+
+def test_a_real_limit_shortens_the_window(server, tmp_path):
+    past = Past(START)
+    past.node({"cluster": "ok", "instance": "10.0.0.1:9100"}, "ok1", phase=1.125)
+    with prometheus(tmp_path, past, flags=["--query.max-samples=600"]) as strict:
+        assert lines(strict, "ok") == lines(server, "ok", "--hosts", "ok1")
+
+
+def test_a_host_that_cannot_be_fetched_is_unknown_with_the_servers_words(server):
+    def answer(query, _):
+        return (422, {}, '{"status":"error","error":"chunk 7 is bad"}') \
+            if "up|" in query and r"0\\.2:9100" in query else None
+
+    with gateway(server, answer) as door:
+        said = run(door, "ok", "--check", status=1).stderr
+    assert re.search("ok2: .*chunk 7 is bad", said) and "1 host could not be read" in said
+
+
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(server):
+    times = []
+
+    def answer(*_):
+        times.append(time.monotonic())
+        return (429, {"Retry-After": 2}, "slow down") if len(times) == 1 else None
+
+    with gateway(server, answer) as door:
+        assert "asked again in 2s: status 429: slow down" in run(door, "ok", "--check").stderr
+    assert times[1] - times[0] >= 2
+
+
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
+def test_secrets_reach_only_the_server(server, tmp_path, start):
+    def answer(_, headers):
+        arguments.extend(path.read_bytes() for path in curl_command_lines())
+        return None if headers["Authorization"] == f"Bearer {SECRET}" else (401, {}, "who?")
+
+    def curl_command_lines():
+        for folder in support.Path(f"/proc/{process.pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                for child in (folder / "children").read_text().split():
+                    yield support.Path(f"/proc/{child}/cmdline")
+
+    arguments, config = [], tmp_path / "curl"
+    config.write_bytes(start + f'header = "Authorization: Bearer {SECRET}"\r\nverbose'.encode())
+    with gateway(server, answer) as door:
+        process = support.subprocess.Popen(
+            support.command("--prometheus", door.url, "--match", "cluster=ok", *PERIOD,
+                            "--curl-config", config, "--record", tmp_path / "rec"),
+            env=without_proxy())
+        assert process.wait(60) == 0
+    assert set(arguments) == {b"curl\0-q\0--config\0-\0"}
+    assert SECRET not in (tmp_path / "rec").read_text()
+    with gateway(server, lambda _, headers: (403, {}, f"bad {headers['Authorization']}")) as door:
+        said = run(door, "ok", "--curl-config", config, status=1).stderr
+    assert "status 403: bad Bearer ***" in said and "--curl-config" in said
+
+
+def test_no_redirect_is_followed(server, tmp_path):
+    (tmp_path / "curl").write_text("location\n")
+    with gateway(server) as other, \
+            gateway(server, lambda *_: (307, {"Location": other.url + "/api/v1/query"}, "")) as door:
+        assert "no redirect" in run(door, "ok", "--curl-config", tmp_path / "curl", status=1).stderr
+    assert not other.queries and len(door.queries) == 1
+
+
+def test_what_stands_in_the_way_is_named(server, tmp_path):
+    def said(url, *args, **options):
+        return support.run("--prometheus", url, "--check", *args, status=1,
+                           **{"env": without_proxy(), **options}).stderr
+
+    assert "curl: (7)" in said(f"127.0.0.1:{free_port()}")
+    assert "status 404" in said(server.url + "/graph/")
+    assert "error parsing regexp" in said(server.url, "--match", 'a=~"("')
+    assert "cannot run curl" in said(server.url, env={"PATH": str(tmp_path)})
+    assert "No such file" in said(server.url, "--curl-config", tmp_path / "absent")
+    assert "has not come yet" in said(server.url, "--from", "2100-01-01 03:00")
+    assert "a server has none" in said(server.url, "--from", "+5m")
+
+
+@pytest.mark.parametrize("args, said", [
+    (["--prometheus", f"http://me:{SECRET}@127.0.0.1"], "no user, password or parameter"),
+    (["--prometheus", "file:///etc/passwd"], "a server's URL"),
+    (["--prometheus", "127.0.0.1", "--match", 'a="b"} or {c'], "give labels and their values"),
+    (["--prometheus", "127.0.0.1", "--processes"], "do not go together"),
+    (["--match", "a=b"], "means nothing without --prometheus")])
+def test_usage(args, said):
+    done = support.run(*args, status=2, env=without_proxy())
+    assert said in done.stderr and SECRET not in done.stderr
