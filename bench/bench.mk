@@ -33,6 +33,7 @@ bench-native: all $(BENCH_TOOLS) | $(if $(filter bench,$(MAKECMDGOALS)),bench-la
 	@$(PYTHON) -B bench/native.py $(PARTS)
 	@$(PYTHON) -B bench/screen.py $(PARTS)
 	@$(PYTHON) -B bench/recorder.py $(PARTS)
+	@$(PYTHON) -B bench/fleet.py $(PARTS)
 	@$(PYTHON) -B bench/alerts.py $(PARTS)
 	@$(TORCH_PYTHON) -B bench/python.py $(PARTS)
 

@@ -29,6 +29,13 @@ class Screen:
         while select.select([self.terminal], [], [], quiet_s)[0]:
             os.read(self.terminal, 1 << 16)
 
+    def wait_for(self, text: bytes, most_s: float) -> None:
+        sent, until = b"", time.monotonic() + most_s
+        while text not in sent:
+            if not select.select([self.terminal], [], [], max(until - time.monotonic(), 0))[0]:
+                raise RuntimeError(f"the screen does not show {text!r}")
+            sent = sent[-len(text):] + os.read(self.terminal, 1 << 16)
+
     def answer_s(self, keys: str) -> float:
         """Nothing is written until a whole screen has been made."""
         self.drain(0.05)
