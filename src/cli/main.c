@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#define MANY_CONNECTIONS 2048
+
 static int run_screen(struct session *session, struct preferences *preferences, struct error *error)
 {
 	const struct plan *plan = session->plan;
@@ -110,6 +112,11 @@ static int run(const struct plan *plan, struct preferences *preferences)
 		return command_become(plan->command);
 	vec_each (warning, &plan->warnings)
 		fprintf(stderr, "rdmatop: warning: %s\n", *warning);
+	if (plan->input == INPUT_HOSTS && plan->hosts.count > MANY_CONNECTIONS)
+		fprintf(stderr,
+			"rdmatop: warning: this starts %zu connections, each with a process here; "
+			"--prometheus reads a fleet from its server with one\n",
+			plan->hosts.count);
 	if (!plan->command && !(plan->input == INPUT_LOCAL && plan_is_bounded(plan)))
 		return monitor(plan, preferences, NULL);
 	if (!plan->command)

@@ -366,7 +366,7 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 	[OPTION_ONLY_HOSTS] = { .name = "only-hosts", .argument = "LIST", .parse = parse_only_hosts, .completion = COMPLETE_HOST,
 		.help = "Replay only these of the recording's hosts, named as for --hosts" },
 	[OPTION_HOSTS] = { .name = "hosts", .argument = "LIST", .parse = parse_hosts, .completion = COMPLETE_HOST,
-		.help = "Watch these hosts through ssh: gpu[001-256], user@host, host:SLOTS, host:2222 or @FILE, with commas; at most 4096",
+		.help = "Watch these hosts through ssh: gpu[001-256], user@host, host:SLOTS, host:2222 or @FILE, with commas; at most 16384",
 		.brief = "Watch many hosts through ssh, such as 'gpu[01-64]'" },
 	[OPTION_JOB] = { .name = "job", .argument = "ID", .parse = parse_job, .repetition = REPEAT_WARNS,
 		.help = "Watch the hosts of this Slurm job, running or ended",

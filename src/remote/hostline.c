@@ -11,7 +11,7 @@
 #define SEPARATORS ",+" BLANKS /* PBS joins hosts with a plus */
 
 /* A node file may name each host once for each of its threads. This bounds the work on ranges. */
-#define MOST_NAMED (1024 * HOSTLIST_MOST_HOSTS)
+#define MOST_NAMED (256 * HOSTLIST_MOST_HOSTS)
 
 /* Two different numbers from here on, for one host, could be ports as well as slots. */
 #define DOUBTFUL_SLOTS 100

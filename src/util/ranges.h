@@ -3,7 +3,7 @@
 
 #include "util/buffer.h"
 
-#define RANGES_MOST_NAMES 4096
+#define RANGES_MOST_NAMES 16384
 
 enum brackets {
 	BRACKETS_ARE_NUMBERS,

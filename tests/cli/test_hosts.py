@@ -160,8 +160,8 @@ def test_bad_host_files(cluster, tmp_path, content, told):
     *((name, "is no host name") for name in (
         "-oProxyCommand=true", "me@-x", "a;true", "$(true)", "`true`", "a'b", "a%h", "a\x1bb")),
     *((name, "bad range") for name in ("a[2-1]", "a[1-", "a[]", "a[x]")),
-    *((name, "limit of 4096") for name in (
-        "a[1-4097]", "a[1-4096],b", "a[1-99999999999]", "a[1-4000]b[1-4000]c[1-4000]")),
+    *((name, "limit of 16384") for name in (
+        "a[1-16385]", "a[1-16384],b", "a[1-99999999999]", "a[1-4000]b[1-4000]c[1-4000]")),
     ("a" * 128, "longer than 127"), (",", "names no host"),
 ])
 def test_refused_lists_start_nothing(cluster, hosts, told):
@@ -171,7 +171,7 @@ def test_refused_lists_start_nothing(cluster, hosts, told):
 
 
 def test_the_limit_itself_is_allowed(cluster):
-    run(*cluster.options("a[1-4096]"), "--version")
+    run(*cluster.options("a[1-16384]"), "--version")
 
 
 def test_the_command_line_of_ssh(cluster):
