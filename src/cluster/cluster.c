@@ -30,6 +30,12 @@ struct host_stage {
 	bool has_entered; /* its last frame was the first that its model has had */
 };
 
+/* When a pass over all the hosts was last made. */
+struct pass_time {
+	int64_t position_ns;
+	uint64_t frames;
+};
+
 struct cluster {
 	struct cluster_config config;
 	pthread_mutex_t lock;
@@ -41,9 +47,9 @@ struct cluster {
 	uint64_t steps;	      /* the same, but two that one frame closes count as one */
 	size_t live, awaited; /* hosts; and those of them that the open tick lacks */
 	struct jobs jobs;
-	int64_t reviewed_ns;
+	struct pass_time reviewed;
 	struct usual usual;
-	int64_t usual_ns;
+	struct pass_time compared;
 	size_t usual_hosts; /* that it was made of */
 	bool has_news;	    /* since then */
 	int64_t first_position_ns;
@@ -87,7 +93,7 @@ void cluster_restart(struct cluster *cluster)
 	cluster_state_free(&cluster->state);
 	cluster->state.restarts = restarts + 1;
 	cluster->frames = cluster->ticks = cluster->steps = cluster->live = cluster->awaited = 0;
-	cluster->reviewed_ns = cluster->usual_ns = 0;
+	cluster->reviewed = cluster->compared = (struct pass_time){ 0 };
 	cluster->usual_hosts = 0;
 	cluster->mark_is_ahead = cluster->mark_wall_ns;
 	cluster->is_past_lead_in = false;
@@ -125,6 +131,20 @@ static bool is_current(const struct cluster *cluster, const struct sample *sampl
 					   2 * (sample->end_ns - sample->start_ns) + grace_ns;
 }
 
+/* True if one host in `parts` has had a frame since then, or if the hosts are few. */
+static bool has_new_frames(const struct cluster *cluster, struct pass_time last, size_t parts)
+{
+	return cluster->state.hosts.count <= FEW_HOSTS ||
+	       cluster->frames - last.frames >= cluster->state.hosts.count / parts;
+}
+
+/* About once a second; but where the interval is long, the passes must not outweigh the frames. */
+static bool pass_is_due(const struct cluster *cluster, struct pass_time last)
+{
+	return cluster->state.position_ns - last.position_ns >= COMPARE_NS &&
+	       has_new_frames(cluster, last, 2);
+}
+
 static int list_job_hosts(struct cluster *cluster)
 {
 	cluster->jobs.hosts.count = 0;
@@ -146,7 +166,7 @@ static int list_job_hosts(struct cluster *cluster)
 static int review_jobs(struct cluster *cluster)
 {
 
-	cluster->reviewed_ns = cluster->state.position_ns;
+	cluster->reviewed = (struct pass_time){ cluster->state.position_ns, cluster->frames };
 	if (list_job_hosts(cluster) ||
 	    jobs_review(&cluster->jobs, cluster->state.position_ns, &cluster->state.jobs))
 		return -ENOMEM;
@@ -170,8 +190,7 @@ static int follow_jobs(struct cluster *cluster, struct host_stage *stage, const 
 		return -ENOMEM;
 	if (frame->is_lead_in)
 		workload_count_from(&stage->workload, sample);
-	return cluster->config.judges_jobs &&
-			       cluster->state.position_ns - cluster->reviewed_ns >= COMPARE_NS
+	return cluster->config.judges_jobs && pass_is_due(cluster, cluster->reviewed)
 		       ? review_jobs(cluster)
 		       : 0;
 }
@@ -206,10 +225,12 @@ static bool has_all_hosts(const struct cluster *cluster, const struct frame *fra
 /* Each new host counts at once among a few or at the end, and otherwise once a second. */
 static int find_usual(struct cluster *cluster, const struct frame *frame)
 {
-	if (cluster->state.position_ns - cluster->usual_ns < COMPARE_NS &&
-	    (!cluster->has_news || (cluster->usual_hosts >= FEW_HOSTS && !frame->last)))
+	bool counts_news = (cluster->usual_hosts < FEW_HOSTS || frame->last) && cluster->has_news &&
+			   has_new_frames(cluster, cluster->compared, 8);
+
+	if (!counts_news && !pass_is_due(cluster, cluster->compared))
 		return 0;
-	cluster->usual_ns = cluster->state.position_ns;
+	cluster->compared = (struct pass_time){ cluster->state.position_ns, cluster->frames };
 	cluster->has_news = false;
 	usual_clear(&cluster->usual);
 	cluster->usual.is_complete = has_all_hosts(cluster, frame);
@@ -333,9 +354,11 @@ static int count_raised(struct host_state *host, const struct finding *finding)
 	return vec_push(&host->raised, first);
 }
 
-static int depth_of(const struct cluster *cluster, const struct host_stage *stage)
+static int depth_of(const struct cluster *cluster, const struct host_stage *stage,
+		    const struct frame *frame)
 {
-	size_t hosts = MAX(cluster->config.host_count, cluster->state.hosts.count);
+	size_t hosts = MAX(MAX(cluster->config.host_count, cluster->state.hosts.count),
+			   frame->listed_hosts);
 	int depth = HISTORY_BUCKETS;
 
 	for (; !stage->opened && hosts > HOSTS_AT_FULL_DEPTH && depth > HISTORY_LEAST_BUCKETS;
@@ -445,10 +468,12 @@ static int step(struct cluster *cluster, const struct frame *frame, unsigned int
 	cluster->config.judges_jobs |= frame->host.replayed && frame->with_bursts;
 	if (judge(cluster, stage, frame, wants, host) || follow_handles(host, &stage->model)) {
 		sample_clear(&host->sample);
+		host->version++;
 		stage->evidence = host->sample;
 		return -ENOMEM;
 	}
 	host->seen = true;
+	host->version++;
 	cluster->has_news |= host->sample.baseline;
 	take_evidence(cluster, stage, &host->sample);
 	for (struct observer *own = cluster->observers; own && frame->is_lead_in; own = own->next)
@@ -459,7 +484,7 @@ static int step(struct cluster *cluster, const struct frame *frame, unsigned int
 	     tell_observers(cluster, &host->sample)))
 		return -ENOMEM;
 	if (cluster->config.keeps_history &&
-	    remember(cluster, host, !frame->is_lead_in, depth_of(cluster, stage)))
+	    remember(cluster, host, !frame->is_lead_in, depth_of(cluster, stage, frame)))
 		return -ENOMEM;
 	if ((cluster->config.judges_jobs || cluster->config.saves_state) &&
 	    follow_jobs(cluster, stage, frame))

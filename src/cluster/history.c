@@ -140,6 +140,48 @@ double history_peak(const struct history *history, int direction, int64_t window
 	return peak;
 }
 
+int history_finest_level(const struct history *history, int64_t bucket_ns)
+{
+	int level = 0;
+
+	while (level < HISTORY_LEVELS - 1 &&
+	       (history_bucket_ns[level] < bucket_ns || !history->levels[level].buckets))
+		level++;
+	return level;
+}
+
+/* The area of a triangle over 0 to 1, up to this place. */
+static double area_before(double place)
+{
+	place = CLAMP(place, 0, 1);
+	return place < 0.5 ? 2 * place * place : 1 - 2 * (1 - place) * (1 - place);
+}
+
+void history_mean(const struct history *history, int64_t from_ns, int64_t to_ns, float means[2])
+{
+	int level = history_finest_level(history, NS_PER_S);
+	double width_ns = (double)history_bucket_ns[level],
+	       width = width_ns / (double)(to_ns - from_ns);
+	/* Where the bucket at hand ends, as a share of the time. */
+	double end = ((double)(history->levels[level].newest + 1) +
+		      (double)(history->origin_ns - from_ns) / width_ns) *
+		     width;
+	double sums[2] = { 0 }, weights[2] = { 0 };
+	const struct bucket *bucket;
+
+	for (int age = 0; end > 0 && (bucket = history_at(history, level, age)); age++) {
+		double weight = area_before(end) - area_before(end - width);
+
+		for (int i = 0; i < 2; i++) {
+			sums[i] += isnan(bucket->mean[i]) ? 0 : weight * bucket->mean[i];
+			weights[i] += isnan(bucket->mean[i]) ? 0 : weight;
+		}
+		end -= width;
+	}
+	for (int i = 0; i < 2; i++)
+		means[i] = weights[i] > 0 ? (float)(sums[i] / weights[i]) : NAN;
+}
+
 void history_detach(struct history *history)
 {
 	array_each (level, history->levels) {

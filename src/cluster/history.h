@@ -45,6 +45,15 @@ void history_add(struct history *history, int64_t start_ns, int64_t end_ns, cons
 /* The highest rate in the buckets that the last window_ns touches, or UNKNOWN. */
 double history_peak(const struct history *history, int direction, int64_t window_ns);
 
+/* The first level that is kept and has buckets of at least this time. */
+int history_finest_level(const struct history *history, int64_t bucket_ns);
+
+/*
+ * Each direction's mean over the known part of a time, or NAN. The middle of the time weighs most,
+ * so that it hardly matters whether a burst falls just inside an end or just outside.
+ */
+void history_mean(const struct history *history, int64_t from_ns, int64_t to_ns, float means[2]);
+
 /* The bucket that lies age buckets before the newest, or NULL if there is none that old. */
 const struct bucket *history_at(const struct history *history, int level, int age);
 

@@ -2,6 +2,7 @@
 #include "util/text.h"
 
 #define PEAK_NS (60 * NS_PER_S)
+#define LEAST_COMPARED_NS (10 * NS_PER_S)
 #define TROUBLE_STAYS_NS (600 * NS_PER_S)
 
 static void drop_history(struct handle_state *port)
@@ -62,7 +63,8 @@ static int copy_port(struct host_state *to, const struct handle_state *from, boo
 {
 	struct handle_state *port;
 
-	if (vec_push(&to->ports, (struct handle_state){ from->serial, NULL, { UNKNOWN, UNKNOWN } }))
+	if (vec_push(&to->ports, (struct handle_state){
+					 from->serial, NULL, { UNKNOWN, UNKNOWN }, { NAN, NAN } }))
 		return -ENOMEM;
 	port = &to->ports.items[to->ports.count - 1];
 	for (int direction = 0; from->history && with_peaks && direction < 2; direction++)
@@ -76,11 +78,9 @@ static int copy_port(struct host_state *to, const struct handle_state *from, boo
 
 static void copy_recent(struct host_state *to, const struct history *total)
 {
-	int level = 0;
 
-	while (level < HISTORY_LEVELS - 1 &&
-	       (history_bucket_ns[level] < NS_PER_S || !total->levels[level].buckets))
-		level++;
+	int level = history_finest_level(total, NS_PER_S);
+
 	for (int age = 0; age < HOST_RECENT_BUCKETS; age++) {
 		const struct bucket *bucket = history_at(total, level, age);
 
@@ -94,7 +94,8 @@ static int copy_host(struct host_state *to, const struct host_state *from, bool 
 	drop_histories(to);
 	to->seen = from->seen;
 	to->trouble = from->trouble;
-	to->job = from->job;
+	to->version = from->version;
+	to->has_details = detailed || wants;
 	to->first_wall_ns = from->first_wall_ns;
 	copy_recent(to, &from->total);
 	if (detailed) {
@@ -118,16 +119,67 @@ static int copy_host(struct host_state *to, const struct host_state *from, bool 
 	return 0;
 }
 
+/*
+ * Hosts are sampled at different moments, and training sends in bursts, so the latest samples of
+ * two equal hosts can differ tenfold. They are compared over one period, which ends an interval
+ * ago, when all had been read. Returns true if that period has moved.
+ */
+static bool move_compared(struct cluster_state *to, const struct cluster_state *from)
+{
+	double sum_ns = 0, count = 0;
+	int64_t interval_ns, end_ns;
+
+	vec_each (host, &from->hosts) {
+		sum_ns += host->sample.baseline
+				  ? 0
+				  : (double)(host->sample.end_ns - host->sample.start_ns);
+		count += host->seen && !host->sample.baseline;
+	}
+	interval_ns = (int64_t)MIN(sum_ns / MAX(count, 1), 1e15);
+	end_ns = from->position_ns - interval_ns;
+	if (llabs(end_ns - to->compared.to_ns) <= interval_ns / 4)
+		return false;
+	to->compared = (struct period){ end_ns - MAX(LEAST_COMPARED_NS, 2 * interval_ns), end_ns };
+	return true;
+}
+
+/* A port that has no past in the period has its latest rate, and one that has none now has none. */
+static void take_means(struct host_state *to, const struct host_state *from, struct period compared)
+{
+	int64_t shift_ns = from->sample.end_ns - from->sample.position_ns;
+
+	vec_each (port, &from->sample.ports) {
+		float *means = to->ports.items[port->handle].mean_per_s;
+
+		history_mean(&host_state_history(from, port)->bytes, compared.from_ns + shift_ns,
+			     compared.to_ns + shift_ns, means);
+		for (int i = 0; i < 2; i++)
+			if (isnan(means[i]) || isnan(port->flows[byte_flows[i]].per_s))
+				means[i] = (float)port->flows[byte_flows[i]].per_s;
+	}
+}
+
 static int copy_lists(struct cluster_state *to, const struct cluster_state *from, uint32_t detailed,
 		      unsigned int wants)
 {
+	bool has_moved = move_compared(to, from);
+
 	while (to->hosts.count < from->hosts.count)
 		if (vec_push(&to->hosts, (struct host_state){ .seen = false }))
 			return -ENOMEM;
-	for (uint32_t i = 0; i < from->hosts.count; i++)
-		if (copy_host(&to->hosts.items[i], &from->hosts.items[i],
-			      detailed == i || detailed == EVERY_HOST, wants))
+	for (uint32_t i = 0; i < from->hosts.count; i++) {
+		const struct host_state *host = &from->hosts.items[i];
+		struct host_state *copy = &to->hosts.items[i];
+		bool is_detailed = detailed == i || detailed == EVERY_HOST;
+		bool is_outdated =
+			copy->version != host->version || copy->has_details || is_detailed || wants;
+
+		copy->job = host->job;
+		if (is_outdated && copy_host(copy, host, is_detailed, wants))
 			return -ENOMEM;
+		if (is_outdated || has_moved)
+			take_means(copy, host, to->compared);
+	}
 	if (job_summaries_copy(&to->jobs, &from->jobs))
 		return -ENOMEM;
 	if (from->logged - to->logged > from->log.count) {

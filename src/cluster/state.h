@@ -4,6 +4,7 @@
 #include "cluster/port_history.h"
 #include "data/jobs.h"
 #include "health/rules.h"
+#include "util/moment.h"
 
 #define LOG_MOST_EVENTS 10000
 
@@ -23,6 +24,7 @@ struct handle_state {
 	uint64_t serial;		      /* of the port that has the handle, or 0 */
 	const struct counter_value *counters; /* the model's own; NULL in a copy */
 	double peak_per_s[2];	      /* of the last minute; set in copies that have counters */
+	float mean_per_s[2];	      /* in copies: its bytes each way, over the compared period */
 	struct port_history *history; /* NULL where none is kept, or was copied */
 };
 
@@ -47,6 +49,8 @@ struct host_state {
 	struct trouble trouble;
 	int64_t first_wall_ns; /* of the samples that its rises count from */
 	size_t job;	       /* 1 + an index in the jobs; or 0 */
+	uint64_t version; /* it rises with each change, so a copy can skip a host that has none */
+	bool has_details; /* in copies: it has its history or its counters */
 	bool seen;
 	bool awaits_mark; /* it could not be read when the mark was set */
 };
@@ -60,6 +64,9 @@ struct cluster_state {
 	uint32_t restarts;
 	int64_t mark_wall_ns; /* or 0 */
 	int64_t position_ns;  /* of the latest sample of any host */
+
+	/* In copies: the positions that all the hosts' means are taken over. */
+	struct period compared;
 };
 
 /*
