@@ -1,5 +1,6 @@
 #include "tui/actions.h"
 #include "tui/player.h"
+#include "tui/views/host_groups.h"
 #include "tui/views/views.h"
 #include "tui/widgets/table.h"
 #include "util/clock.h"
@@ -55,6 +56,8 @@ void action_back(struct ui *ui, int unused)
 		*ui_focus(ui)->filter = '\0';
 	else if (ui->picker.view)
 		picker_close(ui, 0);
+	else if (ui->view == VIEW_HOSTS && *ui->group)
+		hosts_leave_group(ui);
 	else if (ui->view == VIEW_HELP)
 		ui_show(ui, ui->before_help);
 	else if (ui->view == VIEW_EVENTS)
@@ -203,8 +206,14 @@ void action_setting(struct ui *ui, int setting)
 
 	if (setting == SETTING_THEME)
 		theme_choose(&ui->theme, ui->settings->of[setting]);
+	if (setting == SETTING_GROUPS)
+		*ui->group = '\0';
 	if (setting != SETTING_UNIT)
-		ui_notify(ui, "%s: %s", setting == SETTING_THEME ? "Theme" : "Graphs", word);
+		ui_notify(ui, "%s: %s",
+			  setting == SETTING_THEME    ? "Theme"
+			  : setting == SETTING_GROUPS ? "Groups"
+						      : "Graphs",
+			  word);
 }
 
 void action_panel(struct ui *ui, int panel)

@@ -79,18 +79,23 @@ static double total_of(const struct ui *ui, enum flow flow, bool *partial)
 	double sum = UNKNOWN;
 
 	vec_each (host, &ui->state.hosts) {
+		struct totals totals;
+
 		if (ui->view != VIEW_HOSTS && host != ui_host(ui))
 			continue;
-		*partial |= host->sample.baseline || sample_totals(&host->sample).partial[flow];
-		vec_each (port, &host->sample.ports) {
-			struct entity_sample mean;
-
-			if (!port_counts_in_totals(port->entity))
-				continue;
-			mean = port_history_mean(host_state_history(host, port), port,
-						 ui->view == VIEW_HOSTS ? 0 : ui->mean_s);
-			sum = add_known(sum, mean.flows[flow].per_s);
+		totals = sample_totals(&host->sample);
+		*partial |= host->sample.baseline || totals.partial[flow];
+		if (ui->view == VIEW_HOSTS) {
+			sum = add_known(sum, totals.per_s[flow]);
+			continue;
 		}
+		vec_each (port, &host->sample.ports)
+			if (port_counts_in_totals(port->entity))
+				sum = add_known(sum,
+						port_history_mean(host_state_history(host, port),
+								  port, ui->mean_s)
+							.flows[flow]
+							.per_s);
 	}
 	return sum;
 }

@@ -8,6 +8,7 @@ static const struct {
 	[SETTING_UNIT] = { "unit", { "bits", "bytes" } },
 	[SETTING_GRAPHS] = { "graphs", { "auto", "rails", "port" } },
 	[SETTING_THEME] = { "theme", { "default", "dark", "light", "colorblind" } },
+	[SETTING_GROUPS] = { "groups", { "none", "job", "prefix" } },
 };
 
 static enum table_id table_of(int key)

@@ -4,10 +4,11 @@
 #include "output/columns/choice.h"
 
 /* Each has one of a few words, and zero is its usual one. */
-enum setting { SETTING_UNIT, SETTING_GRAPHS, SETTING_THEME, SETTING_COUNT };
+enum setting { SETTING_UNIT, SETTING_GRAPHS, SETTING_THEME, SETTING_GROUPS, SETTING_COUNT };
 
 enum { SHOW_BITS, SHOW_BYTES };
 enum { GRAPHS_AUTO, GRAPHS_RAILS, GRAPHS_PORT };
+enum { GROUPS_NONE, GROUPS_JOB, GROUPS_PREFIX };
 enum theme_id { THEME_DEFAULT, THEME_DARK, THEME_LIGHT, THEME_COLORBLIND, THEME_COUNT };
 
 struct settings {

@@ -135,10 +135,11 @@ struct ui {
 		strings names;
 		struct rows rows;
 	} picker;
-	uint32_t host;	      /* whose ports are shown */
-	uint64_t port_serial; /* the detail's */
-	uint32_t gpu_index;   /* likewise */
-	uint64_t process_key; /* whose QPs are shown */
+	uint32_t host;		    /* whose ports are shown */
+	char group[HOST_NAME_SIZE]; /* the group whose hosts are listed; or empty */
+	uint64_t port_serial;	    /* the detail's */
+	uint32_t gpu_index;	    /* likewise */
+	uint64_t process_key;	    /* whose QPs are shown */
 
 	/* Leave to read QPs at a risk. It lasts for one visit to one host's Processes tab. */
 	enum { QP_CONSENT_NONE, QP_CONSENT_ASKED, QP_CONSENT_GIVEN } qp_consent;

@@ -55,6 +55,51 @@ def test_one_bad_rail_among_2048_stands_out(tmp_path):
         terminal.expect_selected("gpu137")
 
 
+def test_a_large_terminal_shows_every_host_in_bands(tmp_path):
+    with replay(tmp_path, 400, {"gpu399": steady(None, *FULL[1:])}, size=(120, 70)) as terminal:
+        text = terminal.expect("END", "a column is a host")
+        assert re.findall(r"^ +mlx5_0/1 (\S+)$", text, re.M) == ["▅" * 100] * 3 + ["▅" * 98 + "X▅"]
+
+
+def test_hosts_are_grouped_with_the_worst_group_first(tmp_path):
+    odd_ones = {"gpu237": steady(*FULL[:5], None, 320, 320), "r7-n1": steady(*FULL),
+                "r7-n2.example.org": steady(*FULL)}
+    with replay(tmp_path, 256, odd_ones, size=(140, 40)) as terminal:
+        terminal.expect("END")
+        terminal.type("vv")
+        text = terminal.expect(r"^X gpu2\* +fault +455 +145600 .* ▅▅▅▅▅X▅▅ .* 1 fault, 56 ok; gpu237")
+        assert [name for name, _ in host_rows(text)] == ["gpu2*", "gpu0*", "gpu1*", "r7-n*"]
+        terminal.press("Enter")
+        text = terminal.expect("1 of 57", r"gpu2\*: 1 fault, 56 ok")
+        assert host_rows(text)[:2] == [("gpu237", "fault"), ("gpu200", "ok")]
+        terminal.press("Enter")
+        terminal.expect("^rdmatop +gpu237 ")
+        terminal.press("Escape")
+        terminal.expect("1 of 57")
+        terminal.press("Escape")
+        terminal.expect_selected("gpu2*")
+
+
+def test_hosts_are_grouped_by_job(tmp_path):
+    (tmp_path / "job").write_text(job(40, slow_from=15, narrow=2))
+    with Terminal("--replay", tmp_path / "job", size=(140, 30)) as terminal:
+        terminal.expect("REPLAY")
+        terminal.type(">v")
+        terminal.expect("END", r"^! job \S+ +suspect .* 1 suspect, \d held up; gpu03")
+
+
+def test_equal_hosts_read_alike_whichever_second_their_bursts_fall_in(tmp_path):
+    hosts = {f"gpu{phase}": lambda second, phase=phase: [360 * ((second + phase) % 3 == 0)] * 8
+             for phase in range(3)}
+    (tmp_path / "hosts").write_text(recording(hosts, 20))
+    with Terminal("--replay", tmp_path / "hosts", size=(120, 30)) as terminal:
+        terminal.expect("REPLAY")
+        terminal.type(">")
+        text = terminal.expect("END", "mean of 10s")
+        rates = list(map(float, re.findall(r"^  gpu\d +ok +8 +([\d.]+)", text, re.M)))
+        assert rates == pytest.approx([8 * 120] * 3, rel=0.05)
+
+
 def test_the_view_leads_with_the_verdict_and_its_suspect_in_ascii(tmp_path):
     (tmp_path / "job").write_text(job(40, slow_from=15, narrow=2))
     with Terminal("--replay", tmp_path / "job", env={"LC_ALL": "C"}) as terminal:

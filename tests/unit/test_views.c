@@ -108,9 +108,9 @@ static void the_rail_map_goes_by_name(void **state)
 	open_replay(site);
 	resizeterm(20, WIDTH);
 	press("4");
-	check_shows("hca1/1 [+]{4} [+]{11} *$");
-	check_shows("hca2/1 [+]{4}![+]{11} *$");
-	check_shows("hca3/1 [+]{16} *$");
+	check_shows("hca1/1 ([+]{7} ){4} {8}([+]{7} ){11} *$");
+	check_shows("hca2/1 ([+]{7} ){4}!{7} ([+]{7} ){11} *$");
+	check_shows("hca3/1 ([+]{7} ){16} *$");
 }
 
 static void a_fault_stays_in_sight_after_it_has_cleared(void **state)

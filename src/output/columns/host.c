@@ -76,10 +76,12 @@ static struct cell get_errors(const void *data, int unused)
 {
 	double sum = UNKNOWN;
 
-	vec_each (port, &((row)data)->sample->ports) {
-		struct cell cell = column_get(&port_column[COLUMN_ERRORS], port);
+	each_host_line (line, (row)data) {
+		vec_each (port, &line->sample->ports) {
+			struct cell cell = column_get(&port_column[COLUMN_ERRORS], port);
 
-		sum = add_known(sum, cell.kind == CELL_UNKNOWN ? UNKNOWN : cell.number);
+			sum = add_known(sum, cell.kind == CELL_UNKNOWN ? UNKNOWN : cell.number);
+		}
 	}
 	return cell_number(sum);
 }

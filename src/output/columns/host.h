@@ -10,7 +10,15 @@ struct host_line {
 	struct totals totals;
 	char note[400];
 	int gravity; /* higher for a worse condition */
+
+	/* A line may stand for a group of hosts. Its sample is then that of the worst. */
+	const struct host_line *members, *next_member;
 };
+
+/* The members of a group, or else the line itself. */
+#define each_host_line(line, of)                                                                   \
+	for (const struct host_line *line = (of)->members ? (of)->members : (of); line;            \
+	     line = (of)->members ? line->next_member : NULL)
 
 /* Its note is why it cannot be read, or its worst finding above an info that is not its job's. */
 void host_line_fill(struct host_line *line, const struct sample *sample, const char *name);

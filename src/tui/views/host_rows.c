@@ -58,20 +58,51 @@ static enum condition assess(struct host_row *row, bool is_late, bool is_recorde
 	return CONDITION_RECOVERED;
 }
 
+/* Its rates are those of the period that all hosts are compared over. */
+static void take_means(struct host_row *row)
+{
+	for (int i = 0; i < 2; i++) {
+		double sum = UNKNOWN;
+
+		vec_each (port, &row->host->sample.ports)
+			if (port_counts_in_totals(port->entity))
+				sum = add_known(sum,
+						row->host->ports.items[port->handle].mean_per_s[i]);
+		row->line.totals.per_s[byte_flows[i]] = sum;
+	}
+}
+
 void host_row_fill(struct host_row *row, const struct ui *ui, uint32_t index)
 {
 	const struct host_state *host = ui_host_at(ui, index);
 	const struct job_summary *job = cluster_state_job(&ui->state, host);
 	int64_t allowed_ns =
 		ui->feed->recorded
-			? COVERAGE_LEAST_GAP_NS + 2 * (host->sample.end_ns - host->sample.start_ns)
+			? COVERAGE_LEAST_GAP_NS +
+				  (ui->feed->stream ? 3 : 2) *
+					  MAX(host->sample.end_ns - host->sample.start_ns,
+					      ui->feed->interval_ns)
 			: ui_stale_after_ns(ui);
 
 	host_line_fill(&row->line, &host->sample, ui_host_name(ui, index));
 	row->host = host;
+	take_means(row);
 	row->verdict = job && job->verdict.severity > SEVERITY_INFO ? job->verdict.job : NULL;
 	row->condition = assess(row, ui->state.position_ns - host->sample.position_ns > allowed_ns,
 				ui->feed->recorded);
 	row->line.condition = conditions[row->condition].name;
 	row->line.gravity = CONDITION_OK - (int)row->condition;
+}
+
+void conditions_put(struct buffer *out, const size_t counts[CONDITION_OK + 1])
+{
+	const char *comma = "";
+
+	for (enum condition condition = 0; condition <= CONDITION_OK; condition++) {
+		if (!counts[condition])
+			continue;
+		buffer_printf(out, "%s%zu %s", comma, counts[condition],
+			      conditions[condition].name);
+		comma = ", ";
+	}
 }

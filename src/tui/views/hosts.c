@@ -1,8 +1,10 @@
-/* The verdict on the jobs; a row a host, worst first; and a map of them all. */
+/* The verdict on the jobs; a row for each host or group, worst first; and a map of them all. */
 #include "output/diagnosis/diagnosis.h"
+#include "tui/views/host_groups.h"
 #include "tui/views/rail_map.h"
 #include "tui/views/views.h"
 #include "tui/widgets/table.h"
+#include "util/text.h"
 
 #define LEAST_TABLE_ROWS 6
 #define MOST_VERDICT_ROWS 4
@@ -19,8 +21,12 @@ static enum style style_condition(const void *data, int unused)
 
 static struct cell get_trouble(const void *data, int unused)
 {
-	return cell_optional(((row)data)->host->seen ? (int64_t)((row)data)->host->trouble.times
-						     : -1);
+	int64_t times = -1;
+
+	each_host_row (own, (row)data)
+		if (own->host->seen)
+			times = MAX(times, 0) + own->host->trouble.times;
+	return cell_optional(times);
 }
 
 static enum style style_trouble(const void *data, int unused)
@@ -36,11 +42,18 @@ static void draw_history(const struct ui *ui, struct pen *pen, const void *data,
 	row own = data;
 	double full_per_s = own->line.totals.link_gbps * 1e9 / 8;
 	int width = own->host->seen ? MIN(pen_room(pen), HOST_RECENT_BUCKETS) : 0;
+	double sums[HOST_RECENT_BUCKETS];
 
-	for (int age = 0; age < width; age++)
-		full_per_s = fmax(full_per_s, own->host->recent_per_s[age]);
+	for (int age = 0; age < width; age++) {
+		sums[age] = UNKNOWN;
+		each_host_row (member, own)
+			sums[age] = add_known(sums[age], member->host->seen
+								 ? member->host->recent_per_s[age]
+								 : UNKNOWN);
+		full_per_s = fmax(full_per_s, sums[age]);
+	}
 	for (int age = width; age--;) {
-		double per_s = own->host->recent_per_s[age];
+		double per_s = sums[age];
 
 		if (isnan(per_s))
 			pen->x++;
@@ -79,27 +92,62 @@ static int worst_first(const void *left, const void *right)
 	return a->condition != b->condition ? COMPARE(a->condition, b->condition) : COMPARE(a, b);
 }
 
+static void add_row(struct rows *rows, uint64_t key, row own)
+{
+	bool is_plain =
+		own->condition == CONDITION_HELD_UP || own->condition == CONDITION_RECOVERED;
+
+	rows_add(rows, key, own, is_plain ? SEVERITY_NONE : conditions[own->condition].severity);
+}
+
+/* The table has the groups, or the hosts of one of them. The map has those hosts, group by group.
+ */
+static void add_groups(struct ui *ui, struct host_row *hosts, size_t count)
+{
+	struct host_row *groups = hosts + count,
+			*end = groups + host_groups_gather(ui, hosts, count, groups);
+	row open = groups;
+
+	while (open < end && strcmp(open->group, ui->group) != 0)
+		open++;
+	if (open == end)
+		*ui->group = '\0';
+	for (row group = groups; group < end; group++) {
+		if (open == end)
+			add_row(&ui->rows, host_group_key(group->group), group);
+		each_host_row (host, group) {
+			if (group == open)
+				add_row(&ui->rows, (uint64_t)(host - hosts), host);
+			if (group == open || open == end)
+				add_row(&ui->side_rows, 0, host);
+		}
+	}
+}
+
 static void update(struct ui *ui)
 {
 	size_t count = ui_host_count(ui);
-	struct host_row *rows = rows_begin(&ui->rows, count, sizeof(*rows));
+	bool has_groups = ui->settings->of[SETTING_GROUPS] != GROUPS_NONE;
+	struct host_row *hosts =
+		rows_begin(&ui->rows, has_groups ? 2 * count : count, sizeof(*hosts));
 
 	rail_map_gather(ui);
-	if (!rows)
-		ui->rails.count = 0;
-	for (uint32_t i = 0; rows && i < count; i++) {
-		host_row_fill(&rows[i], ui, i);
-		rows_add(&ui->rows, i, &rows[i],
-			 rows[i].condition == CONDITION_HELD_UP ||
-					 rows[i].condition == CONDITION_RECOVERED
-				 ? SEVERITY_NONE
-				 : conditions[rows[i].condition].severity);
+	for (uint32_t i = 0; i < count; i++) {
+		host_row_fill(&hosts[i], ui, i);
+		if (has_groups)
+			continue;
+		add_row(&ui->rows, i, &hosts[i]);
+		add_row(&ui->side_rows, i, &hosts[i]);
 	}
+	if (has_groups && count)
+		add_groups(ui, hosts, count);
 	vec_sort(&ui->rows.list, worst_first);
 	for (size_t i = 0; i < ui->rows.list.count; i++)
 		ui->rows.list.items[i].place = i;
 	table_settle(ui);
-	if (ui_selected(ui))
+	if (ui_selected(ui) && ((row)ui_selected(ui)->data)->line.members)
+		ui->host = ((row)ui_selected(ui)->data)->line.sample->host.index;
+	else if (ui_selected(ui))
 		ui->host = (uint32_t)ui_selected(ui)->key;
 }
 
@@ -162,22 +210,27 @@ static void draw_verdict(const struct ui *ui, struct area *area)
 	buffer_free(&text);
 }
 
+/* The map has the rows that the table leaves; or up to two thirds, if that must scroll anyway. */
+static void draw_map(const struct ui *ui, struct area *area, int rows)
+{
+	int table_rows = (int)ui->rows.list.count + 1, least = rail_map_height(ui, area->width, 0);
+	int room = table_rows > rows ? MAX(2 * rows / 3, least)
+				     : rows - MAX(table_rows, LEAST_TABLE_ROWS);
+
+	if (ui->rails.count && ui->side_rows.list.count > 2 && room >= least &&
+	    rows - least >= LEAST_TABLE_ROWS)
+		rail_map_draw(ui, area_take_bottom(area, rail_map_height(ui, area->width, room)));
+}
+
 static struct viewport draw(const struct ui *ui, struct area area)
 {
-	size_t count = ui_host_count(ui), rails = ui->rails.count;
-	int map_rows = (int)rails + MAP_FRAME_ROWS, explanation_rows = area.height > 8 ? 2 : 0;
-	int table_rows;
+	int explanation_rows = area.height > 8 ? 2 : 0;
 	const struct row *selected = ui_selected(ui);
 	struct viewport viewport;
 	struct area explanation;
 
 	draw_verdict(ui, &area);
-	table_rows = area.height - explanation_rows;
-	/* The map takes rows from the table only if that must scroll in any case. */
-	if (rails && count > 2 && table_rows - map_rows >= LEAST_TABLE_ROWS &&
-	    ((int)count >= table_rows || (int)count < table_rows - map_rows))
-		rail_map_draw(ui, area_take_bottom(&area, map_rows),
-			      (const void *)ui->rows.data.items, count);
+	draw_map(ui, &area, area.height - explanation_rows);
 	explanation = area_take_bottom(&area, explanation_rows);
 	viewport = table_draw(ui, area, "Waiting for the first host.");
 	if (!selected)
@@ -195,10 +248,17 @@ static struct viewport draw(const struct ui *ui, struct area area)
 	return viewport;
 }
 
-static void open_host(struct ui *ui)
+static void open_row(struct ui *ui)
 {
+	row selected = ui_selected(ui)->data;
+
+	if (selected->line.members) {
+		text_copy(ui->group, sizeof(ui->group), selected->group);
+		list_reset(ui_list(ui));
+		return;
+	}
 	ui_list(ui)->anchored = true;
 	ui_show(ui, VIEW_PORTS);
 }
 
-const struct view view_hosts = { "Hosts", VIEW_HOSTS, 0, &table, update, draw, open_host };
+const struct view view_hosts = { "Hosts", VIEW_HOSTS, 0, &table, update, draw, open_row };

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #define MAP_LABEL_WIDTH 11
+#define WIDEST_CELL 8
 
 /* Beyond this many names the hosts have too little in common to line up their ports. */
 #define MOST_RAILS 128
@@ -25,17 +26,23 @@ struct rail {
 };
 
 /* By name and not by place, or a host that has lost an adapter would shift its later rails. */
-static const struct entity_sample *port_named(const struct sample *sample, const char *name)
+static const struct entity_sample *port_named(const struct sample *sample, const char *name,
+					      size_t usual_place)
 {
-	vec_each (port, &sample->ports)
-		if (!strcmp(port->entity->label, name))
+	for (size_t tried = 0; tried < sample->ports.count; tried++) {
+		const struct entity_sample *port =
+			&sample->ports.items[(usual_place + tried) % sample->ports.count];
+
+		if (port->entity->label == name || !strcmp(port->entity->label, name))
 			return port;
+	}
 	return NULL;
 }
 
-static struct rail rail_of(row own, const char *name)
+static struct rail rail_of(row own, const char *name, size_t place)
 {
-	const struct entity_sample *port = port_named(&own->host->sample, name);
+	const struct entity_sample *port = port_named(&own->host->sample, name, place);
+	const float *means;
 	double share;
 
 	if (own->condition == CONDITION_ABSENT)
@@ -49,9 +56,14 @@ static struct rail rail_of(row own, const char *name)
 									    : RAIL_WARNING };
 	if (own->verdict && strings_contain(&own->verdict->rails, port_rail_name(port->entity)))
 		return (struct rail){ RAIL_SLOW };
-	share = gbps(fmax(port->flows[FLOW_TX_BYTES].per_s, port->flows[FLOW_RX_BYTES].per_s)) /
-		port_capacity_gbps(port);
+	means = own->host->ports.items[port->handle].mean_per_s;
+	share = gbps(fmaxf(means[0], means[1])) / port_capacity_gbps(port);
 	return isnan(share) ? (struct rail){ RAIL_UNKNOWN } : (struct rail){ RAIL_FILLED, share };
+}
+
+static struct rail worse(struct rail a, struct rail b)
+{
+	return b.kind < a.kind || (b.kind == a.kind && b.share < a.share) ? b : a;
 }
 
 static void draw_rail(struct pen *pen, struct rail rail)
@@ -81,11 +93,14 @@ void rail_map_draw_row(const struct ui *ui, struct pen *pen, const void *data, i
 	for (size_t i = 0; i < count && pen_room(pen); i++) {
 		const char *name =
 			ui->rails.count ? ui->rails.items[i] : sample->ports.items[i].entity->label;
+		struct rail worst = { RAIL_NONE };
 
+		each_host_row (host, (row)data)
+			worst = worse(worst, rail_of(host, name, i));
 		if (pen_room(pen) == 1 && i + 1 < count)
 			pen_glyph(pen, STYLE_DIM, GLYPH_MORE, 1);
 		else
-			draw_rail(pen, rail_of(data, name));
+			draw_rail(pen, worst);
 	}
 }
 
@@ -103,7 +118,7 @@ static bool gather(struct ui *ui)
 			const char *name = host->sample.ports.items[i].entity->label;
 			size_t tried = 0, count = ui->rails.count;
 
-			while (tried < count &&
+			while (tried < count && ui->rails.items[(i + tried) % count] != name &&
 			       strcmp(ui->rails.items[(i + tried) % count], name) != 0)
 				tried++;
 			if (tried == count && (count == MOST_RAILS || vec_push(&ui->rails, name)))
@@ -120,60 +135,111 @@ void rail_map_gather(struct ui *ui)
 		ui->rails.count = 0;
 }
 
-static void draw_map_heading(const struct ui *ui, struct area *area, row rows, size_t count,
-			     size_t group)
+/* The hosts run across in bands, as the words of a text do in lines. */
+struct map {
+	const struct row *hosts;
+	size_t count;
+	size_t cells, hosts_a_cell; /* in a whole band */
+	int bands, cell_width;
+};
+
+/* A row for each rail, and one for the hosts' names. */
+static int band_height(const struct ui *ui)
 {
-	char summary[160] = "", scale[48];
-	int length = 0;
-
-	for (enum condition condition = 0; condition <= CONDITION_OK; condition++) {
-		size_t hosts = 0;
-
-		for (size_t i = 0; i < count; i++)
-			hosts += rows[i].condition == condition;
-		if (hosts)
-			length += snprintf(summary + length, sizeof(summary) - length, "%s%zu %s",
-					   length ? ", " : "", hosts, conditions[condition].name);
-	}
-	snprintf(scale, sizeof(scale), "a column is the worst of %zu hosts", group);
-	draw_heading(&ui->theme, area, summary, group > 1 ? scale : "a column is a host");
+	return (int)ui->rails.count + 1;
 }
 
-/* Hosts run across in their listed order, so a bad rack is a block and a bad switch a stripe. */
-void rail_map_draw(const struct ui *ui, struct area area, row rows, size_t count)
+static struct map lay_out(const struct ui *ui, int width, int height)
 {
-	size_t room = (size_t)MAX(area.width - MAP_LABEL_WIDTH - 1, 1);
-	size_t group = (count + room - 1) / room;
-	struct pen pen;
+	struct map map = { ui->side_rows.list.items, MAX(ui->side_rows.list.count, 1) };
+	size_t room = (size_t)MAX(width - MAP_LABEL_WIDTH - 1, 1);
+	size_t bands = (size_t)MAX((height - 1) / band_height(ui), 1), cells;
 
-	draw_map_heading(ui, &area, rows, count, group);
+	map.hosts_a_cell = (map.count + room * bands - 1) / (room * bands);
+	cells = (map.count + map.hosts_a_cell - 1) / map.hosts_a_cell;
+	map.bands = (int)((cells + room - 1) / room);
+	map.cells = (cells + map.bands - 1) / map.bands;
+	map.cell_width = (int)MIN(room / map.cells, WIDEST_CELL);
+	return map;
+}
+
+int rail_map_height(const struct ui *ui, int width, int most)
+{
+	return 1 + lay_out(ui, width, most).bands * band_height(ui);
+}
+
+static void draw_map_heading(const struct ui *ui, struct area *area, const struct map *map)
+{
+	struct period compared = ui->state.compared;
+	size_t counts[CONDITION_OK + 1] = { 0 };
+	struct buffer summary = { 0 }, scale = { 0 };
+
+	for (size_t i = 0; i < map->count; i++)
+		counts[((row)map->hosts[i].data)->condition]++;
+	buffer_printf(&summary, "%s%s", ui->group, *ui->group ? ": " : "");
+	conditions_put(&summary, counts);
+	buffer_printf(&scale, "mean of %s; a column is ",
+		      units_duration(round(seconds(compared.to_ns - compared.from_ns))).text);
+	if (map->hosts_a_cell > 1)
+		buffer_printf(&scale, "the worst of %zu hosts", map->hosts_a_cell);
+	else
+		buffer_text(&scale, "a host");
+	draw_heading(&ui->theme, area, buffer_string(&summary), buffer_string(&scale));
+	buffer_free(&summary);
+	buffer_free(&scale);
+}
+
+static void draw_cell(const struct ui *ui, struct area area, const struct map *map, size_t first)
+{
+	struct rail worst[MOST_RAILS];
+
+	for (size_t rail = 0; rail < ui->rails.count; rail++)
+		worst[rail] = (struct rail){ RAIL_NONE };
+	for (size_t i = first; i < MIN(first + map->hosts_a_cell, map->count); i++)
+		for (size_t rail = 0; rail < ui->rails.count; rail++)
+			worst[rail] = worse(worst[rail], rail_of(map->hosts[i].data,
+								 ui->rails.items[rail], rail));
 	for (size_t rail = 0; rail < ui->rails.count; rail++) {
-		pen = pen_at(&ui->theme, area, (int)rail);
+		struct pen pen = pen_at(&ui->theme, area, (int)rail);
+
+		/* Wide cells have a gap between them. */
+		for (int i = map->cell_width > 2; i < map->cell_width; i++)
+			draw_rail(&pen, worst[rail]);
+	}
+}
+
+static void draw_band(const struct ui *ui, struct area area, const struct map *map, size_t first)
+{
+	struct pen names = pen_at(&ui->theme, area, area.height - 1);
+
+	for (size_t rail = 0; rail < ui->rails.count; rail++) {
+		struct pen pen = pen_at(&ui->theme, area, (int)rail);
+
 		pen_right(&pen, STYLE_DIM, MAP_LABEL_WIDTH,
 			  draw_width(&ui->theme, ui->rails.items[rail]) <= MAP_LABEL_WIDTH
 				  ? ui->rails.items[rail]
 				  : units_integer(rail).text);
-		pen.x++;
-		for (size_t first = 0; first < count; first += group) {
-			struct rail worst = { RAIL_NONE };
-
-			for (size_t i = first; i < MIN(first + group, count); i++) {
-				struct rail next = rail_of(&rows[i], ui->rails.items[rail]);
-
-				if (next.kind < worst.kind ||
-				    (next.kind == worst.kind && next.share < worst.share))
-					worst = next;
-			}
-			draw_rail(&pen, worst);
-		}
 	}
-	pen = pen_at(&ui->theme, area, area.height - 1);
-	for (size_t column = 0; column * group < count; column += 4) {
-		int x = area.x + MAP_LABEL_WIDTH + 1 + (int)column;
+	for (size_t cell = 0; cell < map->cells && first < map->count;
+	     cell++, first += map->hosts_a_cell) {
+		int x = area.x + MAP_LABEL_WIDTH + 1 + (int)cell * map->cell_width;
 
-		if (column && x < pen.x + 4)
+		draw_cell(ui, (struct area){ area.y, x, area.height, map->cell_width }, map, first);
+		if ((map->cell_width == 1 && cell % 4) ||
+		    x < names.x + (map->cell_width > 2 ? 1 : 4))
 			continue;
-		pen.x = x;
-		pen_whole(&pen, STYLE_DIM, "%s", rows[column * group].line.name);
+		names.x = x;
+		pen_whole(&names, STYLE_DIM, "%s", ((row)map->hosts[first].data)->line.name);
 	}
+}
+
+/* The hosts keep their listed order, so a bad rack is a block and a bad switch a stripe. */
+void rail_map_draw(const struct ui *ui, struct area area)
+{
+	struct map map = lay_out(ui, area.width, area.height);
+
+	draw_map_heading(ui, &area, &map);
+	for (int band = 0; band < map.bands; band++)
+		draw_band(ui, area_take_top(&area, band_height(ui)), &map,
+			  (size_t)band * map.cells * map.hosts_a_cell);
 }
