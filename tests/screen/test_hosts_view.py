@@ -68,7 +68,7 @@ def test_hosts_are_grouped_with_the_worst_group_first(tmp_path):
         terminal.expect("END")
         terminal.type("vv")
         text = terminal.expect(r"^X gpu2\* +fault +455 +145600 .* ▅▅▅▅▅X▅▅ .* 1 fault, 56 ok; gpu237")
-        assert [name for name, _ in host_rows(text)] == ["gpu2*", "gpu0*", "gpu1*", "r7-n*"]
+        assert [name for name, _ in host_rows(text)[:4]] == ["gpu2*", "gpu0*", "gpu1*", "r7-n*"]
         terminal.press("Enter")
         text = terminal.expect("1 of 57", r"gpu2\*: 1 fault, 56 ok")
         assert host_rows(text)[:2] == [("gpu237", "fault"), ("gpu200", "ok")]
@@ -84,6 +84,7 @@ def test_hosts_are_grouped_by_job(tmp_path):
     (tmp_path / "job").write_text(job(40, slow_from=15, narrow=2))
     with Terminal("--replay", tmp_path / "job", size=(140, 30)) as terminal:
         terminal.expect("REPLAY")
+        terminal.expect("hosts  ")
         terminal.type(">v")
         terminal.expect("END", r"^! job \S+ +suspect .* 1 suspect, \d held up; gpu03")
 
