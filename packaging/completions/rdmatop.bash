@@ -33,6 +33,9 @@ _rdmatop() {
   --ssh) compopt -o default 2>/dev/null; return ;;
   --exec) compopt -o default 2>/dev/null; return ;;
   --remote-path) compopt -o default 2>/dev/null; return ;;
+  --prometheus) return ;;
+  --match) return ;;
+  --curl-config) compopt -o default 2>/dev/null; return ;;
   -i | --interval) return ;;
   -n | --count) return ;;
   --duration) return ;;
@@ -56,7 +59,7 @@ _rdmatop() {
   --since) compopt -o default 2>/dev/null; return ;;
   --color) mapfile -t COMPREPLY < <(compgen -W 'auto always never' -- "$cur"); return ;;
   esac
-  mapfile -t COMPREPLY < <(compgen -W '--device --exclude --sysfs --no-ethtool --demo --replay --only-hosts --hosts --job --ssh --exec --remote-path
+  mapfile -t COMPREPLY < <(compgen -W '--device --exclude --sysfs --no-ethtool --demo --replay --only-hosts --hosts --job --ssh --exec --remote-path --prometheus --match --curl-config
     --interval --once --count --duration --from --to --one-per-node
     --format --json --columns --sort --readable --output --record --keep --listen --events --summary --command-report --counters --processes --qps --qp-rate --gpus --topology --inventory
     --diagnose --against --bursts
