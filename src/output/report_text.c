@@ -2,7 +2,7 @@
 #include "output/grid.h"
 #include "output/json_parts.h"
 #include "util/median.h"
-
+#include "util/moment.h"
 #include "util/text.h"
 
 #define WORST(subject) (&(struct findings){ (subject)->worst.items, (subject)->worst.count })
@@ -85,7 +85,7 @@ static double link_share_of(row port)
 
 	if (tx.kind == CELL_UNKNOWN || rx.kind == CELL_UNKNOWN)
 		return UNKNOWN;
-	return MAX(tx.number, rx.number) / port_capacity_gbps(&port->last);
+	return MAX(tx.number, rx.number) / port->capacity_gbps;
 }
 
 static struct cell get_link_share(const void *port, int unused)
@@ -117,7 +117,33 @@ static const struct column column[] = {
 
 static const struct columns columns = { column, ARRAY_SIZE(column) };
 
-/* Peaks need not have come at one time, and so have no sum. */
+/* From the first host's start to the last one's end. Sets the longest host's time, plus a sample.
+ */
+static int64_t span_ns(const reports *all, int64_t *longest_ns)
+{
+	int64_t from_ns = NEVER, to_ns = 0;
+
+	*longest_ns = 0;
+	vec_each (report, all) {
+		int64_t own_ns = (*report)->end_ns - (*report)->start_ns;
+
+		if (!(*report)->ports.count && all->count > 1)
+			continue;
+		from_ns = MIN(from_ns, (*report)->end_position_ns - own_ns);
+		to_ns = MAX(to_ns, (*report)->end_position_ns);
+		*longest_ns = MAX(*longest_ns, own_ns + (*report)->longest_ns);
+	}
+	return from_ns == NEVER ? 0 : to_ns - from_ns;
+}
+
+static bool are_simultaneous(const reports *all)
+{
+	int64_t longest_ns, whole_ns = span_ns(all, &longest_ns);
+
+	return whole_ns - longest_ns < PERIOD_LEAST_GAP_NS;
+}
+
+/* Peaks need not have come at one time, and so have no sum. Nor have means of different times. */
 static struct cell total_of(const reports *all, const struct column *own)
 {
 	bool is_partial = false;
@@ -126,6 +152,8 @@ static struct cell total_of(const reports *all, const struct column *own)
 
 	if (own->get != show_moved && own->get != show_mean)
 		return cell_text(own->get == get_label ? "total" : "");
+	if (own->get == show_mean && !are_simultaneous(all))
+		return cell_text(NULL);
 	vec_each (report, all) {
 		is_partial |= (*report)->problem != NULL;
 		vec_each (port, &(*report)->ports) {
@@ -357,9 +385,8 @@ static void put_json(struct buffer *out, const struct report *report, char *cons
 	json_put_number(out, "rank",
 			report->launch.rank < 0 ? UNKNOWN : (double)report->launch.rank);
 	json_put_number(out, "exit_status", result ? result->exit_status : UNKNOWN);
-	json_put_number(
-		out, "wall_s",
-		seconds(result ? result->wall_ns : report->end_wall_ns - report->start_wall_ns));
+	json_put_number(out, "wall_s",
+			seconds(result ? result->wall_ns : report->end_ns - report->start_ns));
 	json_put_number(out, "user_s", result ? seconds(result->user_ns) : UNKNOWN);
 	json_put_number(out, "system_s", result ? seconds(result->system_ns) : UNKNOWN);
 	json_put_raw(out, "max_rss_bytes",
@@ -445,18 +472,16 @@ static void put_least_load(struct buffer *out, const reports *all)
 static void put_summary_text(struct buffer *out, const reports *all, struct report_style style)
 {
 	const struct host *first = &all->items[0]->host;
-	int64_t from_ns = NEVER, to_ns = 0;
+	int64_t from_ns = NEVER, longest_ns;
 
-	vec_each (report, all) {
+	vec_each (report, all)
 		from_ns = MIN(from_ns, (*report)->start_wall_ns);
-		to_ns = MAX(to_ns, (*report)->end_wall_ns);
-	}
 	if (all->count > 1)
 		buffer_printf(out, "RDMA on %zu hosts", all->count);
 	else
 		buffer_printf(out, "RDMA on %s", first->name);
 	buffer_printf(out, "%s for %s from %s\n\n", first->demo ? " (DEMO, simulated)" : "",
-		      units_duration(seconds(to_ns - from_ns)).text,
+		      units_duration(seconds(span_ns(all, &longest_ns))).text,
 		      units_local_time(from_ns).text);
 	put_tables(out, all, style);
 	put_least_load(out, all);

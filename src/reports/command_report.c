@@ -1,11 +1,17 @@
 #include "reports/command_report.h"
 #include "model/mean_rate.h"
+#include "util/moment.h"
 #include "util/text.h"
+#include "util/units.h"
+
+#include <stdio.h>
 
 static struct report_port *port_of(struct report *report, const struct entity_sample *port)
 {
 	const struct entity_sample *origin = sample_find_port(&report->origin, port->serial);
-	struct report_port fresh = { .peak_gbps = { UNKNOWN, UNKNOWN }, .limit_gbps = UNKNOWN };
+	struct report_port fresh = { .peak_gbps = { UNKNOWN, UNKNOWN },
+				     .limit_gbps = UNKNOWN,
+				     .capacity_gbps = UNKNOWN };
 	size_t *place = vec_at(&report->by_handle, port->handle);
 
 	if (!place)
@@ -14,6 +20,7 @@ static struct report_port *port_of(struct report *report, const struct entity_sa
 		for (enum flow flow = 0; origin && flow < FLOW_COUNT; flow++) {
 			fresh.first[flow] = origin->flows[flow];
 			fresh.from_start[flow] = origin->flows[flow].known && !report->problem;
+			fresh.awaits_read[flow] = !origin->flows[flow].known;
 		}
 		if (vec_push(&report->ports, fresh))
 			return NULL;
@@ -83,15 +90,20 @@ static void add_port(struct report *report, struct report_port *own, const struc
 	own->last = *port;
 	own->present = true;
 	own->limit_gbps = fmax(own->limit_gbps, port_limit_gbps(port));
+	own->capacity_gbps = fmax(own->capacity_gbps, port_capacity_gbps(port));
 	own->counters.count = 0;
 	if (port->counters &&
 	    vec_append(&own->counters, port->counters, port->entity->counters.count))
 		report->failed = true;
 	count_from_origin(own, sample_find_port(&report->origin, port->serial));
-	/* A port can be read well into a pass, which matters to a short command's mean. */
-	for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
+	for (enum flow flow = 0; flow < FLOW_COUNT; flow++) {
+		if (own->awaits_read[flow])
+			own->first[flow] = port->flows[flow];
+		own->awaits_read[flow] &= !port->flows[flow].known;
+		/* A port can be read well into a pass, which matters to a short command's mean. */
 		if (!own->first[flow].read_ns)
 			own->first[flow].read_ns = port->flows[flow].read_ns;
+	}
 	for (int direction = 0; !is_sliver && direction < 2; direction++)
 		own->peak_gbps[direction] = fmax(own->peak_gbps[direction],
 						 mean_gbps(port->flows[byte_flows[direction]].per_s,
@@ -150,11 +162,14 @@ static int take_sample(struct observer *observer, const struct sample *sample)
 
 	if (!report->start_wall_ns && sample->baseline)
 		report->failed |= take_origin(observer, sample) != 0;
-	if (!report->start_wall_ns)
+	if (!report->start_wall_ns) {
 		report->start_wall_ns = sample->start_wall_ns;
+		report->start_ns = sample->start_ns;
+	}
 	if (sample->problem && !report->problem)
 		report->problem = text_dup(sample->problem);
-	report->end_wall_ns = sample->end_wall_ns;
+	report->end_ns = sample->end_ns;
+	report->end_position_ns = sample->position_ns;
 	report->host = sample->host;
 	report->longest_ns = MAX(report->longest_ns, sample->end_ns - sample->start_ns);
 	keep_worst(report, &report->worst, &sample->host_findings);
@@ -172,6 +187,8 @@ static int take_sample(struct observer *observer, const struct sample *sample)
 		else
 			report->failed = true;
 	}
+	vec_each (own, &report->ports)
+		own->period_ns = report->end_ns - report->start_ns;
 	return 0;
 }
 
@@ -211,7 +228,7 @@ enum completeness report_moved(const struct report_port *port, enum flow flow, u
 	const struct flow_value *value = &port->last.flows[flow], *first = &port->first[flow];
 
 	*amount = value->rise - first->rise;
-	if (value->is_stepped && read_span_ns(port, flow) < SHORTEST_STEPPED_NS)
+	if (read_span_ns(port, flow) < (value->is_stepped ? SHORTEST_STEPPED_NS : 1))
 		return AMOUNT_UNKNOWN;
 	if (port->from_start[flow] && port->present && value->known && value->gaps == first->gaps)
 		return AMOUNT_WHOLE;
@@ -221,10 +238,12 @@ enum completeness report_moved(const struct report_port *port, enum flow flow, u
 double report_mean_gbps(const struct report_port *port, enum flow flow)
 {
 	uint64_t bytes;
+	enum completeness known = report_moved(port, flow, &bytes);
+	int64_t span_ns = read_span_ns(port, flow);
 
-	if (!report_moved(port, flow, &bytes))
-		return UNKNOWN;
-	return mean_gbps((double)bytes, 0, read_span_ns(port, flow), port->limit_gbps);
+	if (known == AMOUNT_PARTIAL)
+		span_ns = MAX(span_ns, port->period_ns);
+	return known ? mean_gbps((double)bytes, 0, span_ns, port->limit_gbps) : UNKNOWN;
 }
 
 double report_peak_gbps(const struct report_port *port, enum flow flow)
@@ -257,10 +276,41 @@ static int take_hosts_sample(struct observer *observer, const struct sample *sam
 	return own ? take_sample(own, sample) : -ENOMEM;
 }
 
+/* A host that died early in a burn-in must not show the mean of one that lasted. */
+static int mark_short_hosts(struct observer *observer, const struct jobs *jobs,
+			    const job_summaries *summaries)
+{
+	struct summary *summary = container_of(observer, struct summary, observer);
+	int64_t longest_ns = 0;
+
+	vec_each (each, &summary->hosts)
+		if (*each && !(*each)->problem)
+			longest_ns = MAX(longest_ns, (*each)->end_ns - (*each)->start_ns);
+	vec_each (each, &summary->hosts) {
+		struct report *report = *each;
+		int64_t own_ns = report ? report->end_ns - report->start_ns : longest_ns;
+		char text[128];
+
+		if (!report || longest_ns - own_ns < PERIOD_LEAST_GAP_NS + report->longest_ns)
+			continue;
+		vec_each (port, &report->ports) {
+			port->present = false;
+			port->period_ns = longest_ns;
+		}
+		snprintf(text, sizeof(text), "its samples cover only %s of %s",
+			 units_duration(seconds(own_ns)).text,
+			 units_duration(seconds(longest_ns)).text);
+		if (!report->problem && !(report->problem = text_dup(text)))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 struct observer *summary_observer(struct summary *summary)
 {
-	summary->observer =
-		(struct observer){ .before = take_hosts_origin, .sample = take_hosts_sample };
+	summary->observer = (struct observer){ .before = take_hosts_origin,
+					       .sample = take_hosts_sample,
+					       .end = mark_short_hosts };
 	return &summary->observer;
 }
 

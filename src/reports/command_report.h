@@ -15,8 +15,11 @@ struct report_port {
 	worst_findings worst;
 	double peak_gbps[2];
 	double limit_gbps;		     /* the highest that its link has had, or UNKNOWN */
+	double capacity_gbps;		     /* likewise, also where that is no limit */
+	int64_t period_ns;		     /* the time that the report is about */
 	struct flow_value first[FLOW_COUNT]; /* as they were at the start, or when first read */
 	bool from_start[FLOW_COUNT];
+	bool awaits_read[FLOW_COUNT]; /* its next rise would hold bytes from before the start */
 	bool present;
 };
 
@@ -35,7 +38,9 @@ struct report {
 	struct observer observer;
 	struct host host;
 	struct sample origin; /* the totals at the start */
-	int64_t start_wall_ns, end_wall_ns;
+	int64_t start_wall_ns;
+	int64_t start_ns, end_ns; /* on the host's monotonic clock */
+	int64_t end_position_ns;  /* on the clock that all hosts share */
 	char *problem; /* why the host could not be read for some or all of the time; or NULL */
 	int64_t longest_ns;	       /* of the samples so far */
 	VEC(struct report_port) ports; /* those that have gone too */
@@ -67,6 +72,6 @@ enum completeness {
 
 enum completeness report_moved(const struct report_port *port, enum flow flow, uint64_t *amount);
 
-/* Of that amount, and as complete as it is. */
+/* Of that amount, and as complete as it is: time that was missed counts as idle. */
 double report_mean_gbps(const struct report_port *port, enum flow flow);
 double report_peak_gbps(const struct report_port *port, enum flow flow);

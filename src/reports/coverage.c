@@ -106,20 +106,27 @@ int coverage_note_shortfall(struct coverage *coverage, size_t index, int64_t due
 
 int coverage_conclude(struct coverage *coverage, strings *unseen)
 {
-	VEC(const char *) further = { 0 };
+	VEC(const char *) further = { 0 }, unsampled = { 0 };
 	struct buffer text = { 0 };
 	int64_t end_ns = 0;
 	size_t told = 0;
+	bool has_sample = false;
 	int err = *coverage->left_out.text ? strings_add(unseen, coverage->left_out.text) : 0;
 
-	vec_each (host, &coverage->hosts)
+	vec_each (host, &coverage->hosts) {
 		end_ns = MAX(end_ns, host->until_wall_ns);
+		has_sample |= host->interval_ns != 0;
+	}
 	if (coverage->due_wall_ns || (coverage->judges_ends && coverage->asked.to_ns != NEVER))
 		end_ns = coverage->asked.to_ns;
 	vec_each (host, &coverage->hosts) {
 		if (coverage->judges_ends || host->falls_short)
 			note_gap(coverage, host, end_ns,
 				 host->interval_ns + coverage->end_slack_ns);
+		/* However short the period is, nothing can be said of a host without a sample. */
+		if (!err && (coverage->judges_ends || host->falls_short) && *host->name &&
+		    !host->interval_ns && !host->is_absent && !host->gaps)
+			err = vec_push(&unsampled, host->name);
 		if (err || !host->gaps)
 			continue;
 		if (told++ < MOST_TOLD_APART) {
@@ -134,7 +141,14 @@ int coverage_conclude(struct coverage *coverage, strings *unseen)
 		ranges_put(&text, further.items, further.count);
 		err = finish(&text, unseen);
 	}
+	/* Where no host has a sample, that is told elsewhere. */
+	if (!err && unsampled.count && has_sample) {
+		buffer_text(&text, "there is no sample of ");
+		ranges_put(&text, unsampled.items, unsampled.count);
+		err = finish(&text, unseen);
+	}
 	vec_free(&further);
+	vec_free(&unsampled);
 	return err;
 }
 

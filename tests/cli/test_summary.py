@@ -98,3 +98,69 @@ def test_the_short_help_fits_a_screen():
     brief, whole = (run(option).stdout.splitlines() for option in ("-h", "--help"))
     assert len(brief) <= 30 < len(whole) and max(map(len, brief)) <= 80
     assert any("--once" in line for line in brief)
+
+
+def at_100_gbps(name, seconds, change=lambda second, line: None):
+    lines = [frame(at, [at * 100 * GB // 4] * 4) for at in seconds]
+    for second, line in zip(seconds, lines):
+        change(second, line)
+    return seal([HEADER, {**HOST, "name": name}, port(), *lines])
+
+
+def files(folder, **hosts):
+    for name, seconds in hosts.items():
+        (folder / name).write_text(at_100_gbps(name, seconds))
+    return ["--replay", *(folder / name for name in hosts)]
+
+
+def test_a_host_that_died_early_in_a_burn_in_is_the_least_loaded(tmp_path):
+    ask = (*files(tmp_path, a=range(101), b=range(21), c=range(98)), "--summary")
+    text = run(*ask).stdout
+    assert "is b mlx5_0/1, with a mean of 20.0 Gb/s" in text and "only 20s of 1m40s" in text
+    assert [each["ports"][0]["tx_gbps"] for each in samples(*ask)] == [100, None, 100]
+
+
+@pytest.mark.parametrize("start, total", [(2, "200.0"), (500, "-")])
+def test_means_of_different_times_have_no_total(tmp_path, start, total):
+    text = run(*files(tmp_path, a=range(31), b=range(start, start + 31)), "--summary").stdout
+    assert [line.split()[-1] for line in text.splitlines() if "total" in line] == [total]
+
+
+@pytest.mark.parametrize("step_s", [-3600, 3600])
+def test_setting_the_clock_does_not_change_the_length(step_s):
+    text = at_100_gbps("a", range(41), lambda second, line: line.update(
+        wall=str(int(line["wall"]) + (second > 20) * step_s * 10**9)))
+    assert samples("--replay", "-", "--summary", input=text)[0]["wall_s"] == 40
+    assert "on a for 40s" in run("--replay", "-", "--summary", input=text).stdout
+
+
+def test_the_share_of_a_link_that_slowed_is_of_its_full_speed():
+    def slow_at_the_end(second, line):
+        line["ports"][0][2][4] = 100000 if second == 20 else 400000
+
+    report, = samples("--replay", "-", "--summary",
+                      input=at_100_gbps("a", range(21), slow_at_the_end))
+    assert report["ports"][0]["link_share"] == 0.25
+
+
+@pytest.mark.parametrize("period", [f"--from=@{START_S + 50}", f"--to=@{START_S + 50}"])
+def test_a_lower_bound_holds_where_counters_are_unread_at_one_end(period):
+    def unread(second, line):
+        if 20 < second < 80:
+            line["ports"][0][3][2:] = [None] * 4
+
+    text = run("--replay", "-", "--summary", period,
+               input=at_100_gbps("a", range(101), unread)).stdout
+    assert "250 GB+" in text and " 40.0+" in text
+
+
+def test_one_frame_tells_no_amount():
+    assert "0 B" not in run("--replay", "-", "--summary", input=story(0), status=1).stdout
+
+
+@pytest.mark.parametrize("seconds, period", [
+    (range(11), ["--from=+50s", "--to=+5s"]), (range(11), ["--from=+50s", "--once"]),
+    (range(90, 101), ["--from=+50s", "--to=+5s"]), (range(1), [])])
+def test_a_host_without_a_sample_passes_no_check_however_short(tmp_path, seconds, period):
+    ask = files(tmp_path, a=range(101), b=seconds)
+    assert "there is no sample of b" in run(*ask, "--check", *period, status=1).stderr
