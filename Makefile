@@ -43,7 +43,7 @@ LINK = $(CC) -pthread $(CFLAGS) $(FLAVOUR_FLAGS) $(LDFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(1:%=src/%/*.c) $(1:%=src/%/*/*.c)))
 LIBRARY_OBJECTS := $(call objects,util data counters model health jobs cluster reports capture source output lib)
-PROGRAM_OBJECTS := $(filter-out %/main.o,$(call objects,record remote prometheus tui cli))
+PROGRAM_OBJECTS := $(filter-out %/main.o,$(call objects,record remote prometheus fabric cable tui cli))
 # Everything but main(), for the program, the tests and the tools to link against.
 INTERNALS := $(BUILD)/internals.a
 LIBRARIES := $(BUILD)/$(SONAME) $(BUILD)/librdmatop.a

@@ -34,12 +34,21 @@ static void deliver(const struct pipeline *pipeline, const struct sample *sample
 	}
 }
 
+static void recheck(struct source *source, const struct sample *sample)
+{
+	vec_each (event, &sample->events)
+		if (event->change == CHANGE_RAISED && event->finding.entity &&
+		    event->finding.severity >= SEVERITY_WARNING)
+			source->recheck(source, event->finding.entity);
+}
+
 static int take(struct sink *sink, const struct frame *frame)
 {
 	struct pipeline *pipeline = pipeline_of(sink);
 	const struct sample *sample;
 	struct error error;
 
+	frame = frame_edited(pipeline->editor, frame);
 	/* To go on would be to go on without whatever this frame had to tell. */
 	if (cluster_add(pipeline->cluster, frame, wants_of(sink, frame->host.index), &sample)) {
 		ring_end(pipeline->ring, error_system(&error, -ENOMEM, "cannot make a sample"),
@@ -48,6 +57,8 @@ static int take(struct sink *sink, const struct frame *frame)
 	}
 	if (pipeline->record)
 		pipeline->record(pipeline->recorder, frame, sample->routine);
+	if (pipeline->source && pipeline->source->recheck)
+		recheck(pipeline->source, sample);
 	deliver(pipeline, sample);
 	return 0;
 }

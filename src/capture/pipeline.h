@@ -1,8 +1,10 @@
 /* A live run's sink: each frame goes through the cluster stage, to the recorder and to the ring. */
 #pragma once
 
+#include "capture/editor.h"
 #include "capture/ring.h"
 #include "capture/sink.h"
+#include "capture/source.h"
 #include "cluster/cluster.h"
 
 /* What the consumer needs from the ring. It can take anything else from a snapshot. */
@@ -21,6 +23,8 @@ struct pipeline {
 	/* Optional. routine is as in the frame's sample. */
 	bool (*record)(void *recorder, const struct frame *frame, bool routine);
 	void *recorder;
+	struct frame_editor *editor; /* optional */
+	struct source *source;	     /* optional: the one that its frames come from */
 
 	struct sink sink;
 	atomic_bool with_bursts;    /* beyond its wants; any thread may set it */

@@ -31,10 +31,15 @@ struct source {
 	 * call. */
 	bool (*is_busy)(struct source *source, struct error *with);
 
+	/* Optional, between reads: this port has a new finding, so read again what is read only on
+	 * request. */
+	void (*recheck)(struct source *source, const struct entity *port);
+
 	void (*close)(struct source *source);
 
-	uint32_t more_hosts; /* beyond the first, where it stands for a cluster */
-	size_t port_count;   /* when it was opened */
+	uint32_t more_hosts;	   /* beyond the first, where it stands for a cluster */
+	size_t port_count;	   /* when it was opened */
+	int64_t least_interval_ns; /* it must not be read more often; or 0 */
 };
 
 static inline void source_close(struct source *source)

@@ -15,6 +15,7 @@
 
 /* Up to this many hosts each has a whole history. More share as much, down to the least. */
 #define HOSTS_AT_FULL_DEPTH 256
+#define USUAL_HOST_PORTS 8
 
 /* What makes a host's samples, beside the host_state that they leave. */
 struct host_stage {
@@ -360,6 +361,10 @@ static int depth_of(const struct cluster *cluster, const struct host_stage *stag
 	size_t hosts = MAX(MAX(cluster->config.host_count, cluster->state.hosts.count),
 			   frame->listed_hosts);
 	int depth = HISTORY_BUCKETS;
+
+	/* A switch has the ports of many hosts. */
+	if (sample_is_of_switch(&stage->evidence))
+		hosts *= MAX(stage->evidence.ports.count / USUAL_HOST_PORTS, 1);
 
 	for (; !stage->opened && hosts > HOSTS_AT_FULL_DEPTH && depth > HISTORY_LEAST_BUCKETS;
 	     hosts = (hosts + 1) / 2)

@@ -8,6 +8,9 @@ static uint8_t counter_bits(const struct counter *counter, unsigned int traits)
 	bool from_driver = counter->origin == ORIGIN_HW || counter->origin == ORIGIN_DEVICE;
 	bool wide = from_driver && (traits & TRAIT_WIDE_EVENTS);
 
+	if ((traits & TRAIT_WIDE_SWITCH) &&
+	    (counter->origin == ORIGIN_NEIGHBOR || (traits & TRAIT_SWITCH)))
+		return 64;
 	if (text_same(strrchr(counter->name, ','), ",32"))
 		return 32;
 	if (counter->def->bits && !(wide && counter->def->bits == 32))

@@ -15,6 +15,8 @@
 #define HW(...) NAMES(__VA_ARGS__), .origins = 1 << ORIGIN_HW | 1 << ORIGIN_DEVICE
 #define NETDEV(...) NAMES(__VA_ARGS__), .origins = 1 << ORIGIN_NETDEV
 #define ETHTOOL(...) NAMES(__VA_ARGS__), .origins = 1 << ORIGIN_ETHTOOL
+#define NEIGHBOR(name, width) NAMES("neighbor_" name), .origins = 1 << ORIGIN_NEIGHBOR, \
+	.bits = (width), .flags = COUNTER_SATURATES | COUNTER_UNCOUNTED
 #define GPU(name, which) NAMES(name), .origins = 1 << ORIGIN_GPU, .figure = (which)
 #define GPU_AER(name, which) GPU("aer_" name, which), .check = "The kernel log and lspci -vv name the link. Reseat the GPU or its riser."
 #define GPU_LINK(name, which) GPU("link#_" name, which), .of_link = true
@@ -131,6 +133,36 @@ const struct counter_def counter_table[] = {
 	{ PMA(PMA_ERROR_FILES, PMA_CAST_FILES), .when = TRAIT_NO_PMA_ERRORS, NOT_FILLED },
 	{ PMA("symbol_error", "VL15_dropped", "port_xmit_wait", PMA_CAST_FILES), .when = TRAIT_OPA,
 	  NOT_FILLED },
+
+	/* On a switch. Multicast and hosts that have left make this one rise on a sound fabric. */
+	{ PMA("port_rcv_switch_relay_errors"), .when = TRAIT_SWITCH, .role = ROLE_DROPS, .bits = 16,
+	  .flags = COUNTER_SATURATES | COUNTER_UNCOUNTED, .help = "The switch had no route for a packet" },
+
+	/* The switch port at the far end. The classes' rates stay those of the adapter itself. */
+	{ NEIGHBOR("symbol_error", 16), WIRE_ERRORS, REPLACE_CABLE,
+	  .help = "The switch saw bit errors on the wire" },
+	{ NEIGHBOR("port_rcv_errors", 16), WIRE_ERRORS, REPLACE_CABLE,
+	  .help = "The switch received a damaged packet from this port" },
+	{ NEIGHBOR("link_error_recovery", 8), RETRAINED, REPLACE_CABLE,
+	  .help = "The switch retrained the link" },
+	{ NEIGHBOR("local_link_integrity_errors", 4), RETRAINED, REPLACE_CABLE,
+	  .help = "The switch saw many bit errors at once" },
+	{ NEIGHBOR("excessive_buffer_overrun_errors", 4), RETRAINED,
+	  .help = "The switch's receive buffer overran repeatedly",
+	  .check = "Compare flow control and MTU with the switch port's." },
+	{ NEIGHBOR("link_downed", 8), .role = ROLE_LINK_ERRORS, .help = "The switch saw the link go down" },
+	{ NEIGHBOR("port_rcv_remote_physical_errors", 16), .role = ROLE_LINK_ERRORS,
+	  .help = "The switch received a packet that was marked bad" },
+	{ NEIGHBOR("port_xmit_discards", 16), DROPS, .help = "The switch discarded a packet for this port",
+	  .check = "This host does not take its packets in time: check its PCIe link, and the cable." },
+	{ NEIGHBOR("port_rcv_switch_relay_errors", 16), .role = ROLE_DROPS,
+	  .help = "The switch had no route for a packet from this port" },
+	{ NEIGHBOR("port_xmit_constraint_errors", 8), DROPS, MISCONFIGURED },
+	{ NEIGHBOR("port_rcv_constraint_errors", 8), DROPS, MISCONFIGURED },
+	{ NEIGHBOR("VL15_dropped", 16), .role = ROLE_DROPS,
+	  .help = "The switch dropped a subnet management packet, which rarely matters" },
+	{ NEIGHBOR("port_xmit_wait", 32), .role = ROLE_CONGESTION, .rule = RULE_NEIGHBOR_WAITS,
+	  .help = "Ticks in which the switch had data for this port, but no credits" },
 
 	/* Drops */
 	{ HW("rx_roce_discards"), .when = TRAIT_BNXT, DROPS, RX_DISCARD, .flags = COUNTER_STEPPED },

@@ -90,7 +90,12 @@ unsigned int traits_of(const struct entity *entity)
 		traits |= TRAIT_LOSSY;
 	if ((traits & TRAIT_BNXT) || ((traits & TRAIT_MLX4) && (entity->flags & PORT_IS_VIRTUAL)))
 		traits |= TRAIT_NO_PMA_ERRORS;
-	if (!has(entity, ORIGIN_PMA, "unicast_xmit_packets"))
+	if (entity->flags & PORT_OF_SWITCH)
+		traits |= TRAIT_SWITCH;
+	if (entity->flags & SWITCH_HAS_WIDE_ERRORS)
+		traits |= TRAIT_WIDE_SWITCH;
+	if (!has(entity, ORIGIN_PMA, "unicast_xmit_packets") &&
+	    !(entity->flags & SWITCH_HAS_WIDE_TRAFFIC))
 		traits |= TRAIT_NARROW_PMA;
 	if (in_switchdev_mode(entity))
 		traits |= TRAIT_ONE_METER;

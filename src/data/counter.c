@@ -1,9 +1,9 @@
 #include "data/counter.h"
 
 const char *const origin_names[ORIGIN_COUNT] = {
-	[ORIGIN_PMA] = "pma",	    [ORIGIN_PMA_EXT] = "pma_ext", [ORIGIN_HW] = "hw",
-	[ORIGIN_DEVICE] = "device", [ORIGIN_NETDEV] = "netdev",	  [ORIGIN_ETHTOOL] = "ethtool",
-	[ORIGIN_GPU] = "gpu",	    [ORIGIN_UNKNOWN] = "unknown",
+	[ORIGIN_PMA] = "pma",	    [ORIGIN_PMA_EXT] = "pma_ext",   [ORIGIN_HW] = "hw",
+	[ORIGIN_DEVICE] = "device", [ORIGIN_NETDEV] = "netdev",	    [ORIGIN_ETHTOOL] = "ethtool",
+	[ORIGIN_GPU] = "gpu",	    [ORIGIN_NEIGHBOR] = "neighbor", [ORIGIN_UNKNOWN] = "unknown",
 };
 
 const char *const class_names[CLASS_COUNT] = {

@@ -12,8 +12,9 @@ enum origin {
 	ORIGIN_DEVICE,	/* the device's own hw_counters/ */
 	ORIGIN_NETDEV,	/* a netdev's statistics/ */
 	ORIGIN_ETHTOOL,
-	ORIGIN_GPU,	/* NVML, or an AMD GPU's files */
-	ORIGIN_UNKNOWN, /* in a later release's recording */
+	ORIGIN_GPU,	 /* NVML, or an AMD GPU's files */
+	ORIGIN_NEIGHBOR, /* the switch port at the far end of the cable */
+	ORIGIN_UNKNOWN,	 /* in a later release's recording */
 	ORIGIN_COUNT
 };
 
@@ -88,6 +89,9 @@ enum trait {
 	TRAIT_LIVE_PSN = 1 << 13,	 /* a QP's reported PSNs follow its traffic */
 	TRAIT_LOCK_FREE_QUERY = 1 << 14, /* a port query does not take the rtnl lock */
 	TRAIT_DEFAULT_SPEED = 1 << 15,	 /* its older drivers state 100 Gb/s whatever the link */
+	TRAIT_SWITCH = 1 << 16,
+	TRAIT_WIDE_SWITCH =
+		1 << 17, /* the error counters that are read from a switch have 64 bits */
 };
 
 struct counter_def {

@@ -226,6 +226,11 @@ uint32_t entity_same_counter(const struct entity *from, uint32_t index, const st
 	found = entity_find(to, counter->origin, counter->name);
 	if (found == NO_COUNTER || to->counters.items[found].def != counter->def)
 		return NO_COUNTER;
+	if (counter->origin == ORIGIN_NEIGHBOR &&
+	    (!text_same(port_neighbor_key(from), port_neighbor_key(to)) ||
+	     !text_same(entity_fact(from, FACT_NEIGHBOR_PORT),
+			entity_fact(to, FACT_NEIGHBOR_PORT))))
+		return NO_COUNTER;
 	/* Another netdev's counters have the same names. */
 	if ((counter->origin == ORIGIN_NETDEV || counter->origin == ORIGIN_ETHTOOL) &&
 	    !text_same(from->text[PORT_NETDEV], to->text[PORT_NETDEV]))

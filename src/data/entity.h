@@ -71,6 +71,13 @@ enum port_flag {
 	PORT_CARD_IS_UNKNOWN =
 		1
 		<< 19, /* an exporter does not tell its PCI function, or whether that is virtual */
+	PORT_OF_SWITCH = 1 << 22,
+	PORT_LEADS_TO_SWITCH = 1 << 23,	    /* only with PORT_OF_SWITCH, as is the next */
+	PORT_FAR_END_IS_SILENT = 1 << 24,   /* it has a link, and gets no answer through it */
+	SWITCH_HAS_WIDE_TRAFFIC = 1 << 25,  /* 64 bits */
+	SWITCH_HAS_WIDE_ERRORS = 1 << 26,   /* the switch is its own, or else its neighbour */
+	PORT_NEIGHBOR_IS_PLANNED = 1 << 27, /* it was not read, and is the cabling plan's */
+	PORT_IS_MISCABLED = 1 << 28,	    /* the one that was read is not the plan's */
 };
 
 /* Levels that every port may have. They are read like counters, and come before them. */
@@ -201,6 +208,20 @@ static inline const char *port_rail_name(const struct entity *entity)
 
 /* By the PCI address where both have one, and otherwise by name. */
 bool port_is_same(const struct entity *a, const struct entity *b);
+
+/* An adapter's neighbour is taken to be a switch. */
+static inline bool port_leads_to_switch(const struct entity *entity)
+{
+	return !(entity->flags & PORT_OF_SWITCH) || (entity->flags & PORT_LEADS_TO_SWITCH);
+}
+
+/* A text that is the same for all ports on one switch, and for no others; or NULL. */
+static inline const char *port_neighbor_key(const struct entity *entity)
+{
+	const char *id = entity_fact(entity, FACT_NEIGHBOR_ID);
+
+	return id ? id : entity_fact(entity, FACT_NEIGHBOR);
+}
 
 /* False where another port counts the same traffic. */
 bool port_counts_in_totals(const struct entity *entity);

@@ -39,6 +39,12 @@ enum fact {
 	FACT_TRAFFIC_CLASS,
 	FACT_TRAFFIC_PRIORITY,
 	FACT_FEC,
+	FACT_NEIGHBOR,
+	FACT_NEIGHBOR_PORT,
+	FACT_NEIGHBOR_ID,
+	FACT_PLANNED_NEIGHBOR,
+	FACT_NEIGHBOR_PROBLEM,
+	FACT_PEER_LINKS_GBPS,
 	FACT_LINK_DOWNS,
 	FACT_RETRAININGS,
 	FACT_BIT_ERRORS,
@@ -109,14 +115,15 @@ struct fact_def {
 
 	enum fact_peers peers;
 	enum fact_test test;
-	double least;		 /* with ODD_IF_FAR_ABOVE, a lower value is never odd */
-	bool is_lasting;	 /* so --since compares it with its own past */
-	bool is_fleeting;	 /* a total, or one that follows the load: no label of a metric */
-	bool is_model;		 /* so it is compared across models */
-	double settle_s;	 /* how long a new difference must last; 0 for the usual time */
-	bool follows_links;	 /* so not even a last frame tells a new difference at once */
-	enum severity severity;	 /* of a difference; with SEVERITY_NONE it is only marked */
-	enum rule_id rule;	 /* RULE_NONE stands for RULE_CONFIG_DIFFERS */
+	double least;		/* with ODD_IF_FAR_ABOVE, a lower value is never odd */
+	bool is_lasting;	/* so --since compares it with its own past */
+	bool is_fleeting;	/* a total, or one that follows the load: no label of a metric */
+	bool is_problem;	/* a sentence on why something cannot be read, which is said once */
+	bool is_model;		/* so it is compared across models */
+	double settle_s;	/* how long a new difference must last; 0 for the usual time */
+	bool follows_links;	/* so not even a last frame tells a new difference at once */
+	enum severity severity; /* of a difference; with SEVERITY_NONE it is only marked */
+	enum rule_id rule;	/* RULE_NONE stands for RULE_CONFIG_DIFFERS */
 	enum rule_id covered_by; /* a finding with this rule's id says it better */
 
 	const char *says; /* with %s for its value; for TYPE_YES_NO, what its owner has */

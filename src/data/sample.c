@@ -242,8 +242,8 @@ double port_unexplained(const struct sample *sample, const struct entity_sample 
 
 const char *port_role_name(enum port_role role)
 {
-	static const char *const names[] = { NULL,	"rail",	       "other",		"spare",
-					     "virtual", "representor", "fabric_manager" };
+	static const char *const names[] = { NULL,	"rail",	       "other",		 "spare",
+					     "virtual", "representor", "fabric_manager", "switch" };
 
 	return names[role];
 }

@@ -14,6 +14,7 @@ enum port_role {
 	PORT_ROLE_VIRTUAL,
 	PORT_ROLE_REPRESENTOR,
 	PORT_ROLE_FABRIC_MANAGER,
+	PORT_ROLE_SWITCH,
 };
 
 /* Bytes or packets in one direction. */
@@ -187,6 +188,19 @@ static inline bool port_is_up(const struct entity_sample *port)
 static inline bool port_is_down(const struct entity_sample *port)
 {
 	return port->attrs[ATTR_STATE] != ATTR_UNKNOWN && !port_is_up(port);
+}
+
+static inline bool sample_is_of_switch(const struct sample *sample)
+{
+	return sample->ports.count && (sample->ports.items->entity->flags & PORT_OF_SWITCH);
+}
+
+static inline bool sample_has_neighbors(const struct sample *sample)
+{
+	vec_each (port, &sample->ports)
+		if (entity_fact(port->entity, FACT_NEIGHBOR))
+			return true;
+	return false;
 }
 
 static inline double sample_interval_s(const struct sample *sample)

@@ -112,7 +112,8 @@ static bool is_steady(struct rule_context *context, struct port_health *port, ui
 	steady_per_s =
 		follow_flow(&port->flows[id == RULE_PCIE_CORRECTED], &rules[id], errors,
 			    own_per_s > 0 ? errors / own_per_s : rise.span_s, context->now_ns);
-	if (steady_per_s > 0 && *per_s < rules[id].per_s)
+	/* A faster flow is mostly another counter's, which then speaks for itself. */
+	if (steady_per_s > 0 && MAX(*per_s, steady_per_s) < rules[id].per_s)
 		*per_s = steady_per_s;
 	return steady_per_s > 0;
 }

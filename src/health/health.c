@@ -1,4 +1,5 @@
 #include "health/health.h"
+#include "health/cable_rules.h"
 #include "health/gpu_rules.h"
 #include "health/host_rules.h"
 #include "health/peer_rules.h"
@@ -39,6 +40,7 @@ void health_free(struct health *health)
 	vec_free(&health->missing);
 	vec_free(&health->by_handle);
 	vec_free(&health->sorted);
+	strings_free(&health->said);
 	comparison_free(&health->comparison);
 	array_each (list, health->entities)
 		vec_free(list);
@@ -220,6 +222,7 @@ static void review_conditions(struct health *health, struct rule_context *contex
 	array_each (list, health->entities)
 		vec_each (port, list)
 			rules_of_kind[(*port)->now->entity->kind].review(context, *port);
+	cable_rules_review(health, context);
 	gpu_rules_compare(context, &health->host, &health->gpus, &health->ports);
 }
 

@@ -16,6 +16,7 @@ struct health {
 	struct subject host;
 	port_healths sorted; /* room in which the roles are worked out */
 	missing_ports missing;
+	strings said; /* the problems among its facts that have had their event */
 	struct comparison comparison;
 	struct finding absence; /* without a severity while the host can be read */
 	uint64_t reason;	/* a hash of why it cannot */

@@ -48,6 +48,7 @@ const char *finding_id_name(enum finding_id id)
 		[FINDING_LINK_FLAP] = "link_flap",
 		[FINDING_LINK_DEGRADED] = "link_degraded",
 		[FINDING_PCIE_DEGRADED] = "pcie_degraded",
+		[FINDING_MISCABLED] = "miscabled",
 		[FINDING_LINK_ERRORS] = "link_errors",
 		[FINDING_DROPS] = "drops",
 		[FINDING_RETRANSMITS] = "retransmits",
@@ -68,6 +69,7 @@ const char *finding_id_name(enum finding_id id)
 		[FINDING_GPU_FAR] = "gpu_far",
 		[EVENT_UNREACHABLE] = "unreachable",
 		[EVENT_DAMAGED] = "damaged",
+		[EVENT_CABLE_UNREAD] = "cable_unread",
 		[EVENT_STATE_CHANGED] = "state_changed",
 		[EVENT_SPEED_CHANGED] = "speed_changed",
 		[EVENT_COUNTER_RESET] = "counter_reset",
@@ -114,6 +116,42 @@ static void append(struct sentence *sentence, const char *text)
 	size_t length = strlen(sentence->text);
 
 	text_copy(sentence->text + length, sizeof(sentence->text) - length, text);
+}
+
+/* Nothing is appended if the fact is unknown. */
+static void append_fact(struct sentence *sentence, const char *before, const struct entity *entity,
+			enum fact fact)
+{
+	if (!entity || !entity_fact(entity, fact))
+		return;
+	append(sentence, before);
+	append(sentence, entity_fact(entity, fact));
+}
+
+/* An adapter is known by its name alone. */
+static void append_neighbor(struct sentence *sentence, const struct entity *entity)
+{
+	append_fact(sentence, "", entity, FACT_NEIGHBOR);
+	if (entity && port_leads_to_switch(entity))
+		append_fact(sentence, " port ", entity, FACT_NEIGHBOR_PORT);
+}
+
+/* A ticket about a cable needs both of its ends. */
+static void append_cable(struct sentence *sentence, const struct finding *finding)
+{
+	static const enum finding_id of_cable[] = { FINDING_LINK_DOWN,	 FINDING_LINK_INACTIVE,
+						    FINDING_LINK_FLAP,	 FINDING_LINK_DEGRADED,
+						    FINDING_LINK_ERRORS, FINDING_CONGESTION };
+	const struct entity *entity = finding->entity;
+
+	array_each (id, of_cable) {
+		if (!entity || *id != finding_id(finding) || !entity_fact(entity, FACT_NEIGHBOR))
+			continue;
+		append(sentence, entity->flags & PORT_NEIGHBOR_IS_PLANNED
+					 ? ". Far end, by the plan: "
+					 : ". Far end: ");
+		append_neighbor(sentence, entity);
+	}
 }
 
 static void append_figure(struct sentence *sentence, char style, double figure)
@@ -178,6 +216,10 @@ struct sentence finding_headline(const struct finding *finding)
 			append(&sentence, counter ? counter->key : "a counter");
 		else if (*at == 'w')
 			append(&sentence, finding->names);
+		else if (*at == 'N')
+			append_neighbor(&sentence, finding->entity);
+		else if (*at == 'P')
+			append_fact(&sentence, "", finding->entity, FACT_PLANNED_NEIGHBOR);
 		else if (*at == 'T')
 			append(&sentence, units_time_of_day(finding->since_wall_ns).text);
 		else if (*at == 'l')
@@ -197,6 +239,7 @@ struct sentence finding_message(const struct finding *finding)
 	size_t count = finding->job ? finding->job->suspects.count : 0;
 	char *list;
 
+	append_cable(&sentence, finding);
 	if (!count)
 		return sentence;
 	append(&sentence, ". Suspect: ");

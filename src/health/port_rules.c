@@ -270,7 +270,8 @@ static void sum_up_errors(struct port_health *port)
 	array_each (total, port->error_totals)
 		*total = UNKNOWN;
 	for (uint32_t i = 0; i < entity->counters.count; i++) {
-		if (!entity->counters.items[i].rule || !port->model->values[i].known)
+		if (!entity->counters.items[i].rule || !port->model->values[i].known ||
+		    entity->counters.items[i].origin == ORIGIN_NEIGHBOR)
 			continue;
 		for (enum error_total kind = 0; kind < ERROR_TOTAL_COUNT; kind++)
 			if (entity->counters.items[i].rule == kinds_of_error[kind])

@@ -218,6 +218,8 @@ static enum port_role role_by_itself(struct run all, const struct port_health *p
 {
 	const struct entity *entity = entity_of(port);
 
+	if (entity->flags & PORT_OF_SWITCH)
+		return PORT_ROLE_SWITCH;
 	if (port->now->stale && port->state == ATTR_UNKNOWN && !entity->peer_group)
 		return PORT_ROLE_UNKNOWN;
 	if (!port_counts_in_totals(entity))

@@ -170,6 +170,14 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "The fabric is congested, or the receiver is slow.",
 		.when = "Ticks spent waiting for credits",
 		.reason = "A tick's length depends on the device, so only a comparison between ports means much." },
+	[RULE_NEIGHBOR_WAITS] = {
+		.name = "neighbor_waits", .id = FINDING_CONGESTION, .severity = SEVERITY_INFO, .hold_s = 10,
+		.info_per_s = 1e6, .per_s = 1e6,
+		.message = "%c at %n ticks/s. The switch waits for this port's credits",
+		.evidence = { "ticks_per_s" },
+		.hint = "This host is the slow receiver: check its PCIe link, NUMA placement and memory bandwidth.",
+		.when = "With --neighbors, ticks that the switch spent waiting for this port's credits",
+		.reason = "It tells a slow receiver from a congested fabric." },
 	[RULE_PAUSED] = {
 		.name = "paused", .id = FINDING_CONGESTION, .severity = SEVERITY_WARNING, .hold_s = 20,
 		.info_per_s = 1e4, .per_s = 2.5e5, .unit = 1e-6,
@@ -306,6 +314,30 @@ const struct rule rules[RULE_COUNT] = {
 		.name = "gid_missing", .id = FINDING_GID_DIFFERS, .severity = SEVERITY_WARNING, .info = INFO_FOLLOWS_POLICY, .hold_s = 4,
 		.message = "It has no RoCE v2 GID for IPv4, and most rails have one at index %g", .evidence = { "usual_gid_index" },
 		.hint = "Check that its netdev has its address." },
+	[RULE_MISCABLED] = {
+		.name = "miscabled", .id = FINDING_MISCABLED, .severity = SEVERITY_WARNING,
+		.message = "The cable leads to %N, and the plan has %P",
+		.hint = "Move the cable, or correct the plan.",
+		.when = "With --cabling, the neighbour that was read is not the plan's",
+		.reason = "A rail on the wrong switch sends its traffic through the spines." },
+	[RULE_CABLE_MISSING] = {
+		.name = "cable_missing", .id = FINDING_MISCABLED, .severity = SEVERITY_WARNING,
+		.message = "There is no link, and the plan has %P",
+		.hint = "Check the cable, and that the far end is switched on.",
+		.when = "With --fabric and --cabling, a switch port of the plan has had no link",
+		.reason = "Without a plan, such a port is taken to be unused." },
+	[RULE_OTHER_RAILS_SWITCH] = {
+		.name = "other_rails_switch", .id = FINDING_MISCABLED, .severity = SEVERITY_WARNING, .hold_s = 4,
+		.message = "The cable leads to %N, and on that switch %g hosts have %w", .evidence = { "hosts" },
+		.hint = "Two of this host's cables are probably swapped.",
+		.when = "With --neighbors on several hosts, a rail is on a switch where three or more hosts have another rail, and most hosts keep their rails apart",
+		.reason = "A fabric that is cabled by rails shows that pattern, so it needs no plan." },
+	[RULE_FAR_END_SILENT] = {
+		.name = "far_end_silent", .id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
+		.message = "The link is up, and the node at its far end does not answer",
+		.hint = "That node has hung, or it wants an M_Key.",
+		.when = "With --fabric, no answer comes through a switch port that has a link",
+		.reason = "It may be a switch, whose ports are then unseen." },
 	[RULE_IDLE_RAIL] = {
 		.name = "idle_rail", .id = FINDING_IDLE_RAIL, .severity = SEVERITY_WARNING, .info = INFO_FOLLOWS_POLICY, .hold_s = 4, .ratio = 0.75,
 		.for_s = 5,
@@ -708,6 +740,10 @@ const struct rule rules[RULE_COUNT] = {
 	[RULE_PORT_REMOVED] = {
 		.name = "port_removed", .id = EVENT_PORT_REMOVED, .severity = SEVERITY_INFO, .title = "removed",
 		.message = "The port is gone", .when = "A port has gone, which clears its findings" },
+	[RULE_CABLE_UNREAD] = {
+		.name = "cable_unread", .id = EVENT_CABLE_UNREAD, .severity = SEVERITY_INFO, .title = "not read",
+		.message = "A neighbour or an optic cannot be read",
+		.when = "With --neighbors, once for each thing that cannot be read, with what would allow it" },
 	[RULE_PORT_RENAMED] = {
 		.name = "port_renamed", .id = EVENT_PORT_RENAMED, .severity = SEVERITY_INFO, .title = "renamed",
 		.message = "The port is now %l", .when = "A port's device has a new name" },

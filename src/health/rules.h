@@ -28,6 +28,7 @@ enum finding_id {
 	FINDING_PCIE_SHARED,
 	FINDING_HOST_DIFFERS,
 	FINDING_CONFIG_DIFFERS,
+	FINDING_MISCABLED,
 	FINDING_LINK_ERRORS,
 	FINDING_PEER_UNRESPONSIVE,
 	FINDING_DROPS,
@@ -49,6 +50,7 @@ enum finding_id {
 	/* The ids that only events have. */
 	EVENT_UNREACHABLE = FINDING_COUNT,
 	EVENT_DAMAGED,
+	EVENT_CABLE_UNREAD,
 	EVENT_STATE_CHANGED,
 	EVENT_SPEED_CHANGED,
 	EVENT_COUNTER_RESET,
@@ -79,14 +81,15 @@ enum blame {
 struct rule {
 	const char *name; /* in saved state, so it never changes */
 			  /*
-			   * %c is the counter, %h its meaning, %l the port, %w the names and %T the time at which it
-			   * began. The others take the next		   evidence: %n as a count, %r as a rate, %g
-			   * in		   full, %e as
-			   * a power of ten, %p as a		   percentage, %t as a duration, %d as seconds, %s
-			   * as
-			   * a		   port state.		   A part in [brackets] is		   left out
-			   * if		   its		   evidence is		   unknown, and one in
-			   * {braces}		   without		   names.
+			   * %c is the counter, %h its meaning, %l the port, %N its neighbour, %P the planned one, %w
+			   * the names and %T the time at which it		   began. The others take the next
+			   * evidence: %n as a count, %r as a rate, %g		   in		   full, %e as
+			   * a power of ten, %p as		   a		   percentage, %t as a duration, %d
+			   * as		   seconds, %s		   as		   a		   port state.
+			   * A part in
+			   * [brackets] is		   left out		   if		   its
+			   * evidence		   is		   unknown, and one in		   {braces}
+			   * without		   names.
 			   */
 	const char *message;
 	const char *evidence[FINDING_MOST_EVIDENCE]; /* the names of its numbers, in JSON and in

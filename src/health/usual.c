@@ -9,6 +9,7 @@ void usual_clear(struct usual *usual)
 		entity_unref(port->entity);
 	usual->ports.count = usual->hosts.count = 0;
 	tally_clear(&usual->facts);
+	switch_census_clear(&usual->switches);
 }
 
 void usual_free(struct usual *usual)
@@ -17,6 +18,7 @@ void usual_free(struct usual *usual)
 	vec_free(&usual->ports);
 	vec_free(&usual->hosts);
 	tally_free(&usual->facts);
+	switch_census_free(&usual->switches);
 }
 
 static uint64_t name_of(const struct entity *port)
@@ -79,7 +81,8 @@ int usual_add(struct usual *usual, const struct sample *sample)
 			return -ENOMEM;
 		entity_ref(own.entity);
 	}
-	return vec_push(&usual->hosts, host);
+	return switch_census_add(&usual->switches, sample) ? -ENOMEM
+							   : vec_push(&usual->hosts, host);
 }
 
 static int by_model_and_size(const void *left, const void *right)
@@ -131,6 +134,7 @@ void usual_sum_up(struct usual *usual)
 	struct usual_port *ports = usual->ports.items;
 	size_t kept = 0;
 
+	switch_census_sum_up(&usual->switches);
 	vec_sort(&usual->hosts, by_model_and_size);
 	for (size_t first = 0, end = 0; first < usual->hosts.count; first = end) {
 		int64_t oldest_ns = NEVER;

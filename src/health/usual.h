@@ -2,6 +2,7 @@
 #pragma once
 
 #include "data/sample.h"
+#include "health/switch_census.h"
 #include "health/tally.h"
 
 /* The hosts of one kind: their rails are of one model, and so are their GPUs. */
@@ -29,7 +30,8 @@ struct usual {
 	VEC(struct usual_host) hosts;
 	VEC(struct usual_port) ports;
 	struct tally facts; /* see health/differences.h */
-	bool is_complete;   /* no more hosts are awaited */
+	struct switch_census switches;
+	bool is_complete; /* no more hosts are awaited */
 };
 
 /* Clear it, add each host's latest sample, and sum it up. Adding returns 0 or -ENOMEM. */

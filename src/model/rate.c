@@ -32,7 +32,7 @@ static double most_per_s(const struct counter *counter, double mbps)
 
 	if (role_is_bytes(counter->role))
 		return bytes_per_s / counter->scale;
-	if (counter->rule == RULE_CREDIT_WAIT)
+	if (counter->rule == RULE_CREDIT_WAIT || counter->rule == RULE_NEIGHBOR_WAITS)
 		return FASTEST_TICKS_PER_S;
 	/* A counter that we do not know may count bytes. */
 	if (counter->role == ROLE_OTHER || (counter->flags & COUNTER_UNCOUNTED))

@@ -158,7 +158,7 @@ static struct frame *take(struct replay *replay)
 static int use(struct replay *replay, const struct sample **sample, struct error *error)
 {
 	const struct replay_config *config = &replay->config;
-	struct frame *frame = take(replay);
+	const struct frame *frame = frame_edited(config->editor, take(replay));
 
 	/* A command's report lists the counters that rose. */
 	replay->wants |= frame->command ? WANT_COUNTERS : 0;

@@ -1,6 +1,7 @@
 /* Recordings as a feed. It is pulled, so it loses nothing, and its memory does not grow. */
 #pragma once
 
+#include "capture/editor.h"
 #include "capture/feed.h"
 #include "data/filter.h"
 #include "record/read/catalog.h"
@@ -22,6 +23,7 @@ struct replay_config {
 	/* Optional: told of each frame, those of a lead-in too. False ends the replay cleanly. */
 	bool (*observe)(void *context, const struct frame *frame, const struct sample *sample);
 	void *context;
+	struct frame_editor *editor; /* optional */
 	bool leaves_copy;	     /* See copy.c. */
 	bool follows;		     /* its feed can read on in a folder that grows */
 	struct frame_stream *stream; /* Or NULL. It stands for the catalog, filter and period. */

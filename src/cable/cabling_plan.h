@@ -1,0 +1,53 @@
+/* What should be cabled to what: the file that --cabling names. */
+#pragma once
+
+#include "fabric/node_names.h"
+
+/* An adapter's or a switch's port. A text that the file does not give is NULL. */
+struct cable_end {
+	char *node;   /* a host, or a switch */
+	char *device; /* NULL for a switch */
+	char *port;
+	uint64_t guid; /* the node's; or 0 */
+	bool is_switch;
+};
+
+/* A cable between two switches may be listed from each of its ends. */
+struct planned_cable {
+	struct cable_end ends[2];
+	size_t line;
+};
+
+/* Zero it to start. */
+struct cabling_plan {
+	VEC(struct planned_cable) cables;
+	VEC(struct plan_key) keys; /* sorted; they are cabling_plan.c's own */
+};
+
+/* From CSV or from ibnetdiscover's output. names may be NULL. Returns 0 or -EINVAL. */
+int cabling_plan_parse(struct cabling_plan *plan, const char *text, const name_map *names,
+		       struct error *error);
+int cabling_plan_read(struct cabling_plan *plan, const char *path, const name_map *names,
+		      struct error *error);
+void cabling_plan_free(struct cabling_plan *plan);
+
+/* The end that a port should be cabled to; or NULL. The GUID counts before the names. */
+const struct cable_end *cabling_plan_far_end(const struct cabling_plan *plan,
+					     const struct cable_end *port);
+
+/*
+ * False only if what was read at a far end is plainly not what the plan has. An adapter is known
+ * by the first word of its description, which need not be its host's name.
+ */
+bool cabling_plan_agrees(const struct cabling_plan *plan, const struct cable_end *planned,
+			 const struct cable_end *found);
+
+/* For the two parsers: add a cable, with copies of its texts. */
+void cabling_plan_add(struct cabling_plan *plan, struct cable_end a, struct cable_end b,
+		      size_t line);
+
+/* In cabling_csv.c and cabling_topology.c. They return 0 or -EINVAL. */
+int cabling_parse_csv(struct cabling_plan *plan, const char *text, struct error *error);
+int cabling_parse_topology(struct cabling_plan *plan, const char *text, const name_map *names,
+			   struct error *error);
+bool cabling_is_topology(const char *text);
