@@ -10,6 +10,7 @@ struct format_options {
 	bool counters, processes, qps, gpus;
 	bool events; /* instead of samples */
 	bool many_hosts;
+	bool neighbors; /* they were asked for, so a port without one says so */
 	bool color;
 	const struct choice *choices; /* for the table, by enum table_id; or NULL */
 };

@@ -148,7 +148,8 @@ static int choose_columns(struct inventory *inventory, enum fact_owner of, bool 
 		err |= add_named(columns, of, names[i]);
 	vec_each (column, &fact_columns[of])
 		if (!inventory->is_chosen[of] &&
-		    (!for_people || is_ever_known(inventory, column->argument)))
+		    (!for_people || (!fact_table[column->argument].is_problem &&
+				     is_ever_known(inventory, column->argument))))
 			err |= vec_push(columns, *column);
 	vec_each (name, &choice->columns)
 		err |= add_named(columns, of, *name);
@@ -291,6 +292,8 @@ static void put_keys(const struct inventory *inventory, const struct row *row, e
 	fill_line(&line, row);
 	vec_each (column, &inventory->columns[of])
 		json_put_column(out, column, &line);
+	if (of == OF_PORT && !inventory->is_chosen[of])
+		json_put_neighbor(out, row->entity->entity);
 	json_open(out, "differs", '[');
 	each_fact (fact, of)
 		if (differs(inventory, row, fact))

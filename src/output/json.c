@@ -122,6 +122,9 @@ static void put_entity(struct writer *writer, const struct sample *sample,
 	}
 	if (entity->gpu && choice_keeps_usual(choice))
 		put_links(out, entity->gpu);
+	if (is_port && choice_keeps_usual(choice) &&
+	    (writer->options.neighbors || port_neighbor_key(entity->entity)))
+		json_put_neighbor(out, entity->entity);
 	json_put_findings(out, &entity->findings);
 	if (is_port && writer->options.counters)
 		put_counters(out, entity);

@@ -90,3 +90,17 @@ void json_put_events(struct buffer *out, const events *list)
 	}
 	json_close(out, ']');
 }
+
+void json_put_neighbor(struct buffer *out, const struct entity *port)
+{
+	if (!entity_fact(port, FACT_NEIGHBOR)) {
+		json_put_raw(out, "neighbor", "null");
+		return;
+	}
+	json_open(out, "neighbor", '{');
+	json_put_text(out, "name", entity_fact(port, FACT_NEIGHBOR));
+	json_put_text(out, "port", entity_fact(port, FACT_NEIGHBOR_PORT));
+	json_put_text(out, "id", entity_fact(port, FACT_NEIGHBOR_ID));
+	json_put_raw(out, "from_plan", port->flags & PORT_NEIGHBOR_IS_PLANNED ? "true" : "false");
+	json_close(out, '}');
+}

@@ -17,6 +17,9 @@ void json_put_columns(struct buffer *out, const struct columns *columns, const v
 void json_put_evidence(struct buffer *out, const struct finding *finding);
 void json_put_event(struct buffer *out, const struct event *event);
 
+/* The object "neighbor", or null. */
+void json_put_neighbor(struct buffer *out, const struct entity *port);
+
 /* The lists "findings" and "events". A finding without a severity is left out. */
 void json_put_findings(struct buffer *out, const struct findings *findings);
 void json_put_events(struct buffer *out, const events *list);

@@ -5,7 +5,7 @@
 #include "output/columns/port_line.h"
 #include "output/format.h"
 
-_Static_assert(PORT_COLUMN_COUNT + CHOICE_MOST_COLUMNS <= GRID_MOST_COLUMNS,
+_Static_assert(PORT_COLUMN_COUNT + 1 + CHOICE_MOST_COLUMNS <= GRID_MOST_COLUMNS,
 	       "the widest table fits a grid");
 
 /* Room that is kept between samples. */
@@ -70,9 +70,15 @@ static void put_ports(struct writer *writer, struct room *room, const struct sam
 	struct totals totals = sample_totals(sample);
 	struct columns usual = { port_column, sample_has_bursts(sample) ? PORT_COLUMN_COUNT
 									: COLUMN_FIRST_OF_BURSTS };
+	struct column with_far_end[PORT_COLUMN_COUNT + 1];
 	bool has_sums = false;
 	struct column sort;
 
+	if (sample_has_neighbors(sample)) {
+		memcpy(with_far_end, usual.items, usual.count * sizeof(*usual.items));
+		with_far_end[usual.count] = port_line_column[LINE_FAR_END];
+		usual = (struct columns){ with_far_end, usual.count + 1 };
+	}
 	room->ports.count = 0;
 	vec_each (port, &sample->ports)
 		writer->out.failed |= vec_push(&room->ports, port_line_of(sample, port)) != 0;

@@ -1,5 +1,6 @@
 #include "tui/actions.h"
 #include "tui/keys.h"
+#include "tui/views/views.h"
 #include "tui/widgets/plot.h"
 #include "tui/widgets/table.h"
 #include "util/clock.h"
@@ -136,8 +137,11 @@ static void draw_top_line(const struct ui *ui, struct area area)
 	if (demo)
 		pen_text(&pen, STYLE_WARNING, "DEMO  ");
 	if (ui->view == VIEW_HOSTS) {
-		pen_printf(&pen, STYLE_PLAIN, "%zu host%s  ", ui_host_count(ui),
-			   ui_host_count(ui) == 1 ? "" : "s");
+		pen_printf(&pen, STYLE_PLAIN, "%zu %s%s  ", ui_host_count(ui),
+			   fabric_is_shown(ui) ? "switch" : "host",
+			   ui_host_count(ui) == 1 ? ""
+			   : fabric_is_shown(ui)  ? "es"
+						  : "s");
 	} else if (*name && strcmp(name, "demo") != 0) {
 		pen_left(&pen, STYLE_PLAIN, MIN(draw_width(&ui->theme, name), area.width / 4),
 			 name);

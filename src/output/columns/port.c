@@ -171,7 +171,7 @@ const struct column port_column[PORT_COLUMN_COUNT] = {
 	[COLUMN_SEVERITY] = { "severity", NULL, "That of its worst finding: ok, info, warning or fault", UNIT_TEXT, get_severity, 0 },
 	[COLUMN_FINDINGS] = { "findings", NULL, "In CSV, the ids of its findings, and then its host's as ID@HOST, with spaces between", .audience = FOR_CSV },
 	[COLUMN_EVENTS] = { "events", NULL, "In CSV, its events as CHANGE:ID. The sample's first row also has the others, as CHANGE:ID@PORT, CHANGE:ID@HOST or CHANGE:ID@HOST:PORT; a sample with no port has a row for them", .audience = FOR_CSV },
-	[COLUMN_ROLE] = { "role", NULL, "What it is for: rail; other, which is front end, storage or management; spare; virtual; representor; or fabric_manager", UNIT_TEXT, get_role, 0 },
+	[COLUMN_ROLE] = { "role", NULL, "What it is for: rail; other, which is front end, storage or management; spare; virtual; representor; fabric_manager; or switch, with --fabric", UNIT_TEXT, get_role, 0 },
 	[COLUMN_LOWER_BOUND] = { "lower_bound", NULL, "True while processes are read and most of its packets belong to no listed QP; its retransmits and application errors may then be too low", UNIT_PLAIN, get_lower_bound, 0 },
 	[COLUMN_BUSY_SHARE] = { "busy_share", "BUSY", "With bursts, the share of the time that it spent in them, from 0 to 1; for those shorter than three reads, the share of the reads that saw one", UNIT_SHARE, get_busy_share, 0 },
 	[COLUMN_BUSY_GBPS] = { "busy_gbps", "BUSY %s", "With bursts, the rate within them; of two busy directions, the slower one's. Unknown if they are shorter than three reads", UNIT_GBPS, get_busy_rate, 0 },

@@ -7,6 +7,19 @@
 
 typedef const struct port_line *row;
 
+static void spell_far_end(struct port_line *line)
+{
+	const struct entity *entity = line->port.entity;
+	const char *port =
+		port_leads_to_switch(entity) ? entity_fact(entity, FACT_NEIGHBOR_PORT) : NULL;
+
+	if (!entity_fact(entity, FACT_NEIGHBOR))
+		return;
+	snprintf(line->far_end, sizeof(line->far_end), "%.90s%s%.30s",
+		 entity_fact(entity, FACT_NEIGHBOR), port ? " port " : "", port ? port : "");
+	text_clean(line->far_end);
+}
+
 struct port_line port_line_of(const struct sample *sample, const struct entity_sample *port)
 {
 	struct port_line line = { *port, sample->host.name, gpus_near_port(sample, port->entity) };
@@ -23,12 +36,20 @@ struct port_line port_line_of(const struct sample *sample, const struct entity_s
 			snprintf(line.finding_ids + length, sizeof(line.finding_ids) - length,
 				 "%s%s", length ? "," : "", id);
 	}
+	spell_far_end(&line);
 	return line;
 }
 
 static struct cell get_finding_ids(const void *data, int unused)
 {
 	return cell_text(((row)data)->finding_ids);
+}
+
+static struct cell get_far_end(const void *line, int unused)
+{
+	const char *text = ((const struct port_line *)line)->far_end;
+
+	return cell_text(*text ? text : NULL);
 }
 
 static struct cell get_gpus(const void *data, int unused)
@@ -61,6 +82,7 @@ static struct cell get_host(const void *data, int unused)
 /* clang-format off */
 const struct column port_line_column[] = {
 	[LINE_GPUS] = { "gpus", "GPU", "The GPUs that it is nearest to on PCIe", UNIT_TEXT, get_gpus, 0, FOR_PEOPLE },
+	[LINE_FAR_END] = { "far_end", "FAR END", "Its neighbour's name, and for a switch its port", UNIT_TEXT, get_far_end, 0, FOR_PEOPLE },
 	{ "host", "HOST", "Its host", UNIT_TEXT, get_host, 0, FOR_PEOPLE },
 	{ "findings", "FINDINGS", "The ids of its findings, the worst first", UNIT_TEXT, get_finding_ids, 0, FOR_PEOPLE },
 	{ "pcie_link", "PCIe", "The speed and width of the adapter's own PCIe link", UNIT_TEXT, get_pcie_link, 0, FOR_PEOPLE },

@@ -10,12 +10,12 @@ struct port_line {
 	struct entity_sample port; /* first, so that the port's columns can read it */
 	const char *host;
 	struct number_text gpus;
-	char pcie_link[24], finding_ids[128];
+	char pcie_link[24], finding_ids[128], far_end[128];
 };
 
 struct port_line port_line_of(const struct sample *sample, const struct entity_sample *port);
 
-enum port_line_column { LINE_GPUS };
+enum port_line_column { LINE_GPUS, LINE_FAR_END };
 
 extern const struct column port_line_column[];
 extern const struct columns port_line_columns;

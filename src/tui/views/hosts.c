@@ -229,7 +229,10 @@ static struct viewport draw(const struct ui *ui, struct area area)
 	struct viewport viewport;
 	struct area explanation;
 
-	draw_verdict(ui, &area);
+	if (fabric_is_shown(ui))
+		fabric_draw_links(ui, &area);
+	else
+		draw_verdict(ui, &area);
 	draw_map(ui, &area, area.height - explanation_rows);
 	explanation = area_take_bottom(&area, explanation_rows);
 	viewport = table_draw(ui, area, "Waiting for the first host.");
@@ -241,10 +244,14 @@ static struct viewport draw(const struct ui *ui, struct area area)
 		draw_paragraph(&ui->theme, explanation, STYLE_STRONG,
 			       ((row)selected->data)->line.note);
 	else
-		draw_paragraph(&ui->theme, explanation, STYLE_DIM,
-			       "A cell is a rail, as high as it is full. X is a fault, ! a "
-			       "warning, ? a lost host, and < a slow rail. TROUBLE counts its "
-			       "warnings and faults.");
+		draw_paragraph(
+			&ui->theme, explanation, STYLE_DIM,
+			fabric_is_shown(ui)
+				? "A cell is a port, as high as it is full. X is a fault, ! a "
+				  "warning, and ? a silent switch. Enter shows a switch's ports."
+				: "A cell is a rail, as high as it is full. X is a fault, ! a "
+				  "warning, ? a lost host, and < a slow rail. TROUBLE counts its "
+				  "warnings and faults.");
 	return viewport;
 }
 

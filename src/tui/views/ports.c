@@ -133,6 +133,16 @@ static bool has_near_gpus(const struct ui *ui)
 	return false;
 }
 
+static bool has_neighbors(const struct ui *ui)
+{
+	return sample_has_neighbors(&ui_host(ui)->sample);
+}
+
+static bool has_netdevs(const struct ui *ui)
+{
+	return !sample_is_of_switch(&ui_host(ui)->sample);
+}
+
 static bool has_bursts(const struct ui *ui)
 {
 	return sample_has_bursts(&ui_host(ui)->sample);
@@ -141,7 +151,8 @@ static bool has_bursts(const struct ui *ui)
 /* clang-format off */
 static const struct field fields[] = {
 	{ &port_column[COLUMN_LABEL], .priority = 1 },
-	{ &port_column[COLUMN_NETDEV], .priority = 8 },
+	{ &port_column[COLUMN_NETDEV], .priority = 8, .shown = has_netdevs },
+	{ &port_line_column[LINE_FAR_END], .priority = 3, .shown = has_neighbors },
 	{ &port_column[COLUMN_CONDITION], .priority = 2, .least = 6, .style = style_state },
 	{ &port_column[COLUMN_LINK], .priority = 3, .style = style_link },
 	{ &port_column[COLUMN_TX_GBPS], .priority = 1 },

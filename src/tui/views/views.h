@@ -20,6 +20,10 @@ extern const struct view *const views[VIEW_COUNT];
 void events_gather_latest(struct ui *ui);
 void events_draw_latest(const struct ui *ui, struct area area);
 
+/* fabric_links.c. What the Hosts view leads with where all its hosts are switches. */
+bool fabric_is_shown(const struct ui *ui);
+void fabric_draw_links(const struct ui *ui, struct area *area); /* off the top of the area */
+
 /* labels.c. Labels and values that flow from line to line. */
 struct labels {
 	struct pen pen;
