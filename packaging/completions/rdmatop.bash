@@ -25,7 +25,7 @@ _rdmatop() {
   -d | --device) _rdmatop_devices "$cur"; return ;;
   -x | --exclude) _rdmatop_devices "$cur"; return ;;
   --sysfs) compopt -o dirnames 2>/dev/null; return ;;
-  --demo=) mapfile -t COMPREPLY < <(compgen -W 'cluster healthy slow-rail straggler hang stuck-rank' -- "$cur"); return ;;
+  --demo=) mapfile -t COMPREPLY < <(compgen -W 'cluster healthy slow-rail straggler hang stuck-rank fabric' -- "$cur"); return ;;
   --replay) compopt -o default 2>/dev/null; return ;;
   --only-hosts) mapfile -t COMPREPLY < <(compgen -A hostname -- "$cur"); return ;;
   --hosts) mapfile -t COMPREPLY < <(compgen -A hostname -- "$cur"); return ;;
@@ -36,6 +36,8 @@ _rdmatop() {
   --prometheus) return ;;
   --match) return ;;
   --curl-config) compopt -o default 2>/dev/null; return ;;
+  --cabling) compopt -o default 2>/dev/null; return ;;
+  --node-name-map) compopt -o default 2>/dev/null; return ;;
   -i | --interval) return ;;
   -n | --count) return ;;
   --duration) return ;;
@@ -60,6 +62,7 @@ _rdmatop() {
   --color) mapfile -t COMPREPLY < <(compgen -W 'auto always never' -- "$cur"); return ;;
   esac
   mapfile -t COMPREPLY < <(compgen -W '--device --exclude --sysfs --no-ethtool --demo --replay --only-hosts --hosts --job --ssh --exec --remote-path --prometheus --match --curl-config
+    --fabric --neighbors --cabling --node-name-map
     --interval --once --count --duration --from --to --one-per-node
     --format --json --columns --sort --readable --output --record --keep --listen --events --summary --command-report --counters --processes --qps --qp-rate --gpus --topology --inventory
     --diagnose --against --bursts

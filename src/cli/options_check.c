@@ -6,11 +6,19 @@
 
 #define HOSTS_OPTIONS (BIT(HOSTS) | BIT(JOB) | BIT(SSH) | BIT(EXEC) | BIT(REMOTE_PATH))
 
+/* Every host that swept the fabric would add to its load; and a switch has no processes or GPUs. */
+#define NOT_WITH_FABRIC                                                                            \
+	(BIT(PROMETHEUS) | BIT(HOSTS) | BIT(JOB) | BIT(REPLAY) | BIT(SYSFS) | BIT(PROCESSES) |     \
+	 BIT(QPS) | BIT(GPUS) | BIT(EXPECT_GPUS) | BIT(BURSTS) | BIT(DIAGNOSE) | BIT(TOPOLOGY))
+
 static const struct {
 	enum option_id option;
 	uint64_t excludes, needs; /* sets of options; one of needs is enough */
 } relations[] = {
 	{ OPTION_SYSFS, .excludes = BIT(DEMO) | BIT(PROCESSES) | BIT(QPS) },
+	{ OPTION_FABRIC, .excludes = NOT_WITH_FABRIC | BIT(DEMO) },
+	{ OPTION_NEIGHBORS, .excludes = BIT(REPLAY) | BIT(PROMETHEUS) },
+	{ OPTION_NODE_NAME_MAP, .needs = BIT(FABRIC) | BIT(NEIGHBORS) | BIT(CABLING) },
 	{ OPTION_ONCE, .excludes = BIT(COUNT) | BIT(DURATION) },
 	{ OPTION_REPLAY,
 	  .excludes = BIT(DEMO) | BIT(SYSFS) | BIT(LISTEN) | BIT(QP_RATE) | BIT(NO_ETHTOOL) },
@@ -47,8 +55,9 @@ static const struct {
 					 BIT(RECORD) | BIT(INTERVAL) | BIT(COUNT)) },
 };
 
-static const uint64_t command_excludes = LIMITS | BIT(REPLAY) | BIT(PROMETHEUS) | BIT(HOSTS) | BIT(JOB) |
-					 BIT(LISTEN) | BIT(EVENTS) | BIT(TOPOLOGY) | BIT(INVENTORY);
+static const uint64_t command_excludes = LIMITS | BIT(REPLAY) | BIT(PROMETHEUS) | BIT(HOSTS) |
+					 BIT(JOB) | BIT(LISTEN) | BIT(EVENTS) | BIT(TOPOLOGY) |
+					 BIT(INVENTORY);
 
 static const char *first_name(uint64_t set)
 {
@@ -78,6 +87,14 @@ static int check_relations(const struct options *options, struct error *error)
 			error, -EINVAL,
 			"--demo=%s has hosts of its own, so it takes no --hosts, --job or command",
 			options->given[OPTION_DEMO]);
+	if (plan_watches_fabric(&options->plan) && options->plan.command)
+		return error_set(
+			error, -EINVAL,
+			"a fabric is not watched around a command: use --record beside the job");
+	if (text_same(options->given[OPTION_DEMO], "fabric") &&
+	    given_among(options, NOT_WITH_FABRIC))
+		return error_set(error, -EINVAL, "--demo=fabric and --%s do not go together",
+				 first_name(given_among(options, NOT_WITH_FABRIC)));
 	if (options_have(options, OPTION_KEEP) && !options->plan.records_to_folder)
 		return error_set(error, -EINVAL,
 				 "--keep needs a folder: end the path of --record with a slash");

@@ -1,5 +1,6 @@
 /* From the options that were given to the plan: what each one implies is decided here, once. */
 #include "cli/options.h"
+#include "fabric/fabric.h"
 #include "output/trace.h"
 #include "source/demo/cluster_story.h"
 #include "util/text.h"
@@ -56,7 +57,15 @@ static int resolve_input(struct options *options, struct error *error)
 	else
 		plan->input = plan->replays.count ? INPUT_REPLAY : demo ? INPUT_DEMO : INPUT_LOCAL;
 	plan->sysfs = options->given[OPTION_SYSFS];
-	plan->story = demo && *demo ? demo : NULL;
+	if (plan->input == INPUT_LOCAL && options_have(options, OPTION_FABRIC))
+		plan->input = INPUT_FABRIC;
+	if (plan->input == INPUT_DEMO && text_same(demo, "fabric"))
+		plan->input = INPUT_DEMO_FABRIC;
+	plan->story = demo && *demo && !text_same(demo, "fabric") ? demo : NULL;
+	plan->reads_neighbors = given_among(options, BIT(NEIGHBORS) | BIT(CABLING)) &&
+				(plan->input == INPUT_LOCAL || plan->input == INPUT_DEMO);
+	plan->cabling = options->given[OPTION_CABLING];
+	plan->name_map = options->given[OPTION_NODE_NAME_MAP];
 	plan->no_ethtool = given_among(options, BIT(NO_ETHTOOL) | BIT(TOPOLOGY));
 	plan->needs_no_device = given_among(options, BIT(TOPOLOGY) | BIT(EXPECT_GPUS));
 	if (!plan->route.words.count)
@@ -117,7 +126,9 @@ static void resolve_product(struct options *options, bool on_terminal)
 		.events = plan->product == PRODUCT_EVENTS,
 		.choices = options->preferences.settings.choices,
 		.many_hosts = given_among(options, BIT(HOSTS) | BIT(JOB) | BIT(PROMETHEUS)) ||
-			      plan->story,
+			      plan->story || plan_watches_fabric(plan),
+		.neighbors = given_among(options, BIT(NEIGHBORS) | BIT(CABLING)) ||
+			     plan_watches_fabric(plan),
 	};
 	if (plan->color == COLOR_AUTO && no_color && *no_color)
 		plan->color = COLOR_NEVER;
@@ -152,6 +163,8 @@ static void resolve_limits(struct options *options)
 		if (is_live && !plan->interval_ns && plan->count == 1)
 			plan->interval_ns = INVENTORY_INTERVAL_NS;
 	}
+	if (plan->input == INPUT_FABRIC && !options_have(options, OPTION_INTERVAL))
+		plan->interval_ns = FABRIC_LEAST_INTERVAL_NS;
 	if (is_live && !plan->interval_ns)
 		plan->interval_ns = plan->command ? COMMAND_INTERVAL_NS : NS_PER_S;
 	plan->needs_every_host = plan_is_bounded(plan) || plan->check || plan->input == INPUT_FETCH;

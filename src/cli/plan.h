@@ -27,6 +27,8 @@ enum status {
 enum input {
 	INPUT_LOCAL,
 	INPUT_DEMO,
+	INPUT_FABRIC, /* the switches, by management datagrams */
+	INPUT_DEMO_FABRIC,
 	INPUT_HOSTS,	  /* live, from rdmatop on each host */
 	INPUT_REPLAY,	  /* recordings here */
 	INPUT_FETCH,	  /* recordings on the hosts */
@@ -86,6 +88,8 @@ struct plan {
 	int64_t burst_period_ns;
 	uint64_t qps_per_s;
 	bool judges_jobs;
+	bool reads_neighbors;
+	const char *cabling, *name_map;
 	bool asks_for_gpus;  /* by name, so a GPU that cannot be read is unknown */
 	enum severity check; /* the least that fails the run; or SEVERITY_NONE */
 	struct expectations expect;
@@ -123,6 +127,11 @@ static inline bool plan_replays(const struct plan *plan)
 {
 	return plan->input == INPUT_REPLAY || plan->input == INPUT_FETCH ||
 	       plan->input == INPUT_PROMETHEUS;
+}
+
+static inline bool plan_watches_fabric(const struct plan *plan)
+{
+	return plan->input == INPUT_FABRIC || plan->input == INPUT_DEMO_FABRIC;
 }
 
 /* True for --from or --to, and where a job's times stand in for them. */

@@ -38,7 +38,8 @@ int recording_output_open(struct recording_output *output, const struct plan *pl
 	config.name = output->folder ? plan->record : buffer_string(&output->file.name);
 	config.header = (struct recording_header){ plan->expect, plan->hosts.count };
 	config.command = plan->command ? &command : NULL;
-	config.batches = config.replays || plan->interval_ns < BATCH_NS || plan->hosts.count > 1;
+	config.batches = config.replays || plan->interval_ns < BATCH_NS || plan->hosts.count > 1 ||
+			 plan_watches_fabric(plan);
 	/* A server gives the present in one batch for each scrape, and the next is long in coming.
 	 */
 	config.batches &= !plan->prometheus || plan_has_period(plan);

@@ -5,10 +5,11 @@
 #include <sys/stat.h>
 
 /* The options that mean the same on a live host as here. */
-static const enum option_id forwarded[] = { OPTION_SYSFS,    OPTION_NO_ETHTOOL, OPTION_DEMO,
-					    OPTION_COUNTERS, OPTION_PROCESSES,	OPTION_QPS,
-					    OPTION_QP_RATE,  OPTION_BURSTS,	OPTION_DIAGNOSE,
-					    OPTION_GPUS,     OPTION_TOPOLOGY };
+static const enum option_id forwarded[] = {
+	OPTION_SYSFS,	  OPTION_NO_ETHTOOL, OPTION_DEMO,     OPTION_COUNTERS,
+	OPTION_PROCESSES, OPTION_QPS,	     OPTION_QP_RATE,  OPTION_BURSTS,
+	OPTION_DIAGNOSE,  OPTION_GPUS,	     OPTION_TOPOLOGY, OPTION_NODE_NAME_MAP
+};
 
 /* With "=", a value that starts with a dash stays a value. */
 static void add_option(strings *words, enum option_id id, const char *value)
@@ -72,6 +73,9 @@ static void add_live_arguments(strings *words, const struct options *options)
 	array_each (id, forwarded)
 		if (options_have(options, *id))
 			add_option(words, *id, options->given[*id]);
+	/* The plan is applied here, so the hosts need no copy of it. */
+	if (given_among(options, BIT(NEIGHBORS) | BIT(CABLING)))
+		add_option(words, OPTION_NEIGHBORS, "");
 	/* A column may need these too. */
 	if ((plan->wants & WANT_COUNTERS) && plan->product != PRODUCT_SUMMARY &&
 	    !options_have(options, OPTION_COUNTERS))

@@ -1,5 +1,8 @@
 #include "cli/session.h"
+#include "cable/neighbors.h"
 #include "cli/signals.h"
+#include "fabric/fabric.h"
+#include "fabric/simulation.h"
 #include "output/diagnosis/diagnosis.h"
 #include "record/read/replay.h"
 #include "source/demo/demo.h"
@@ -7,6 +10,7 @@
 #include "util/text.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 /* Left for the readers' sockets and folders, and for output. */
 #define RESERVED_FDS 320
@@ -53,10 +57,15 @@ static bool toggle_bursts(struct feed *feed)
 	return pipeline->with_bursts;
 }
 
+static int64_t interval_of(const struct session *session, int64_t asked_ns)
+{
+	return MAX(asked_ns, session->source ? session->source->least_interval_ns : 0);
+}
+
 static void set_interval(struct feed *feed, int64_t interval_ns)
 {
-	feed->interval_ns = interval_ns;
-	capture_set_interval(session_of(feed)->capture, interval_ns);
+	feed->interval_ns = interval_of(session_of(feed), interval_ns);
+	capture_set_interval(session_of(feed)->capture, feed->interval_ns);
 }
 
 /* Raise the limit on open files as far as we may, and say how many are to spare. */
@@ -81,6 +90,31 @@ static int64_t gpu_wait_ns(const struct plan *plan)
 	return plan->has_viewer ? VIEWERS_GPU_WAIT_NS : LONGEST_GPU_WAIT_NS;
 }
 
+static int open_fabric(struct session *session, struct error *error)
+{
+	const struct plan *plan = session->plan;
+	bool is_demo = plan->input == INPUT_DEMO_FABRIC;
+	struct fabric_config config = { .transport =
+						is_demo ? demo_fabric_new(clock_system()) : NULL,
+					.filter = &plan->filter,
+					.name_map = plan->name_map,
+					.clock = clock_system(),
+					.per_s = is_demo ? 0 : MAD_SAFE_PER_S,
+					.must_stop = signals_stop_requested,
+					.is_demo = is_demo };
+	int err;
+
+	if (!is_demo && isatty(STDERR_FILENO))
+		fputs("rdmatop: discovering the fabric\n", stderr);
+	err = fabric_open(&session->source, &config, error);
+	if (!err && interval_of(session, plan->interval_ns) != plan->interval_ns)
+		fprintf(stderr,
+			"rdmatop: warning: to keep the load on this fabric low, it is read every "
+			"%s\n",
+			units_duration(seconds(session->source->least_interval_ns)).text);
+	return err;
+}
+
 static int open_source(struct session *session, struct error *error)
 {
 	const struct plan *plan = session->plan;
@@ -100,10 +134,19 @@ static int open_source(struct session *session, struct error *error)
 		.burst_period_ns = plan->burst_period_ns,
 	};
 	struct demo_config demo = { &plan->filter, plan->story, plan->burst_period_ns };
+	int err = 0;
 
+	if (plan_watches_fabric(plan))
+		return open_fabric(session, error);
 	if (plan->input == INPUT_DEMO)
-		return demo_open(&session->source, &demo, error);
-	return plan->input == INPUT_LOCAL ? local_open(&session->source, &config, error) : 0;
+		err = demo_open(&session->source, &demo, error);
+	else if (plan->input == INPUT_LOCAL)
+		err = local_open(&session->source, &config, error);
+	if (err == -ENXIO && plan->reads_neighbors && !plan->sysfs)
+		err = umad_ports_open(&session->source, &plan->filter, error);
+	return !err && plan->reads_neighbors
+		       ? neighbors_open(&session->source, plan->name_map, error)
+		       : err;
 }
 
 static size_t ring_capacity(const struct session *session)
@@ -120,7 +163,8 @@ static size_t ring_capacity(const struct session *session)
 		return RING_MOST_EVENTS / 10;
 	return MAX(RING_BYTES / (sizeof(struct sample) + ports * port_bytes + gpu_bytes),
 		   LEAST_RING_SAMPLES) +
-	       RING_SAMPLES_A_HOST * session->plan->hosts.count;
+	       RING_SAMPLES_A_HOST * MAX(session->plan->hosts.count,
+					 session->source ? session->source->more_hosts : 0);
 }
 
 static int open_recorder(struct session *session, struct error *error)
@@ -145,6 +189,8 @@ static int open_live(struct session *session, struct error *error)
 	if (err)
 		return err;
 	pipeline->cluster = session->cluster;
+	pipeline->editor = cabling_editor(session->cabling);
+	pipeline->source = session->source;
 	pipeline->delivery = on_screen || plan->format->snapshot ? DELIVER_TIMES
 			     : plan->product == PRODUCT_SAMPLES	 ? DELIVER_SAMPLES
 								 : DELIVER_NEWS;
@@ -164,7 +210,7 @@ static int open_live(struct session *session, struct error *error)
 			       .toggle_bursts =
 				       pipeline->wants & WANT_BURSTS ? NULL : toggle_bursts,
 			       .set_interval = session->source ? set_interval : NULL,
-			       .interval_ns = plan->interval_ns,
+			       .interval_ns = interval_of(session, plan->interval_ns),
 			       .hosts = &plan->hosts };
 	session->feed = &session->ring_feed;
 	return plan->record ? open_recorder(session, error) : 0;
@@ -230,6 +276,7 @@ static int open_replay(struct session *session, const struct cluster_config *clu
 		.count = plan->count,
 		.duration_ns = plan->duration_ns,
 		.observe = observe,
+		.editor = cabling_editor(session->cabling),
 		.context = session,
 		.follows = on_screen,
 	};
@@ -278,7 +325,8 @@ int session_open(struct session *session, struct error *error)
 	int err = plan->since ? earlier_read_since(plan, &session->since, error) : 0;
 
 	session->check.threshold = plan->check;
-	session->check.name_hosts = plan->hosts.count || plan_replays(plan);
+	session->check.name_hosts =
+		plan->hosts.count || plan_watches_fabric(plan) || plan_replays(plan);
 	session->check.tells_times = plan_replays(plan);
 	session->report.launch = plan->launch;
 	/* A check still judges the present, and then says that the past is unknown. */
@@ -287,6 +335,8 @@ int session_open(struct session *session, struct error *error)
 	else if (err)
 		return err;
 	err = plan->against ? earlier_read_against(plan, &session->against, error) : 0;
+	if (!err && plan->cabling)
+		err = cabling_open(&session->cabling, plan->cabling, plan->name_map, error);
 	if (err)
 		return err;
 	session->cluster = allocated(cluster_new(&cluster));
@@ -313,7 +363,7 @@ int session_start(struct session *session, struct error *error)
 	struct capture_config capture = { .source = session->source,
 					  .clock = clock_system(),
 					  .sink = sink,
-					  .interval_ns = plan->interval_ns,
+					  .interval_ns = interval_of(session, plan->interval_ns),
 					  .duration_ns = plan->duration_ns,
 					  .count = plan->count };
 	struct remote_hosts_config hosts = { .names = &plan->hosts,
@@ -347,6 +397,7 @@ static void list_unseen(struct session *session, bool has_read_all)
 
 	vec_each (sentence, &plan->unseen)
 		strings_add(&session->unseen, *sentence);
+	cabling_conclude(session->cabling, &session->unseen);
 	if (*session->input.missing.text)
 		strings_add(&session->unseen, session->input.missing.text);
 	if (session->prometheus)
@@ -361,12 +412,22 @@ static void list_unseen(struct session *session, bool has_read_all)
 
 void session_warn(struct session *session, const struct sample *sample)
 {
-	if (sample->problem)
+	/* A silent switch has such a sample in every sweep. */
+	if (sample->problem && (sample->events.count || !plan_watches_fabric(session->plan)))
 		fprintf(stderr, "rdmatop: %s: %s\n", sample->host.name, sample->problem);
 	vec_each (event, &sample->events)
 		if (event->finding.rule == RULE_DAMAGED && !session->feed->recorded)
 			fprintf(stderr, "rdmatop: warning: %s: %s\n", event->host_name,
 				event->message.text);
+	vec_each (event, &sample->events) {
+		if (event->finding.rule != RULE_CABLE_UNREAD || session->feed->recorded ||
+		    strings_contain(&session->problems, event->message.text))
+			continue;
+		strings_add(&session->problems, event->message.text);
+		fprintf(stderr, "rdmatop: warning: %s%s%s\n",
+			sample->host.remote ? event->host_name : "",
+			sample->host.remote ? ": " : "", event->message.text);
+	}
 	if (!sample->host.qp_race || session->feed->recorded || session->has_warned ||
 	    (session->plan->wants & (WANT_PROCESSES | WANT_PROCESSES_IF_SAFE)) ==
 		    WANT_PROCESSES_IF_SAFE)
@@ -391,7 +452,8 @@ int session_conclude(struct session *session, bool has_read_all, struct writer *
 	if (plan->product != PRODUCT_DIAGNOSIS || !writer)
 		return 0;
 	session->diagnosis.unseen = &session->unseen;
-	session->diagnosis.scrape_limits = session->prometheus ? prom_source_limits(session->prometheus) : NULL;
+	session->diagnosis.scrape_limits =
+		session->prometheus ? prom_source_limits(session->prometheus) : NULL;
 	if (!session->diagnosis.hosts.count)
 		return error_set(error, -ENOMSG, "there was no sample to diagnose");
 	if (plan->prints && plan->format == &format_json)
@@ -444,6 +506,8 @@ int session_close(struct session *session, struct error *error)
 	if (err != -EBUSY)
 		ring_free(session->pipeline.ring);
 	cluster_free(session->cluster);
+	cabling_close(session->cabling);
+	strings_free(&session->problems);
 	cluster_state_free(&session->since);
 	coverage_free(&session->coverage);
 	diagnosis_free(&session->diagnosis);

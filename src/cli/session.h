@@ -1,6 +1,7 @@
 /* The producer that the plan names, the stage and recorder behind it, and their feed. */
 #pragma once
 
+#include "cable/cabling.h"
 #include "capture/capture.h"
 #include "capture/feed.h"
 #include "capture/pipeline.h"
@@ -37,6 +38,7 @@ struct session {
 	struct capture *capture;
 	struct remote_hosts *hosts;
 	struct prom_source *prometheus;
+	struct cabling *cabling;
 
 	struct recording_output output;
 	struct recording_input input;
@@ -44,7 +46,8 @@ struct session {
 	struct survey *survey; /* of a replay on the screen, unless it is from a pipe */
 
 	bool has_warned;
-	bool stuck; /* after the close: a reader is still inside a call */
+	strings problems; /* with cables; each is said once, for the first host that has it */
+	bool stuck;	  /* after the close: a reader is still inside a call */
 	struct error stuck_with;
 };
 
