@@ -77,16 +77,22 @@ static void put_total(struct buffer *out, const port_amounts_list *ports, int64_
 		  amounts_total_gbps(ports, 1, wall_ns));
 }
 
-/* With the lock held. An exact span has a reader of its own, which knows no roles. */
-static bool is_rail(const struct rdmatop *monitor, const struct entity *entity)
+/*
+ * With the lock held. An exact span has a reader of its own, which knows no roles. A port that has
+ * gone may have been a rail, and so makes their total unknown. Returns 0 or -ENOMEM.
+ */
+static int add_if_rail(port_amounts_list *rails, const struct rdmatop *monitor,
+		       struct port_amounts own)
 {
 	size_t held = sample_buffer_held(&monitor->samples);
 
 	if (held)
 		vec_each (port, &sample_buffer_at(&monitor->samples, held - 1)->ports)
-			if (!strcmp(port->entity->label, entity->label))
-				return port->role == PORT_ROLE_RAIL;
-	return false;
+			if (!strcmp(port->entity->label, own.entity->label))
+				return port->role == PORT_ROLE_RAIL ? vec_push(rails, own) : 0;
+	array_each (value, own.amounts)
+		*value = UNKNOWN;
+	return vec_push(rails, own);
 }
 
 static void put_ports(struct buffer *out, const struct rdmatop *monitor,
@@ -96,7 +102,7 @@ static void put_ports(struct buffer *out, const struct rdmatop *monitor,
 
 	put_total(out, ports, wall_ns);
 	vec_each (port, ports)
-		out->failed |= is_rail(monitor, port->entity) && vec_push(&rails, *port);
+		out->failed |= add_if_rail(&rails, monitor, *port) != 0;
 	json_open(out, "rails", '{');
 	put_total(out, &rails, wall_ns);
 	json_close(out, '}');

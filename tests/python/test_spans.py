@@ -11,7 +11,7 @@ import types
 import pytest
 
 import rdmatop
-from support import ROOT
+from support import ROOT, wait_until
 from support.library import program
 
 
@@ -342,3 +342,14 @@ def test_the_rails_total_leaves_out_the_storage_port():
                 say([each.rx_bytes, each.rails.rx_bytes, each.ports["mlx5_8/1"].rx_bytes])
         """)
     assert len(said) == 2 and all(0 < storage == whole - rails for whole, rails, storage in said)
+
+
+@pytest.mark.filterwarnings("ignore::rdmatop.MeasurementWarning")
+def test_the_rails_total_is_unknown_once_a_rail_has_gone(tree, wire):
+    tree.add("mlx5_9")
+    with rdmatop.Monitor(sysfs=tree.root, interval=0.01) as monitor:
+        with monitor.span("x") as span:
+            wire.send(4000)
+            tree.remove("mlx5_9")
+            wait_until(lambda: len(await_samples(monitor, 1)[0]["ports"]) == 1, "the rail to go")
+        assert (span.ports["mlx5_0/1"].tx_bytes, span.rails.tx_bytes) == (4000, None)

@@ -204,3 +204,10 @@ def test_minutes_before_the_end_after_the_clock_was_set_back(tmp_path):
             return "PAUSED 08:05:00" in terminal.expect("REPLAY")
 
         wait_until(has_arrived, "ten minutes before the end")
+
+
+def test_an_empty_event_log_speaks_only_of_what_was_played(path):
+    with Terminal("--replay", path, "--from=+20m", env=UTC) as terminal:
+        terminal.expect("REPLAY")
+        terminal.press("e")
+        terminal.expect("Nothing has happened in the part that has been played")

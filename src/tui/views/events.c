@@ -4,8 +4,13 @@
 #include "tui/widgets/table.h"
 #include "util/text.h"
 
-#define NOTHING_YET "Nothing has happened since rdmatop started."
 #define LONGEST_PAUSE_NS (600 * NS_PER_S) /* between two of one row */
+
+static const char *nothing_yet(const struct ui *ui)
+{
+	return ui->feed->recorded ? "Nothing has happened in the part that has been played."
+				  : "Nothing has happened since rdmatop started.";
+}
 
 struct event_row {
 	struct event event; /* the latest; first, so that the shared columns can read it */
@@ -129,7 +134,7 @@ void events_draw_latest(const struct ui *ui, struct area area)
 	if (ui->side_rows.list.count)
 		table_draw_side(ui, VIEW_EVENTS, &ui->side_rows, area);
 	else
-		ui_draw_empty(ui, area, NOTHING_YET);
+		ui_draw_empty(ui, area, nothing_yet(ui));
 }
 
 static void update(struct ui *ui)
@@ -143,7 +148,7 @@ static struct viewport draw(const struct ui *ui, struct area area)
 	draw_heading(&ui->theme, &area, "Events",
 		     ui->lists_each_event ? "each on its own; Enter groups repeats"
 					  : "repeats are grouped; Enter lists each");
-	return table_draw(ui, area, NOTHING_YET);
+	return table_draw(ui, area, nothing_yet(ui));
 }
 
 static void toggle_groups(struct ui *ui)
