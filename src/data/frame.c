@@ -5,14 +5,15 @@ void frame_clear(struct frame *frame)
 	vec_each (port, &frame->ports)
 		entity_unref(port->entity);
 	frame->ports.count = 0;
-	frame->readings.count = frame->bursts.count = 0;
+	frame->readings.count = frame->bursts.count = frame->ranks.all.count = 0;
 	qp_snapshots_clear(&frame->qp_snapshots);
 	strings_free(&frame->unbound);
 	entity_unref(frame->description);
 	*frame = (struct frame){ .ports = frame->ports,
 				 .readings = frame->readings,
 				 .bursts = frame->bursts,
-				 .qp_snapshots = frame->qp_snapshots };
+				 .qp_snapshots = frame->qp_snapshots,
+				 .ranks.all = frame->ranks.all };
 }
 
 void frame_free(struct frame *frame)
@@ -22,6 +23,7 @@ void frame_free(struct frame *frame)
 	vec_free(&frame->readings);
 	vec_free(&frame->bursts);
 	vec_free(&frame->qp_snapshots);
+	vec_free(&frame->ranks.all);
 }
 
 int frame_add_port(struct frame *frame, struct entity *entity, bool stale)

@@ -5,6 +5,7 @@
 #include "data/command.h"
 #include "data/entity.h"
 #include "data/qp_snapshot.h"
+#include "data/rank_list.h"
 #include "data/saved_values.h"
 
 #define HOST_NAME_SIZE 128
@@ -20,6 +21,7 @@ enum want {
 	WANT_GPUS = 1 << 5,	  /* which keeps them from being reset */
 	WANT_GPU_PLACES = 1 << 6, /* only which there are, and the ports near each */
 	WANT_OWNERS = 1 << 7,	  /* where host.qp_race is set: the processes, without their QPs */
+	WANT_RANKS = 1 << 8, /* a job's processes and their waits, which is safe on every kernel */
 };
 
 /* What a sound node has; 0 means no expectation. */
@@ -90,6 +92,7 @@ struct frame {
 	readings readings;
 	VEC(struct bursts) bursts; /* since the last frame */
 	qp_snapshots qp_snapshots; /* only while a consumer wants processes */
+	struct rank_list ranks;	   /* about once a second, while they are wanted */
 };
 
 /* Empty it, keeping only its memory. */

@@ -18,6 +18,13 @@ enum owner_number {
 /* Why a process does not run: its state is T or t, or D. */
 enum halt { HALT_NONE, HALT_STOPPED, HALT_IN_KERNEL };
 
+static inline enum halt halt_of_state(char state)
+{
+	if (state == 'T' || state == 't')
+		return HALT_STOPPED;
+	return state == 'D' ? HALT_IN_KERNEL : HALT_NONE;
+}
+
 /* A process, a kernel module, or all who cannot be seen. */
 struct owner {
 	char *text[OWNER_TEXT_COUNT]; /* clean; NULL where unknown, which the command never is */

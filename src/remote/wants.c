@@ -18,6 +18,7 @@ static const struct {
 	{ WANT_PROCESSES, "processes" },
 	{ WANT_PROCESSES_IF_SAFE, "processes-if-safe" },
 	{ WANT_OWNERS, "owners" },
+	{ WANT_RANKS, "ranks" },
 	{ WANT_BURSTS, "bursts" },
 	{ WANT_GPUS, "gpus" },
 	{ WANT_GPU_PLACES, "gpu-places" },

@@ -5,6 +5,7 @@
 #include "source/ports/burst_loops.h"
 #include "source/ports/rtnl.h"
 #include "source/qps/qp_scans.h"
+#include "source/ranks/rank_scan.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -26,6 +27,7 @@ struct local {
 	struct source source;
 	struct inventory inventory;
 	struct qp_scans qp_scans;
+	struct rank_scan rank_scan;
 	struct burst_loops burst_loops;
 	struct gpus gpus;
 	struct host_facts host_facts;
@@ -183,7 +185,8 @@ static int local_read(struct source *source, const struct pass *pass, struct fra
 		return error_system(error, err, "cannot make a frame");
 	if (!pass->only_counters)
 		host_facts_read(&local->host_facts, local->gpus.root, pass->now_ns, frame);
-	if (qp_scans_read(&local->qp_scans, &local->inventory, pass, frame))
+	if (qp_scans_read(&local->qp_scans, &local->inventory, pass, frame) ||
+	    rank_scan_read(&local->rank_scan, &local->inventory, pass, frame))
 		return error_system(error, -ENOMEM, "cannot list the processes");
 	return error_system(error, gpus_read(&local->gpus, pass, frame), "cannot list the GPUs");
 }
@@ -202,6 +205,7 @@ static void local_interrupt(struct source *source)
 	pool_interrupt(local_of(source)->inventory.pool);
 	pool_interrupt(local_of(source)->inventory.rtnl_pool);
 	pool_interrupt(local_of(source)->qp_scans.pool);
+	pool_interrupt(local_of(source)->rank_scan.pool);
 	pool_interrupt(local_of(source)->gpus.pool);
 }
 
@@ -213,6 +217,7 @@ static void local_close(struct source *source)
 	entity_unref(local->host_facts.description);
 	burst_loops_close(&local->burst_loops);
 	qp_scans_close(&local->qp_scans);
+	rank_scan_close(&local->rank_scan);
 	inventory_free(&local->inventory);
 	pool_close(local->inventory.pool);
 	pool_close(local->inventory.rtnl_pool);
@@ -336,6 +341,8 @@ int local_open(struct source **source, const struct local_config *config, struct
 	local->qp_scans.pool = pool_new(&reader_context);
 	local->qp_scans.qps_per_s =
 		config->qps_per_s ? config->qps_per_s : QP_SCAN_DEFAULT_QPS_PER_S;
+	local->rank_scan.pool = pool_new(&reader_context);
+	local->rank_scan.sysfs = config->sysfs ? strdup(config->sysfs) : NULL;
 	local->gpus.pool = pool_new(NULL);
 	local->gpus.root = strdup(config->sysfs ? config->sysfs : "/sys");
 	local->gpus.own_kernel = !config->sysfs;
@@ -346,6 +353,7 @@ int local_open(struct source **source, const struct local_config *config, struct
 		     config->sysfs ? config->sysfs : "/sys") < 0)
 		inventory->bus_path = NULL;
 	if (!inventory->pool || !inventory->rtnl_pool || !local->qp_scans.pool ||
+	    !local->rank_scan.pool || (config->sysfs && !local->rank_scan.sysfs) ||
 	    !local->gpus.pool || !local->gpus.root || !inventory->class_path ||
 	    !inventory->bus_path || filter_copy(&inventory->filter, config->filter))
 		err = error_system(error, -ENOMEM, "cannot start");

@@ -10,6 +10,7 @@
 #define SMALL_FILE_BYTES 8192
 #define MOST_ENVIRON_BYTES (1 << 20)
 #define STARTTIME_FIELD 22
+#define THREADS_FIELD 20
 #define CONTAINER_ID_DIGITS 64
 #define SLURM_SCOPE "slurmstepd.scope/s"
 #define BASE_32 "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
@@ -52,8 +53,11 @@ void proc_parse_stat(const char *text, size_t length, struct proc_info *info)
 	}
 	if (at && at[1])
 		info->state = at[2];
-	for (int field = 2; at && field < STARTTIME_FIELD; field++)
+	for (int field = 2; at && field < STARTTIME_FIELD; field++) {
+		if (field == THREADS_FIELD)
+			info->threads = number_after(at, " ");
 		at = strchr(at + 1, ' ');
+	}
 	if (!at || !text_scan_u64(at + 1, &info->started))
 		info->started = 0;
 }
@@ -128,16 +132,17 @@ void proc_parse_cgroup(const char *text, size_t length, struct proc_info *info)
 	}
 }
 
-static void parse_file(int64_t id, const char *name, size_t most, parser *parse,
-		       struct proc_info *info)
+static void parse_file_in(int proc, int64_t id, const char *name, size_t most, parser *parse,
+			  struct proc_info *info)
 {
 	char path[64], *text = malloc(most + 1);
 	size_t length = 0;
 	ssize_t got = 0;
 	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%lld/%s", (long long)id, name);
-	fd = text ? sysfs_open(AT_FDCWD, path) : -1;
+	snprintf(path, sizeof(path), "%s%lld/%s", proc == AT_FDCWD ? "/proc/" : "", (long long)id,
+		 name);
+	fd = text ? sysfs_open(proc, path) : -1;
 	while (fd >= 0 && length < most && (got = read(fd, text + length, most - length)) > 0)
 		length += got;
 	if (fd >= 0 && got >= 0) {
@@ -147,6 +152,22 @@ static void parse_file(int64_t id, const char *name, size_t most, parser *parse,
 	if (fd >= 0)
 		close(fd);
 	free(text);
+}
+
+static void parse_file(int64_t id, const char *name, size_t most, parser *parse,
+		       struct proc_info *info)
+{
+	parse_file_in(AT_FDCWD, id, name, most, parse, info);
+}
+
+void proc_read_launch(int proc, int64_t pid, struct proc_info *info)
+{
+	*info = (struct proc_info){ .pid = pid, .uid = -1, .rank = -1 };
+	parse_file_in(proc, pid, "stat", SMALL_FILE_BYTES, proc_parse_stat, info);
+	parse_file_in(proc, pid, "cgroup", SMALL_FILE_BYTES, proc_parse_cgroup, info);
+	/* A process that waits in the kernel may hold its mmap lock. */
+	if (info->state != 'D')
+		parse_file_in(proc, pid, "environ", MOST_ENVIRON_BYTES, proc_parse_environ, info);
 }
 
 void proc_read_user(struct proc_info *info)
@@ -170,8 +191,7 @@ void proc_read_user(struct proc_info *info)
 		text_copy(info->user, sizeof(info->user), found->pw_name);
 }
 
-/* Netlink gives ids in our pid namespace, and /proc may be another's. */
-static bool proc_is_ours(void)
+bool proc_is_ours(void)
 {
 	struct sysfs_text self;
 	uint64_t pid;

@@ -151,9 +151,7 @@ static void bring_up_to_date(const struct owners *owners, struct known_owner *kn
 
 static int64_t halt_of(const struct proc_info *info)
 {
-	if (info->state == 'T' || info->state == 't')
-		return HALT_STOPPED;
-	return info->state == 'D' ? HALT_IN_KERNEL : -1;
+	return halt_of_state(info->state) ? (int64_t)halt_of_state(info->state) : -1;
 }
 
 uint32_t owners_find(struct owners *owners, const struct creator *creator,
