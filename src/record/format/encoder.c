@@ -541,6 +541,7 @@ static void put_frame(struct encoder *encoder, struct written_host *host, const 
 							   : NULL);
 		json_close(out, ']');
 	}
+	rank_fields_put(out, frame);
 	if (host->qp_snapshot_ids.count) {
 		json_open(out, "censuses", '[');
 		vec_each (qp_snapshot, &host->qp_snapshot_ids)

@@ -486,6 +486,7 @@ int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, st
 	if (err)
 		return err;
 	read_qp_snapshots(decoder, json_object_get(line, "censuses"), frame);
+	rank_fields_read(json_object_get(line, "ranks"), frame);
 	frame->with_bursts =
 		frame->bursts.count || json_is_true(json_object_get(line, "with_bursts"));
 	if (decoder->damaged)

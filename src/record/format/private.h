@@ -89,3 +89,7 @@ void host_decoder_reset(struct host_decoder *decoder);
 
 /* wrong_format.c: true, with advice in *error, for a line that cannot be a login banner. */
 bool wrong_format_line(const char *line, size_t length, struct error *error);
+
+/* In rank_fields.c: a frame's "ranks", if they were read. A malformed list leaves them unknown. */
+void rank_fields_put(struct buffer *out, const struct frame *frame);
+void rank_fields_read(const json_t *fields, struct frame *frame);

@@ -71,6 +71,7 @@ static bool has_news(const struct thinned_host *host, const struct frame *frame)
 /* All but the readings and the bursts. */
 static void copy_outline(struct frame *to, const struct frame *from)
 {
+	struct rank_list ranks = to->ranks;
 	struct frame parts;
 
 	frame_clear(to);
@@ -82,6 +83,10 @@ static void copy_outline(struct frame *to, const struct frame *from)
 	to->qp_snapshots = parts.qp_snapshots;
 	to->saved = NULL;
 	entity_ref(to->description);
+	/* Few frames have the ranks, so the last that came are kept. */
+	to->ranks = ranks;
+	if (from->ranks.time_ns)
+		rank_list_copy(&to->ranks, &from->ranks);
 	to->unbound = parts.unbound;
 	strings_add_all(&to->unbound, &from->unbound);
 	qp_snapshots_copy(&to->qp_snapshots, &from->qp_snapshots);
@@ -115,6 +120,7 @@ static void release(struct thinner *thinner, struct thinned_host *host, struct t
 	struct latest *latest = host->latest.items;
 	struct frame *made = &thinner->made;
 
+	made->ranks.time_ns = 0;
 	copy_outline(made, &host->last);
 	vec_each (port, &host->last.ports) {
 		frame_add_port(made, port->entity, port->stale);
