@@ -439,6 +439,7 @@ const struct counter_def counter_table[] = {
 	{ GPU("limits", GPU_LIMITS), .flags = COUNTER_GAUGE, .help = "The other things that do" },
 	{ GPU("pcie_tx_bytes_per_s", GPU_PCIE_TX), .flags = COUNTER_GAUGE, .help = "Traffic from it over PCIe" },
 	{ GPU("pcie_rx_bytes_per_s", GPU_PCIE_RX), .flags = COUNTER_GAUGE, .help = "Traffic to it over PCIe" },
+	{ GPU("tensor_percent", GPU_TENSOR_PERCENT), .flags = COUNTER_GAUGE, .help = "The time in which its tensor cores worked" },
 	{ GPU("memory_errors", GPU_MEMORY_ERRORS), .rule = RULE_GPU_MEMORY_ERRORS, .help = "Its memory had an error that ECC could not correct" },
 	{ GPU("remap_failed", GPU_REMAP_FAILED), .flags = COUNTER_GAUGE | COUNTER_ZERO_TELLS, .help = "A row of its memory could not be remapped" },
 	{ GPU("recovery_action", GPU_RECOVERY_ACTION), .flags = COUNTER_GAUGE | COUNTER_ZERO_TELLS, .help = "What its driver says that it needs" },

@@ -16,6 +16,7 @@ enum gpu_figure {
 	GPU_LIMITS,    /* and those that are not */
 	GPU_PCIE_TX,   /* bytes a second */
 	GPU_PCIE_RX,
+	GPU_TENSOR_PERCENT,
 
 	/* These do not show that the GPU answers: they are kept between reads, or come from sysfs.
 	 */

@@ -136,17 +136,19 @@ static void read_processes(struct nvidia_gpu *gpu, struct gpu_values *values)
 /* The true means since the last sample. Returns false if this GPU does not give them. */
 static bool read_gpm(struct nvidia_gpu *gpu)
 {
-	struct nv_gpm_metrics get = { NV_GPM_VERSION,
-				      2,
-				      { gpu->samples[0], gpu->samples[1] },
-				      { { NV_GPM_PCIE_TX_MIB }, { NV_GPM_PCIE_RX_MIB } } };
+	struct nv_gpm_metrics get = {
+		NV_GPM_VERSION,
+		3,
+		{ gpu->samples[0], gpu->samples[1] },
+		{ { NV_GPM_PCIE_TX_MIB }, { NV_GPM_PCIE_RX_MIB }, { NV_GPM_TENSOR_PERCENT } }
+	};
 	bool is_first = !gpu->sampled_ns;
 
 	if (!gpu->samples[0] || !gpu->samples[1])
 		return false;
 	if (!is_first && clock_now_ns() - gpu->sampled_ns < LEAST_GPM_NS)
 		return true;
-	gpu->pcie[0] = gpu->pcie[1] = GPU_NO_VALUE;
+	gpu->pcie[0] = gpu->pcie[1] = gpu->tensor_percent = GPU_NO_VALUE;
 	if (!ASK(gpu, gpm_sample, get.samples[1]))
 		return false;
 	gpu->samples[0] = get.samples[1];
@@ -158,6 +160,8 @@ static bool read_gpm(struct nvidia_gpu *gpu)
 		if (!get.metrics[direction].status && get.metrics[direction].value >= 0 &&
 		    get.metrics[direction].value < 1e9)
 			gpu->pcie[direction] = (uint64_t)(get.metrics[direction].value * (1 << 20));
+	if (!get.metrics[2].status && get.metrics[2].value >= 0 && get.metrics[2].value <= 100)
+		gpu->tensor_percent = (uint64_t)lround(get.metrics[2].value);
 	return gpu->pcie[0] != GPU_NO_VALUE || gpu->pcie[1] != GPU_NO_VALUE;
 }
 
@@ -174,6 +178,7 @@ static void read_pcie(struct nvidia_gpu *gpu, bool is_brief, struct gpu_values *
 				: GPU_NO_VALUE;
 	values->of[GPU_PCIE_TX] = gpu->pcie[0];
 	values->of[GPU_PCIE_RX] = gpu->pcie[1];
+	values->of[GPU_TENSOR_PERCENT] = is_estimate ? GPU_NO_VALUE : gpu->tensor_percent;
 	values->flags =
 		(values->flags & ~GPU_PCIE_IS_ESTIMATE) | (is_estimate ? GPU_PCIE_IS_ESTIMATE : 0);
 }

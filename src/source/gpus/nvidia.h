@@ -16,7 +16,7 @@ struct nvidia_gpu {
 	struct nvidia_faults faults;
 	void *samples[2]; /* GPM's last and next; they must be freed before NVML is closed */
 	int64_t sampled_ns;
-	uint64_t pcie[2];
+	uint64_t pcie[2], tensor_percent;
 };
 
 /* A brief read makes no call that waits. */
