@@ -12,17 +12,23 @@ $(BUILD)/bench/allocations.so: $(BUILD)/bench/allocations.o
 $(addprefix $(BUILD)/bench/,stages folders spans): %: %.o $(INTERNALS)
 	$(LINK) -o $@ $^ $(PKG_LIBS) $(LDLIBS)
 
-$(BUILD)/bench/scores: $(addprefix $(BUILD)/,bench/scores.o tests/unit/job_plan.o tests/unit/job_sim.o) $(INTERNALS)
+$(BUILD)/bench/scores: $(addprefix $(BUILD)/,bench/scores.o tests/unit/job_plan.o tests/unit/job_kinds.o tests/unit/job_sim.o) $(INTERNALS)
 	$(LINK) -o $@ $^ $(PKG_LIBS) $(LDLIBS)
 
-bench: bench-lab bench-native $(if $(PARTS),,bench-scores)
+bench: bench-lab bench-native $(if $(PARTS),,bench-scores $(if $(filter 0,$(shell id -u)),bench-gloo))
 
 bench-scores: $(BUILD)/bench/scores | $(if $(filter bench,$(MAKECMDGOALS)),bench-native)
 	@$< $(RUNS)
 
-# It needs root, so it is no part of make bench.
-bench-gloo: all
-	@$(PYTHON) -B bench/gloo.py $(TORCH_PYTHON) $(PARTS)
+bench-thresholds:
+	@$(PYTHON) -B bench/thresholds.py $(PARTS)
+
+bench-pipelines: all
+	@$(PYTHON) -B bench/pipelines.py $(TRACES)
+
+# It needs root, so make bench leaves it out for other users.
+bench-gloo: all | $(if $(filter bench,$(MAKECMDGOALS)),bench-scores)
+	@RUNS=$(GLOO_RUNS) $(PYTHON) -B bench/gloo.py $(TORCH_PYTHON) $(PARTS)
 
 bench-lab: all gpu-tools $(BENCH_TOOLS)
 	@echo "In the lab, on 8 ports unless stated:"
@@ -37,4 +43,4 @@ bench-native: all $(BENCH_TOOLS) | $(if $(filter bench,$(MAKECMDGOALS)),bench-la
 	@$(PYTHON) -B bench/alerts.py $(PARTS)
 	@$(TORCH_PYTHON) -B bench/python.py $(PARTS)
 
-.PHONY: bench bench-lab bench-native bench-scores bench-gloo
+.PHONY: bench bench-lab bench-native bench-scores bench-thresholds bench-pipelines bench-gloo

@@ -80,7 +80,7 @@ static void wait_for_sample(struct batch *batch)
 
 	if (batch->exporter)
 		exporter_sweep(batch->exporter);
-	if (batch->exporter || batch->plan->has_viewer)
+	if (batch->exporter || batch->plan->has_viewer || batch->plan->stops_when_sure)
 		until_ns = MIN(until_ns, clock_now_ns() + NS_PER_S);
 	if (batch->printer.failure || poll(fds, ARRAY_SIZE(fds), clock_timeout_ms(until_ns)) < 0)
 		return;
@@ -125,7 +125,8 @@ static void show_progress(struct batch *batch)
 /* Returns what ended it, or 0 if that was not the feed. */
 static int take_samples(struct batch *batch, struct error *error)
 {
-	while (!batch->printer.failure && !signals_stop_requested()) {
+	while (!batch->printer.failure && !signals_stop_requested() &&
+	       !(batch->plan->stops_when_sure && batch->session->diagnosis.is_sure)) {
 		const struct sample *sample;
 		int err = batch->feed->read(batch->feed, &sample, error);
 
@@ -207,9 +208,10 @@ static void announce_wait(const struct plan *plan)
 	if (!plan_reports_at_end(plan) || !plan->prints || plan_replays(plan) || plan->count ||
 	    !isatty(STDERR_FILENO))
 		return;
-	fprintf(stderr, "rdmatop: watching%s%s; Ctrl-C reports on what has been seen\n",
+	fprintf(stderr, "rdmatop: watching%s%s%s; Ctrl-C reports on what has been seen\n",
 		plan->duration_ns ? " for " : "",
-		plan->duration_ns ? units_duration(seconds(plan->duration_ns)).text : "");
+		plan->duration_ns ? units_duration(seconds(plan->duration_ns)).text : "",
+		plan->stops_when_sure ? " at most" : "");
 }
 
 static int run(struct batch *batch, struct error *error)

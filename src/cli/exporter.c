@@ -126,7 +126,9 @@ static mhd_result send_health(struct exporter *exporter, struct MHD_Connection *
 			buffer_printf(&faults, "%s node: unreachable: %s\n", host->sample.host.name,
 				      host->sample.problem);
 		vec_each (finding, &host->sample.findings)
-			if (finding->severity == SEVERITY_FAULT || finding_is_unknown(finding))
+			if ((finding->severity == SEVERITY_FAULT &&
+			     finding_may_fail_node(finding)) ||
+			    finding_is_unknown(finding))
 				buffer_printf(&faults, "%s %s: %s: %s\n", host->sample.host.name,
 					      finding_subject(finding), finding_name(finding),
 					      finding_message(finding).text);

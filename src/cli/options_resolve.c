@@ -27,8 +27,8 @@ static const struct {
 	{ BIT(PROCESSES) | BIT(QPS), WANT_PROCESSES },
 	{ BIT(SUMMARY), WANT_COUNTERS },
 	{ BIT(GPUS), WANT_GPUS },
-	{ BIT(BURSTS), WANT_BURSTS },
-	{ BIT(DIAGNOSE), WANT_BURSTS | WANT_GPUS | WANT_PROCESSES_IF_SAFE },
+	{ BIT(BURSTS), WANT_BURSTS | WANT_RANKS },
+	{ BIT(DIAGNOSE), WANT_BURSTS | WANT_RANKS | WANT_GPUS | WANT_PROCESSES_IF_SAFE },
 };
 
 static const struct {
@@ -154,6 +154,8 @@ static void resolve_limits(struct options *options)
 		plan->duration_ns = !is_live ? 0 : diagnoses ? DIAGNOSE_WATCH_NS : CHECK_WATCH_NS;
 		plan->look_back_ns = diagnoses ? DIAGNOSE_LOOK_BACK_NS : CHECK_LOOK_BACK_NS;
 		plan->shown = SHOW_LAST_SAMPLE;
+		plan->stops_when_sure = is_live && plan->product == PRODUCT_DIAGNOSIS &&
+					!plan->check && !plan->record;
 	} else if (is_open && is_of_present && plan->format->snapshot && !plan->output) {
 		plan->count = 1;
 	}
@@ -181,6 +183,10 @@ int options_resolve(struct options *options, bool on_terminal, struct error *err
 		plan->wants |= given_among(options, row->options) ? row->wants : 0;
 	if (plan->command)
 		plan->wants |= WANT_COUNTERS | WANT_ALL_COUNTERS;
+	/* Ranks are safe to read and nearly free, and without them a hang looks like a job's end.
+	 */
+	if (!plan_replays(plan) && (plan->product == PRODUCT_SCREEN || plan->records_to_folder))
+		plan->wants |= WANT_RANKS;
 	/* A column may need bursts too, but adds no verdict. */
 	plan->judges_jobs = given_among(options, BIT(BURSTS) | BIT(DIAGNOSE));
 	plan->asks_for_gpus = options_have(options, OPTION_GPUS);

@@ -82,11 +82,14 @@ struct plan {
 	struct moment from, to;
 	int64_t look_back_ns;  /* a server has the time that a live run would have to watch */
 	bool needs_every_host; /* so one that cannot be read fails the run */
+	bool stops_when_sure;  /* a diagnosis without a limit of its own ends once it has its answer
+				*/
 
 	/* What is read and judged. */
 	unsigned int wants; /* a set of enum want */
 	int64_t burst_period_ns;
 	uint64_t qps_per_s;
+	/* By name, so a verdict can fail a check. Any run that reads ranks gives verdicts too. */
 	bool judges_jobs;
 	bool reads_neighbors;
 	const char *cabling, *name_map;

@@ -286,7 +286,8 @@ static int open_replay(struct session *session, const struct cluster_config *clu
 	session->runs = (struct recorded_runs){
 
 		.judged_by = { cluster->expect, cluster->policy, cluster->asks_for_gpus,
-			       cluster->since, .judges_jobs = cluster->judges_jobs },
+			       cluster->since, .judges_jobs = cluster->judges_jobs,
+			       .asks_for_verdicts = cluster->asks_for_verdicts },
 		.wants = config.wants,
 	};
 	err = plan->prometheus ? prometheus_input_open(session, error)
@@ -316,7 +317,8 @@ int session_open(struct session *session, struct error *error)
 		.since = plan->since ? &session->since : NULL,
 		.host_count = plan->hosts.count,
 		.keeps_history = on_screen || plan->listen || plan->format->snapshot,
-		.judges_jobs = on_screen || plan->judges_jobs,
+		.judges_jobs = on_screen || (plan->wants & WANT_RANKS),
+		.asks_for_verdicts = plan->judges_jobs,
 		.saves_state = plan->records_to_folder || (plan->record && plan_replays(plan)),
 		.job = plan->running_job,
 		.is_asked_about = plan->product == PRODUCT_DIAGNOSIS,

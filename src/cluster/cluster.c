@@ -67,7 +67,8 @@ struct cluster *cluster_new(const struct cluster_config *config)
 
 	if (cluster) {
 		cluster->config = *config;
-		cluster->jobs = (struct jobs){ config->is_asked_about, config->policy };
+		cluster->jobs = (struct jobs){ config->is_asked_about, config->asks_for_verdicts,
+					       config->policy };
 		pthread_mutex_init(&cluster->lock, NULL);
 	}
 	return cluster;
@@ -171,6 +172,12 @@ static int review_jobs(struct cluster *cluster)
 	if (list_job_hosts(cluster) ||
 	    jobs_review(&cluster->jobs, cluster->state.position_ns, &cluster->state.jobs))
 		return -ENOMEM;
+	/* A run that only saves state reviews the jobs for their baselines, and shows nothing of
+	 * it. */
+	if (!cluster->config.judges_jobs) {
+		job_summaries_clear(&cluster->state.jobs);
+		return 0;
+	}
 	vec_each (host, &cluster->jobs.hosts)
 		cluster->state.hosts.items[host->sample->host.index].job =
 			host->workload->job ? host->workload->job_place + 1 : 0;
@@ -185,13 +192,13 @@ static int follow_jobs(struct cluster *cluster, struct host_stage *stage, const 
 {
 	const struct sample *sample = &stage->evidence;
 
-	if (workload_add(&stage->workload, &stage->model, sample) ||
+	if (workload_add(&stage->workload, &stage->model, sample, &frame->ranks) ||
 	    (frame->saved && stage->has_entered &&
 	     saved_state_restore_workload(frame->saved, &stage->workload, sample)))
 		return -ENOMEM;
 	if (frame->is_lead_in)
 		workload_count_from(&stage->workload, sample);
-	return cluster->config.judges_jobs && pass_is_due(cluster, cluster->reviewed)
+	return pass_is_due(cluster, cluster->reviewed)
 		       ? review_jobs(cluster)
 		       : 0;
 }
@@ -470,7 +477,9 @@ static int step(struct cluster *cluster, const struct frame *frame, unsigned int
 	cluster->state.position_ns = frame->position_ns;
 	if (!cluster->frames)
 		cluster->first_position_ns = frame->position_ns;
-	cluster->config.judges_jobs |= frame->host.replayed && frame->with_bursts;
+	cluster->jobs.are_asked_for |= frame->host.replayed && frame->with_bursts;
+	cluster->config.judges_jobs |=
+		cluster->jobs.are_asked_for || (frame->host.replayed && frame->ranks.time_ns);
 	if (judge(cluster, stage, frame, wants, host) || follow_handles(host, &stage->model)) {
 		sample_clear(&host->sample);
 		host->version++;

@@ -15,9 +15,10 @@ struct cluster_config {
 	const struct cluster_state *since; /* optional and borrowed, with its counters */
 	size_t host_count;		   /* those that are expected, where that is known */
 	bool keeps_history;		   /* for graphs, peaks and the log */
-	bool judges_jobs; /* a replay also does, from the first frame of a run that did */
-	bool saves_state; /* so each host's job is followed, if not judged */
-	const char *job;  /* optional and borrowed: the id of one that all hosts are known to run */
+	bool judges_jobs;	/* a replay also does, from the first frame of a run that did */
+	bool asks_for_verdicts; /* so they may fail a check; likewise */
+	bool saves_state;	/* so each host's job is followed, if not judged */
+	const char *job; /* optional and borrowed: the id of one that all hosts are known to run */
 	bool is_asked_about; /* someone waits for a diagnosis, so a silent job is taken to be in
 				trouble */
 	unsigned int viewed_wants; /* read only while a viewer looks at them, and so no evidence

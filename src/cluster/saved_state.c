@@ -16,7 +16,7 @@
 
 #define LATEST_WALL_US 4e15
 #define MOST_EVIDENCE 1e18
-#define ONSETS_KEPT 48
+#define POINTS_KEPT 128
 
 /* clang-format off */
 #define TYPE struct alarm
@@ -54,35 +54,36 @@ static const struct saved_field gpu_fields[] = {
 #undef TYPE
 #define TYPE struct workload
 static const struct saved_field activity_fields[] = {
-	SAVED("period_s", period_s), SAVED("usual_per_s", baseline_per_s), SAVED("usual_aside_per_s", baseline_aside_per_s),
-	SAVED("active_s", active_s), SAVED("quiet_s", quiet_s), SAVED("saving_s", saving_s),
-	SAVED("longest_pause_s", longest_pause_s), SAVED("doubtful_pause_s", doubtful_pause_s),
-	SAVED("steps_before_pause", steps_before_pause), SAVED("pause_has_cause", pause_has_cause),
-	SAVED_POSITION("active_position_ns", active_position_ns), SAVED_POSITION("stepped_position_ns", stepped_position_ns), { 0 } };
+	SAVED("period_s", period_s), SAVED("usual_per_s", mean_per_s), SAVED("usual_aside_per_s", mean_aside_per_s),
+	SAVED("active_s", active_s), SAVED("quiet_s", quiet_s), SAVED("saving_s", excused_s),
+	SAVED("longest_pause_s", longest_pause_s), SAVED("pause_has_cause", pause_has_cause),
+	SAVED("is_stalled", is_stalled), SAVED("is_over_tcp", is_over_tcp),
+	SAVED("sent", recent_bytes[0]), SAVED("received", recent_bytes[1]),
+	SAVED_POSITION("active_position_ns", active_position_ns), { 0 } };
 static const struct saved_field detector_fields[] = {
-	SAVED("bytes", detector.bytes), SAVED("slice_bytes", detector.slice_bytes), SAVED("peak_per_s", detector.peak_per_s),
-	SAVED("quiet_s", detector.quiet_s), SAVED("least_per_s", detector.least_per_s), SAVED("floor_per_s", detector.floor_per_s),
-	SAVED("step_bytes", detector.step_bytes), SAVED("stepped_bytes", detector.stepped_bytes),
-	SAVED_TIME("stepped_ns", detector.stepped_ns), SAVED_TIME("searched_ns", detector.searched_ns),
-	SAVED_TIME("short_gap_ns", detector.short_gap_ns), { 0 } };
-static const struct saved_field steps_fields[] = {
-	SAVED_TIME("start_ns", detector.times.open.start_ns), SAVED("step_s", detector.times.open.step_s),
-	SAVED("span_s", detector.times.open.span_s), SAVED("open_steps", detector.times.open_steps),
-	SAVED("steps", detector.times.steps), SAVED("best_s", detector.times.best_s),
-	SAVED_TIME("near_best_ns", detector.times.near_best_ns), { 0 } };
+	SAVED("floor_per_s", floor_per_s), SAVED("step_bytes", pace.detector.step.bytes),
+	SAVED_UP_TO("votes", pace.detector.votes, STEP_VOTES), SAVED("is_confirmed", pace.detector.is_confirmed), { 0 } };
 static const struct saved_field pace_fields[] = {
-	SAVED("step_s", detector.times.pace.step_s), SAVED("spread", detector.times.pace.spread),
-	SAVED("usual_s", detector.times.pace.baseline_s), SAVED("is_sure", detector.times.pace.is_sure),
-	SAVED_TIME("since_ns", detector.times.pace.since_ns), { 0 } };
+	SAVED("step_s", pace.detector.step.time_s), SAVED("usual_s", pace.baseline_step.time_s),
+	SAVED("is_sure", pace.is_slowed), SAVED_TIME("since_ns", pace.since_ns), { 0 } };
+static const struct saved_field baseline_fields[] = {
+	SAVED("per_s", pace.baseline_per_s), SAVED("weight_s", pace.baseline_weight_s),
+	SAVED("step_bytes", pace.baseline_step.bytes), SAVED("step_is_sure", pace.baseline_step_is_sure),
+	SAVED("is_slowing", pace.is_slowing),
+	SAVED("is_synchronous", pace.is_synchronous), SAVED_UP_TO("regularity", pace.regularity, 1),
+	SAVED("judged_s", pace.judged_s), SAVED_UP_TO("doublings", pace.doublings, PACE_MOST_DOUBLINGS),
+	SAVED("recent_throughput", throughput.recent), SAVED("usual_throughput", throughput.baseline),
+	SAVED("seen_s", throughput.seen_s), SAVED("learnt_s", throughput.learnt_s), { 0 } };
 static const struct saved_field rails_fields[] = {
-	SAVED("round_s", rails.round_s), SAVED("is_resolved", rails.is_resolved),
+	SAVED("round_s", rails.round_s), SAVED("is_resolved", rails.is_resolved), SAVED("full_rounds", rails.full_rounds),
 	SAVED_TIME("round_start_ns", rails.round_start_ns), SAVED_TIME("slow_ns", rails.slow_ns), { 0 } };
 #undef TYPE
 #define TYPE struct rail_speed
 static const struct saved_field rail_fields[] = {
 	SAVED("share", share), SAVED("capacity_per_s", capacity_per_s), SAVED("per_s", per_s),
-	SAVED("usual_per_s", baseline_per_s), SAVED("usual_share", baseline_share), SAVED("usual_step_s", baseline_step_s),
-	SAVED("expected_per_s", expected_per_s), SAVED("roughness[0]", roughness[0]), SAVED("roughness[1]", roughness[1]),
+	SAVED("usual_per_s", baseline_per_s), SAVED("usual_share", baseline_share),  SAVED("load", load),
+	SAVED("expected_per_s", expected_per_s), SAVED("usual_peak_per_s", baseline_peak_per_s),
+	SAVED("usual_busy_share", baseline_busy_share),
 	SAVED("usual_rounds", baseline_rounds), SAVED("slow_rounds", slow_rounds), SAVED("sound_rounds", sound_rounds),
 	SAVED_UP_TO("slowness", slowness, SLOW_WITH_ALL), SAVED("works", works), SAVED("has_worked", has_worked),
 	SAVED_TIME("since_ns", since_ns), { 0 } };
@@ -92,13 +93,12 @@ static const struct saved_field round_fields[] = {
 	SAVED("bytes", bytes), SAVED("busy_s", busy_s), SAVED("full_s", full_s), SAVED("full_bytes", full_bytes),
 	SAVED("swing_bytes", swing_bytes), SAVED("peak_per_s", peak_per_s), { 0 } };
 #undef TYPE
-#define TYPE struct step_sample
-static const struct saved_field step_sample_fields[] = {
-	SAVED_TIME("start_ns", start_ns), SAVED("step_s", step_s), SAVED("span_s", span_s), { 0 } };
+#define TYPE struct traffic_point
+static const struct saved_field point_fields[] = { SAVED("at_s", at_s), SAVED("bytes", bytes), { 0 } };
 #undef TYPE
-#define TYPE struct burst_start
-static const struct saved_field onset_fields[] = {
-	SAVED_TIME("time_ns", time_ns), SAVED("bytes_before", bytes_before), SAVED("gap_s", gap_s), { 0 } };
+#define TYPE struct trend
+static const struct saved_field trend_fields[] = {
+	SAVED("recent", recent), SAVED("usual", baseline), SAVED("seen_s", seen_s), SAVED("learnt_s", learnt_s), { 0 } };
 #undef TYPE
 #define TYPE struct rank
 static const struct saved_field rank_fields[] = {
@@ -115,9 +115,14 @@ static const struct {
 	const char *topic;
 	const struct saved_field *fields;
 } workload_records[] = {
-	{ "activity", activity_fields }, { "rhythm", detector_fields }, { "steps", steps_fields },
-	{ "pace", pace_fields }, { "rails", rails_fields },
+	{ "activity", activity_fields }, { "rhythm", detector_fields }, { "pace", pace_fields },
+	{ "baseline", baseline_fields }, { "rails", rails_fields },
 };
+
+/* The trends of the last "rank" record, and of the GPU that the record names. */
+static const char *const rank_time_topics[RANK_TIME_COUNT] = {
+	"on_cpu", "in_run_queue", "throttled", "cpu_pressure", "memory_pressure", "io_pressure" };
+static const char *const gpu_trend_topics[GPU_TREND_COUNT] = { "gpu_clock", "gpu_tensor" };
 
 static const char *const owner_names[FACT_OWNER_COUNT] = { "port", "gpu", "host" };
 static const char *const flow_topics[] = { "wire_errors", "pcie_errors" };
@@ -233,10 +238,40 @@ static void put_health(struct state_writer *out, const struct health *health)
 	}
 }
 
+static void put_trend(struct state_writer *out, const char *topic, const struct entity *about,
+		      const struct trend *trend)
+{
+	if (trend->seen_s > 0)
+		put_record(out, topic, about, trend_fields, trend);
+}
+
+static void put_rank(struct state_writer *out, const struct ranks *ranks, const struct rank *rank)
+{
+	put_record(out, "rank", NULL, rank_fields, rank);
+	state_put_text(out, "job", ranks->job);
+	for (enum rank_time i = 0; i < RANK_TIME_COUNT; i++)
+		put_trend(out, rank_time_topics[i], NULL, &rank->times[i]);
+	put_trend(out, "asleep", NULL, &rank->asleep);
+	array_each (channel, rank->channels) {
+		put_trend(out, "wait_channel", NULL, &channel->share);
+		state_put_text(out, "name", channel->name);
+	}
+}
+
+static void put_history(struct state_writer *out, const struct traffic_history *history)
+{
+	struct traffic_history thinned = { 0 };
+
+	out->to->failed |= vec_assign(&thinned.points, &history->points) != 0;
+	traffic_history_thin(&thinned, POINTS_KEPT);
+	vec_each (point, &thinned.points)
+		put_record(out, "point", NULL, point_fields, point);
+	vec_free(&thinned.points);
+}
+
 static void put_workload(struct state_writer *out, const struct workload *workload,
 			 const struct sample *sample)
 {
-	size_t onsets = workload->detector.onsets.count;
 
 	array_each (record, workload_records)
 		put_record(out, record->topic, NULL, record->fields, workload);
@@ -249,14 +284,13 @@ static void put_workload(struct state_writer *out, const struct workload *worklo
 			put_record(out, round_topics[direction], NULL, round_fields,
 				   &rail->round[direction]);
 	}
-	vec_each (step_sample, &workload->detector.times.samples)
-		put_record(out, "lap", NULL, step_sample_fields, step_sample);
-	for (size_t i = onsets - MIN(onsets, ONSETS_KEPT); i < onsets; i++)
-		put_record(out, "onset", NULL, onset_fields, &workload->detector.onsets.items[i]);
-	vec_each (rank, &workload->ranks.all) {
-		put_record(out, "rank", NULL, rank_fields, rank);
-		state_put_text(out, "job", workload->ranks.job);
-	}
+	put_history(out, &workload->pace.history);
+	vec_each (rank, &workload->ranks.all)
+		put_rank(out, &workload->ranks, rank);
+	vec_each (gpu, &sample->gpus)
+		for (size_t i = 0; gpu->handle < workload->gpus.count && i < GPU_TREND_COUNT; i++)
+			put_trend(out, gpu_trend_topics[i], gpu->entity,
+				  &workload->gpus.items[gpu->handle].of[i]);
 	vec_each (past, &workload->past_findings) {
 		put_record(out, "mishap", past->finding.entity, clue_fields, past);
 		put_finding(out, &past->finding);
@@ -389,24 +423,71 @@ static int get_rail(struct restoring *at)
 	return at->named && !at->rail ? -ENOMEM : 0;
 }
 
-static int get_step_sample(struct restoring *at)
+static int get_point(struct restoring *at)
 {
-	struct step_times *times = &at->workload->detector.times;
-	struct step_sample step_sample = { 0 };
+	struct traffic_history *history = &at->workload->pace.history;
+	struct traffic_point point = { 0 };
 
-	state_get_fields(&at->in, step_sample_fields, &step_sample);
-	return step_sample.step_s > 0 && times->samples.count < MOST_SAMPLES
-		       ? vec_push(&times->samples, step_sample)
-		       : 0;
+	state_get_fields(&at->in, point_fields, &point);
+	if (history->points.count && (history->points.count == POINTS_KEPT ||
+				      !(point.at_s > traffic_history_end(history).at_s) ||
+				      point.bytes < traffic_history_end(history).bytes))
+		return 0;
+	return vec_push(&history->points, point);
 }
 
-static int get_onset(struct restoring *at)
+static int get_trend(struct restoring *at, const char *topic)
 {
-	struct step_detector *detector = &at->workload->detector;
-	struct burst_start onset = { 0 };
+	struct ranks *ranks = &at->workload->ranks;
+	struct rank *rank = ranks->all.count ? &ranks->all.items[ranks->all.count - 1] : NULL;
+	struct trend *trend = rank && !strcmp(topic, "asleep") ? &rank->asleep : NULL;
 
-	state_get_fields(&at->in, onset_fields, &onset);
-	return detector->onsets.count < ONSETS_KEPT ? vec_push(&detector->onsets, onset) : 0;
+	for (enum rank_time i = 0; rank && i < RANK_TIME_COUNT; i++)
+		if (!strcmp(topic, rank_time_topics[i]))
+			trend = &rank->times[i];
+	for (size_t i = 0;
+	     rank && !trend && !strcmp(topic, "wait_channel") && i < MOST_WAIT_CHANNELS; i++) {
+		if (*rank->channels[i].name)
+			continue;
+		text_copy(rank->channels[i].name, WAIT_CHANNEL_SIZE,
+			  state_get_text(&at->in, "name", ""));
+		trend = &rank->channels[i].share;
+	}
+	for (size_t i = 0; at->named && i < GPU_TREND_COUNT; i++) {
+		if (strcmp(topic, gpu_trend_topics[i]) != 0)
+			continue;
+		if (!vec_at(&at->workload->gpus, at->named->handle))
+			return -ENOMEM;
+		trend = &at->workload->gpus.items[at->named->handle].of[i];
+	}
+	if (trend)
+		state_get_fields(&at->in, trend_fields, trend);
+	return 0;
+}
+
+/*
+ * Release 0.1.0 wrote no "baseline" record. It judged whatever had run, kept the baseline as a
+ * step's length, and kept no history, but only records of "steps", "lap" and "onset", which are
+ * passed over.
+ */
+static void derive_baseline(struct workload *workload)
+{
+	struct pace *pace = &workload->pace;
+	struct step step = pace->detector.step;
+
+	pace->is_synchronous = workload_has_run(workload);
+	pace->regularity = pace->is_synchronous;
+	pace->judged_s = pace->is_synchronous ? BLOCK_S : 0;
+	if (!(step.bytes > 0 && step.time_s > 0))
+		return;
+	pace->detector.votes = STEP_VOTES;
+	pace->baseline_step_is_sure = true;
+	pace->is_slowing = pace->baseline_step.time_s > 0;
+	pace->baseline_step =
+		(struct step){ step.bytes,
+			       pace->is_slowing ? pace->baseline_step.time_s : step.time_s };
+	pace->baseline_per_s = step.bytes / pace->baseline_step.time_s;
+	pace->judged_s = pace->baseline_weight_s = workload->active_s;
 }
 
 static int get_rank(struct restoring *at)
@@ -439,11 +520,9 @@ static int get_clue(struct restoring *at)
 static const struct {
 	const char *topic;
 	int (*get)(struct restoring *at);
-} workload_lists[] = { { "rail", get_rail },
-		       { "lap", get_step_sample },
-		       { "onset", get_onset },
-		       { "rank", get_rank },
-		       { "mishap", get_clue } };
+} workload_lists[] = {
+	{ "rail", get_rail }, { "point", get_point }, { "rank", get_rank }, { "mishap", get_clue }
+};
 
 static const struct entity_sample *find_entity(const struct sample *sample, const char *label)
 {
@@ -458,7 +537,10 @@ int saved_state_restore_workload(const struct saved_state *from, struct workload
 				 const struct sample *sample)
 {
 	struct restoring at = { { from, sample->end_ns, sample->position_ns }, workload };
+	bool has_baseline = false;
 
+	/* The frame's own ranks are among the saved ones. */
+	workload->ranks.all.count = 0;
 	workload->now_ns = sample->end_ns;
 	workload->wall_ns = sample->end_wall_ns;
 	workload->position_ns = sample->position_ns;
@@ -473,6 +555,15 @@ int saved_state_restore_workload(const struct saved_state *from, struct workload
 		array_each (list, workload_lists)
 			if (!strcmp(topic, list->topic) && list->get(&at))
 				return -ENOMEM;
+		if (get_trend(&at, topic))
+			return -ENOMEM;
+		has_baseline |= !strcmp(topic, "baseline");
 	}
+	if (!has_baseline)
+		derive_baseline(workload);
+	/* A line needs two points. */
+	if (workload->pace.history.points.count < 2)
+		workload->pace.history.points.count = 0;
+	pace_resume(&workload->pace, workload->period_s);
 	return 0;
 }

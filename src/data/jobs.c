@@ -1,6 +1,16 @@
 #include "data/jobs.h"
 #include "util/text.h"
 
+const struct suspect_field suspect_texts[SUSPECT_TEXT_COUNT] = {
+	{ "host" },	    { "device" }, { "why" }, { "action" }, { "pci_address", "PCI" },
+	{ "guid", "GUID" },
+};
+const struct suspect_field suspect_numbers[SUSPECT_NUMBER_COUNT] = {
+	{ "gpu", "GPU" },
+	{ "rank", "rank" },
+	{ "pid", "pid" },
+};
+
 struct job_verdict *job_verdict_new(uint64_t job, size_t host_count, struct job_pace pace)
 {
 	struct job_verdict *verdict = malloc(sizeof(*verdict));
@@ -23,25 +33,26 @@ void job_verdict_unref(struct job_verdict *verdict)
 {
 	if (!verdict || atomic_fetch_sub(&verdict->references, 1) > 1)
 		return;
-	vec_each (suspect, &verdict->suspects) {
-		free(suspect->host);
-		free(suspect->device);
-	}
+	vec_each (suspect, &verdict->suspects)
+		array_each (text, suspect->text)
+			free(*text);
 	vec_free(&verdict->suspects);
 	strings_free(&verdict->rails);
 	free(verdict->hint);
 	free(verdict);
 }
 
-int job_verdict_accuse(struct job_verdict *verdict, const char *host, const char *device,
-		       struct sentence why)
+int job_verdict_accuse(struct job_verdict *verdict, const struct suspect *suspect)
 {
-	struct suspect suspect = { strdup(host), device ? strdup(device) : NULL, why };
+	struct suspect copy = *suspect;
+	bool failed = false;
 
-	if (suspect.host && (suspect.device || !device) && !vec_push(&verdict->suspects, suspect))
+	array_each (text, copy.text)
+		failed |= *text && !(*text = strdup(*text));
+	if (!failed && !vec_push(&verdict->suspects, copy))
 		return 0;
-	free(suspect.host);
-	free(suspect.device);
+	array_each (text, copy.text)
+		free(*text);
 	return -ENOMEM;
 }
 
@@ -59,8 +70,9 @@ bool job_verdict_same_suspects(const struct job_verdict *a, const struct job_ver
 	bool same = a->suspects.count == b->suspects.count;
 
 	for (size_t i = 0; same && i < a->suspects.count; i++)
-		same = !strcmp(a->suspects.items[i].host, b->suspects.items[i].host) &&
-		       text_same(a->suspects.items[i].device, b->suspects.items[i].device);
+		for (enum suspect_text which = SUSPECT_HOST; which <= SUSPECT_DEVICE; which++)
+			same &= text_same(a->suspects.items[i].text[which],
+					  b->suspects.items[i].text[which]);
 	return same;
 }
 

@@ -32,6 +32,10 @@ const char *finding_id_name(enum finding_id id)
 		[FINDING_JOB_STALLED] = "job_stalled",
 		[FINDING_SLOW_RAIL] = "slow_rail",
 		[FINDING_JOB_SLOWED] = "job_slowed",
+		[FINDING_SLOW_HOST] = "slow_host",
+		[FINDING_RDMA_UNUSED] = "rdma_unused",
+		[FINDING_RAILS_UNUSED] = "rails_unused",
+		[FINDING_LINK_FULL] = "link_full",
 		[FINDING_LINK_DOWN] = "link_down",
 		[FINDING_RETRIES_EXCEEDED] = "retries_exceeded",
 		[FINDING_PORTS_MISSING] = "ports_missing",
@@ -247,8 +251,9 @@ struct sentence finding_message(const struct finding *finding)
 	vec_each (suspect, &finding->job->suspects) {
 		char name[sizeof(sentence.text)];
 
-		snprintf(name, sizeof(name), "%s%s%s", suspect->host, suspect->device ? " " : "",
-			 suspect->device ? suspect->device : "");
+		snprintf(name, sizeof(name), "%s%s%s", suspect->text[SUSPECT_HOST],
+			 suspect->text[SUSPECT_DEVICE] ? " " : "",
+			 suspect->text[SUSPECT_DEVICE] ? suspect->text[SUSPECT_DEVICE] : "");
 		text_add_to_list(list, sizeof(sentence.text) - (list - sentence.text), name);
 	}
 	return sentence;

@@ -11,8 +11,12 @@
 	.hint = "Compare the link's and PCIe's speed and width, the errors and the pauses sent "   \
 		"along this rail, and then its switch's ports."
 #define FIND_RANK                                                                                  \
-	.hint = "Find the rank that the others wait for: ncclras, PyTorch's flight recorder, or "  \
-		"each rank's stack."
+	.hint = "Find the rank that the others wait for, by each rank's stack or PyTorch's "       \
+		"flight "                                                                          \
+		"recorder. ncclras can tell too, but querying it has crashed jobs."
+#define TAKE_STACK                                                                                 \
+	.hint = "Take that process's stack, as with py-spy dump or gdb, before the job is ended."
+#define WAIT_EVIDENCE .evidence = { "pid", "rank", "share", "others_share" }
 #define CHECK_STUCK_GPU                                                                            \
 	.hint = "Read the kernel log. If NVML is only slow to start, turn on persistence mode: "   \
 		"nvidia-smi -pm 1."
@@ -642,10 +646,10 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "PXB counts as PIX, and NODE as PHB, as in NCCL. Nothing is raised where the topology is hidden." },
 
 	[RULE_SLOW_RAIL] = {
-		.name = "slow_rail", .id = FINDING_SLOW_RAIL, .severity = SEVERITY_WARNING, .hold_s = 6, .ratio = 0.8, FIND_LINK,
+		.name = "slow_rail", .id = FINDING_SLOW_RAIL, .severity = SEVERITY_WARNING, .hold_s = 6, FIND_LINK,
 		.message = "Rail %w is the limit: %n Gb/s while busy, against %n on the others",
 		.evidence = { "busy_gbps", "other_rails_gbps", "step_s", "usual_step_s" },
-		.when = "For 15 s or three steps, a rail moves about the bytes of its host's other rails at 80% of their busy rate or less, and takes longer over it",
+		.when = "For 12 s or three steps, a synchronous job's rail moves about the bytes of its host's other rails at 80% of their busy rate or less, and takes longer over it",
 		.reason = "A synchronous job moves the same bytes on a slow rail as on the others, so mean rates show nothing." },
 	[RULE_SLOW_RAILS] = {
 		.name = "slow_rails", .id = FINDING_SLOW_RAIL, .severity = SEVERITY_WARNING, .hold_s = 6, FIND_LINK,
@@ -655,37 +659,77 @@ const struct rule rules[RULE_COUNT] = {
 		.name = "rail_slowed", .id = FINDING_SLOW_RAIL, .severity = SEVERITY_WARNING, .hold_s = 6, FIND_LINK,
 		.message = "Rail %w is the limit: %n Gb/s while busy, down from %n",
 		.evidence = { "busy_gbps", "usual_gbps", "step_s", "usual_step_s" },
-		.when = "Likewise, it keeps its share of the bytes at 80% of its own earlier rate or less. If all rails do, the steps must be longer, and that rate half of the link or more",
+		.when = "Likewise, it keeps its share of the bytes at 80% of its own earlier rate or less. If all rails do, the job must have slowed with no clue on a host, and that rate have been half of the link or more",
 		.reason = "Below half of the link a burst may be many shorter ones, whose gaps a slow GPU widens too." },
 	[RULE_RAILS_SLOWED] = {
 		.name = "rails_slowed", .id = FINDING_SLOW_RAIL, .severity = SEVERITY_WARNING, .hold_s = 6, FIND_LINK,
 		.message = "Rails %w have slowed alike: %n Gb/s while busy, down from %n",
 		.evidence = { "busy_gbps", "usual_gbps", "step_s", "usual_step_s" } },
 	[RULE_JOB_SLOWED] = {
-		.name = "job_slowed", .id = FINDING_JOB_SLOWED, .severity = SEVERITY_WARNING, .hold_s = 6, .ratio = 1.12, .for_s = 20,
+		.name = "job_slowed", .id = FINDING_JOB_SLOWED, .severity = SEVERITY_WARNING, .hold_s = 6,
 		.message = "Steps take %d, up from %d, and the rails are as fast as before: it is not the network",
 		.evidence = { "step_s", "usual_step_s" },
 		.hint = "Compare the hosts' GPU clocks and throttle reasons, their CPU load and the data loader's waits.",
-		.when = "For 20 s and five steps, steps that move the same bytes take 12% longer, well beyond their noise; or they have drifted to 18% above their best",
+		.when = "For about 20 s and five steps, a synchronous job takes 12% longer for the same bytes. It is not the network only if every host's reads show that",
 		.reason = "A checkpoint, an evaluation or a garbage collection is shorter, or moves other bytes." },
 	[RULE_JOB_SLOWED_SOMEHOW] = {
 		.name = "job_slowed_somehow", .id = FINDING_JOB_SLOWED, .severity = SEVERITY_WARNING, .hold_s = 6,
 		.message = "Steps take %d, up from %d. The reads do not show whether the rails are the cause",
 		.evidence = { "step_s", "usual_step_s" },
 		.hint = "Read faster, as with --bursts=2ms. Then compare the hosts' GPU clocks and CPU load." },
+	[RULE_THROUGHPUT_FELL] = {
+		.name = "throughput_fell", .id = FINDING_JOB_SLOWED, .severity = SEVERITY_WARNING, .hold_s = 6,
+		.message = "The job's throughput has fallen by %p, to %n Gb/s a host from %n",
+		.evidence = { "fall", "gbps", "usual_gbps" },
+		.hint = "Run --diagnose on the job's hosts: its bursts tell a slow rail from a slow host.",
+		.when = "Likewise where no steps are seen, if the throughput was even before and is steady now",
+		.reason = "A synchronous job moves fixed bytes in each step, so its throughput is its pace." },
+	[RULE_SLOW_HOST] = {
+		.name = "slow_host", .id = FINDING_SLOW_HOST, .severity = SEVERITY_WARNING, .hold_s = 6,
+		.message = "A host of the pipeline takes %d between transfers, and the others of its stage %d",
+		.evidence = { "gap_s", "usual_gap_s", "step_s" },
+		.hint = "Compare the GPU clocks and the CPU load of the hosts in the slow pipeline.",
+		.when = "Among hosts that move the same bytes in as many transfers, fewer than half have gaps that are 50% longer",
+		.reason = "They do the same work, so this needs no earlier pace." },
+	[RULE_RDMA_UNUSED] = {
+		.name = "rdma_unused", .id = FINDING_RDMA_UNUSED, .severity = SEVERITY_WARNING, .hold_s = 6,
+		.message = "The job runs over TCP, at %n Gb/s a host, beside idle RDMA rails (%g a host)",
+		.evidence = { "gbps", "idle_rails" },
+		.hint = "Start it with NCCL_DEBUG=INFO to see why it chose sockets. Check NCCL_IB_DISABLE and NCCL_IB_HCA, and that its container has /dev/infiniband and libibverbs.",
+		.when = "Synchronous traffic of 100 Mb/s or more each way is on the netdevs or IPoIB, and none is on the rails",
+		.reason = "A library that finds no RDMA device falls back to sockets without an error." },
+	[RULE_RAILS_UNUSED] = {
+		.name = "rails_unused", .id = FINDING_RAILS_UNUSED, .severity = SEVERITY_INFO, .hold_s = 6,
+		.message = "The job uses %g of %g rails, and leaves %w idle",
+		.evidence = { "used_rails", "rails" },
+		.hint = "If it has all of the GPUs, check NCCL_IB_HCA or UCX_NET_DEVICES, and which devices its container has.",
+		.when = "For 12 s, a rail that is up has been idle on every host of a synchronous job",
+		.reason = "A job on some of the GPUs rightly uses only their rails." },
+	[RULE_LINK_FULL] = {
+		.name = "link_full", .id = FINDING_LINK_FULL, .severity = SEVERITY_INFO, .hold_s = 6,
+		.message = "The links are full, and so are the limit: %p of the link's speed on %w",
+		.evidence = { "share_of_link", "hosts" },
+		.hint = "Nothing is broken. Only fewer bytes, or more or faster links, will help.",
+		.when = "For 12 s, a rail's mean in one direction is 90% of its link or more",
+		.reason = "Headers take most of the rest." },
 	[RULE_JOB_STALLED] = {
-		.name = "job_stalled", .id = FINDING_JOB_STALLED, .severity = SEVERITY_WARNING, .hold_s = 3, .for_s = 30, STALL_EVIDENCE, FIND_RANK,
+		.name = "job_stalled", .id = FINDING_JOB_STALLED, .severity = SEVERITY_WARNING, .hold_s = 3, STALL_EVIDENCE, FIND_RANK,
 		.message = "The job has moved no data for %t[; processes that remain: %g][; QPs in error: %g]",
-		.when = "A job's rails have been quiet for 30 s, five steps and 125% of its longest pause, and its processes remain or a fault came first. The wait starts again while another network carries a checkpoint",
+		.when = "A synchronous job's rails have been quiet for 30 s, five steps and twice its longest pause, and its processes remain or a fault came first. The wait starts again while another network carries a checkpoint, or the GPUs' tensor cores work",
 		.reason = "From bytes alone it is an info, for ten minutes, since the job may have ended." },
 	[RULE_JOB_QUIET] = {
 		.name = "job_quiet", .id = FINDING_JOB_STALLED, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 3, STALL_EVIDENCE,
 		.message = "The job has moved no data for %t. It has hung, or ended",
-		.hint = "Ask the batch system whether it still runs. With --processes, rdmatop tells whether its processes remain." },
+		.hint = "Ask the batch system whether it still runs. Run rdmatop where it can see the job's processes, and it tells whether they remain." },
+	[RULE_JOB_PAUSED] = {
+		.name = "job_paused", .id = FINDING_JOB_STALLED, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 3, STALL_EVIDENCE,
+		.message = "The job paused for %t, and then went on by itself",
+		.hint = "That is usual for a checkpoint, an evaluation or a rollout. This job may now rest for twice as long.",
+		.when = "A stall that had no clue has ended, which makes it an info" },
 	[RULE_JOB_FOUND_STALLED] = {
 		.name = "job_found_stalled", .id = FINDING_JOB_STALLED, .severity = SEVERITY_WARNING, .hold_s = 3, STALL_EVIDENCE, FIND_RANK,
 		.message = "The job has moved no data in the %t that it was watched[; processes that remain: %g][; QPs in error: %g]",
-		.when = "A job that was never seen to move has QPs in error or a stopped process; without either, it is an info after 30 s",
+		.when = "A job that was never seen to move has QPs in error or a stopped process; without either, --diagnose gives an info after 30 s",
 		.reason = "That is what is left of a hang for someone who comes later." },
 	[RULE_JOB_FOUND_QUIET] = {
 		.name = "job_found_quiet", .id = FINDING_JOB_STALLED, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 3, STALL_EVIDENCE, FIND_RANK,
@@ -693,26 +737,60 @@ const struct rule rules[RULE_COUNT] = {
 
 	[RULE_RANK_VANISHED] = {
 		.name = "rank_vanished", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING,
-		.message = "Process %g[ (rank %g)] vanished at %T", .evidence = { "pid", "rank" } },
+		.message = "Process %g[ (rank %g)] vanished at %T", .evidence = { "pid", "rank" },
+		.hint = "Read that rank's log, and the kernel's for an out-of-memory kill or an Xid." },
 	[RULE_RANK_STOPPED] = {
 		.name = "rank_stopped", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING,
-		.message = "Process %g[ (rank %g)] is stopped, as seen since %T", .evidence = { "pid", "rank" } },
+		.message = "Process %g[ (rank %g)] is stopped, as seen since %T", .evidence = { "pid", "rank" },
+		.hint = "Find the debugger or the signal that stopped it. kill -CONT lets it go on." },
 	[RULE_RANK_IN_KERNEL] = {
 		.name = "rank_in_kernel", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING,
-		.message = "Process %g[ (rank %g)] has been stuck in the kernel since %T", .evidence = { "pid", "rank" } },
+		.message = "Process %g[ (rank %g)] has been stuck in the kernel since %T", .evidence = { "pid", "rank" },
+		.hint = "Read the kernel log, and check the file systems that it uses." },
 	[RULE_RANKS_MISSING] = {
 		.name = "ranks_missing", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING,
-		.message = "It has none of the job's processes, some ranks are missing, and the other hosts' QPs have failed" },
+		.message = "It has none of the job's processes, some ranks are missing, and the other hosts' QPs have failed",
+		.hint = "Read its ranks' logs, and the kernel's for an out-of-memory kill or an Xid." },
+	[RULE_RANK_UNLIKE] = {
+		.name = "rank_unlike", .id = ID_OF_CLUES, .severity = SEVERITY_INFO, WAIT_EVIDENCE, TAKE_STACK,
+		.message = "Process %g[ (rank %g)] is %w for %p of the time, and no other rank for more than %p" },
+	[RULE_RANK_THROTTLED] = {
+		.name = "rank_throttled", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING, WAIT_EVIDENCE,
+		.message = "Process %g[ (rank %g)] is held back by its cgroup's CPU quota for %p of the time, against %p for the other ranks",
+		.hint = "Raise or remove the CPU limit of its container or cgroup." },
+	[RULE_RANK_LACKS_CPU] = {
+		.name = "rank_lacks_cpu", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING, WAIT_EVIDENCE,
+		.message = "Process %g[ (rank %g)] waits for a CPU for %p of the time, against %p for the other ranks",
+		.hint = "Find what else runs on its CPUs, as with top, and check how the ranks are pinned." },
+	[RULE_RANK_UNDER_PRESSURE] = {
+		.name = "rank_under_pressure", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING, WAIT_EVIDENCE,
+		.message = "The cgroup of process %g[ (rank %g)] waits for %w for %p of the time, against %p for the other ranks",
+		.hint = "Find what else uses that on the host, and check the data loaders." },
+	[RULE_LONG_GAPS] = {
+		.name = "long_gaps", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING, .evidence = { "gap_s", "usual_gap_s" },
+		.message = "It takes %d between transfers, and the others of its pipeline stage %d",
+		.hint = "Compare its GPU clocks and CPU load with theirs. If both ends of a pipeline are named, one only waits for the other." },
+	[RULE_GPU_CLOCK_FELL] = {
+		.name = "gpu_clock_fell", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING, .evidence = { "usual_mhz", "mhz" },
+		.message = "Its clock has fallen from %g to a mean of %g MHz, and the other GPUs' have not",
+		.hint = "Check its power limit, its locked clocks and its cooling: nvidia-smi -q -d CLOCK,POWER,PERFORMANCE." },
+	[RULE_GPU_WORKS_LONGER] = {
+		.name = "gpu_works_longer", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING, .evidence = { "usual_share", "share" },
+		.message = "Its tensor cores worked for %p of the time and now for %p, while the other GPUs wait for longer",
+		.hint = "Check whether its rank has more work, or shares the GPU with another process." },
 	[RULE_HOST_SILENT] = {
 		.name = "host_silent", .id = ID_OF_CLUES, .severity = SEVERITY_WARNING,
-		.message = "It has not answered since %T, when the traffic stopped" },
+		.message = "It has not answered since %T, when the traffic stopped",
+		.hint = "Read its console, or its BMC's log." },
 	[RULE_GPU_IDLE] = {
 		.name = "gpu_idle", .id = ID_OF_CLUES, .severity = SEVERITY_INFO, .for_s = 5,
 		.message = "It has been idle for %t while %g other GPUs are busy, as those that wait for it would be",
-		.evidence = { "idle_s", "busy_gpus" } },
+		.evidence = { "idle_s", "busy_gpus" },
+		.hint = "Take the stack of the rank on that GPU, as with py-spy dump or gdb, before the job is ended." },
 	[RULE_ERROR_TOTAL] = {
 		.name = "error_total", .id = ID_OF_CLUES, .severity = SEVERITY_INFO,
-		.message = "Its %c is at %g since boot, and that of most rails at %g%w", .evidence = { "total", "usual" } },
+		.message = "Its %c is at %g since boot, and that of most rails at %g%w", .evidence = { "total", "usual" },
+		.hint = "Check its cable and its switch port. The total may be old." },
 
 	[RULE_UNREACHABLE] = {
 		.name = "unreachable", .id = EVENT_UNREACHABLE, .severity = SEVERITY_WARNING,

@@ -10,34 +10,16 @@
 #include "jobs/attribution.h"
 #include "health/rules.h"
 #include "util/text.h"
-#include "util/units.h"
-
-#include <stdio.h>
-
-/* A cause lies within this time of a symptom's onset, and two steps more. */
-#define NEAR_S 10.0
-
-/* The cause of a stall is seen at most this long after it; or that much later in a slow counter. */
-#define SEEN_WITHIN_S 2.5
-#define COUNTED_WITHIN_S 4.5
-
-/* States and processes are read once a second, so causes that are closer cannot be ordered. */
-#define SAME_MOMENT_S 1.5
-
-/* A narrow link explains a rate unless that is below this share of what the link carries. */
-#define EXPLAINS_FROM 0.25
-
-/* More suspects than this are no answer, unless they are all on one host. */
-#define MOST_SUSPECTS 4
-
-/* For each idle GPU this many must spin, or it is the busy ones that are odd. */
-#define OUTNUMBERED_BY 3
 
 /* The higher, the more a clue says. */
 enum weight {
-	WEIGHT_OLD_TOTAL = 1,
+	WEIGHT_UNLIKE = 1,
+	WEIGHT_OLD_TOTAL,
 	WEIGHT_BLOCKED,
+	WEIGHT_LONGER_WORK,
+	WEIGHT_STARVED,
 	WEIGHT_GPU,
+	WEIGHT_LIMIT,
 	WEIGHT_PAUSES,
 	WEIGHT_ERRORS,
 	WEIGHT_ABSENCE,
@@ -81,7 +63,7 @@ struct explanation {
 
 static double margin_s(const struct reviewed_job *job)
 {
-	return NEAR_S + 2 * fmax(job->pace.step_s, 0);
+	return NEAR_S + 2 * fmax(job->pace.step_s, job->window_s);
 }
 
 /* What the port's narrowest link carries. */
@@ -110,7 +92,7 @@ static bool explains_rate(const struct reviewed_job *job, const struct symptom *
 static bool has_retrained(const struct reviewed_job *job, const struct symptom *symptom,
 			  const struct clue *clue)
 {
-	return fits_rate(clue) && clue->rail->speed->baseline_rounds > SLOW_AFTER_ROUNDS;
+	return fits_rate(clue) && clue->rail->speed->baseline_rounds > SLOW_ROUNDS;
 }
 
 static bool sends_pauses(const struct reviewed_job *job, const struct symptom *symptom,
@@ -185,6 +167,7 @@ static const struct explanation explanations[] = {
 	{ SYMPTOM_STALLED,       RAISED(ERRORS),       WEIGHT_ERRORS,     AT_THE_STOP,          A_JOB_HOST,    THE_FIRST },
 	{ SYMPTOM_STALLED,       RULE(GPU_IDLE),       WEIGHT_GPU,        NEAR_ONSET,           A_JOB_HOST,    ALL_TIE, ranks_remain, others_spin },
 	{ SYMPTOM_STALLED,       RULE(RANK_IN_KERNEL), WEIGHT_BLOCKED,    AT_THE_STOP_OR_FIRST, A_JOB_HOST },
+	{ SYMPTOM_STALLED,       RULE(RANK_UNLIKE),    WEIGHT_UNLIKE,     ANY_TIME,             A_JOB_HOST,    ALL_TIE, ranks_remain, always },
 
 	{ SYMPTOM_FOUND_STALLED, RULE(RANK_STOPPED),   WEIGHT_BREAK,      ANY_TIME,             A_JOB_HOST },
 	{ SYMPTOM_FOUND_STALLED, STANDING(BROKEN),     WEIGHT_BREAK,      ANY_TIME,             A_FAILED_RAIL, ALL_TIE, has_failed_qps },
@@ -192,6 +175,7 @@ static const struct explanation explanations[] = {
 	{ SYMPTOM_FOUND_STALLED, RULE(GPU_IDLE),       WEIGHT_GPU,        ANY_TIME,             A_JOB_HOST,    ALL_TIE, ranks_remain, others_spin },
 	{ SYMPTOM_FOUND_STALLED, RULE(RANK_IN_KERNEL), WEIGHT_BLOCKED,    ANY_TIME,             A_JOB_HOST },
 	{ SYMPTOM_FOUND_STALLED, RULE(ERROR_TOTAL),    WEIGHT_OLD_TOTAL,  ANY_TIME,             A_FAILED_RAIL },
+	{ SYMPTOM_FOUND_STALLED, RULE(RANK_UNLIKE),    WEIGHT_UNLIKE,     ANY_TIME,             A_JOB_HOST,    ALL_TIE, ranks_remain, always },
 
 	{ SYMPTOM_SLOW_RAIL,     STANDING(NARROW),     WEIGHT_BOTTLENECK, ANY_TIME,             A_SLOW_RAIL,   THE_NARROWEST, explains_rate },
 	{ SYMPTOM_SLOW_RAIL,     STANDING(NARROW),     WEIGHT_BREAK,      NEAR_ONSET,           A_SLOW_RAIL,   ALL_TIE, has_retrained },
@@ -199,7 +183,16 @@ static const struct explanation explanations[] = {
 	{ SYMPTOM_SLOW_RAIL,     STANDING(ERRORS),     WEIGHT_ERRORS,     NOT_LONG_BEFORE,      A_SLOW_RAIL,   THE_MOST_ERRORS },
 	{ SYMPTOM_SLOW_RAIL,     STANDING(NOBODY),     WEIGHT_PAUSES,     NOT_LONG_BEFORE,      A_SLOW_RAIL,   THE_MOST_ERRORS, sends_pauses },
 
-	{ SYMPTOM_SLOWED,        RULE(GPU_THROTTLED),  WEIGHT_GPU,        NEAR_ONSET,           A_JOB_HOST,    ALL_TIE, is_working, always },
+	{ SYMPTOM_SLOWED,        RULE(GPU_THROTTLED),  WEIGHT_LIMIT,      NEAR_ONSET,           A_JOB_HOST,    ALL_TIE, is_working },
+	{ SYMPTOM_SLOWED,        RULE(RANK_THROTTLED), WEIGHT_LIMIT,      ANY_TIME,             A_JOB_HOST },
+	{ SYMPTOM_SLOWED,        RULE(GPU_CLOCK_FELL), WEIGHT_GPU,        ANY_TIME,             A_JOB_HOST },
+	{ SYMPTOM_SLOWED,        RULE(RANK_LACKS_CPU), WEIGHT_STARVED,    ANY_TIME,             A_JOB_HOST },
+	{ SYMPTOM_SLOWED,        RULE(RANK_UNDER_PRESSURE), WEIGHT_STARVED,    ANY_TIME,             A_JOB_HOST },
+	{ SYMPTOM_SLOWED,        RULE(GPU_WORKS_LONGER), WEIGHT_LONGER_WORK, ANY_TIME,             A_JOB_HOST },
+	{ SYMPTOM_SLOWED,        RULE(LONG_GAPS),      WEIGHT_LONGER_WORK, ANY_TIME,             A_JOB_HOST },
+	{ SYMPTOM_SLOWED,        RULE(RANK_UNLIKE),    WEIGHT_UNLIKE,     ANY_TIME,             A_JOB_HOST,    ALL_TIE, NULL, always },
+
+	{ SYMPTOM_UNEVEN_STAGE,  RULE(LONG_GAPS),      WEIGHT_LONGER_WORK, ANY_TIME,             A_JOB_HOST },
 };
 /* clang-format on */
 
@@ -240,10 +233,18 @@ static bool is_in_scope(const struct reviewed_job *job, const struct clue *clue,
 	return !clue->finding.entity || job_host_has_used(clue->host, clue->finding.entity);
 }
 
+/* A slowdown that began beside a checkpoint may have begun at any time within it. */
 static double after_onset_s(const struct symptom *symptom, const struct clue *clue)
 {
-	return seconds(clue->position_ns -
-		       (clue->rail ? clue->rail->since_position_ns : symptom->onset_ns));
+	const int64_t *pause_ns = clue->host->workload->last_pause_ns;
+	int64_t onset_ns = clue->rail ? clue->rail->since_position_ns : symptom->onset_ns;
+	int64_t near_ns = (int64_t)(NEAR_S * 1e9);
+
+	if (symptom->kind != SYMPTOM_STALLED && pause_ns[1] && onset_ns >= pause_ns[0] - near_ns &&
+	    onset_ns <= pause_ns[1] + near_ns)
+		onset_ns = CLAMP(clue->position_ns, MIN(onset_ns, pause_ns[0]),
+				 MAX(onset_ns, pause_ns[1]));
+	return seconds(clue->position_ns - onset_ns);
 }
 
 /* How long after the event its finding may be raised. */
@@ -265,21 +266,22 @@ static bool is_in_time(const struct reviewed_job *job, double after_s, const str
 		return after_s <= margin_s(job) + lag_s(&clue->finding);
 	/* With a single rail, a cause in the middle of a step shows only as the next burst's
 	 * absence. */
-	return when == NOT_LONG_BEFORE ||
-	       after_s <= SEEN_WITHIN_S + lag_s(&clue->finding) + fmax(job->pace.step_s, 0);
+	return when == NOT_LONG_BEFORE || after_s <= SEEN_WITHIN_S + lag_s(&clue->finding) +
+							     fmax(job->pace.step_s, job->window_s);
 }
 
 /* Ranks that differ by 1 or less are a tie: 1.5 s, a quarter more width, or ten times the errors.
  */
-static double rank_of(const struct clue *clue, double after_s, enum tie_break prefers)
+static double rank_of(const struct reviewed_job *job, const struct clue *clue, double after_s,
+		      enum tie_break prefers)
 {
 	if (prefers == THE_FIRST)
-		return after_s / SAME_MOMENT_S;
+		return after_s / (SAME_MOMENT_S * MAX(round(job->window_s), 1));
 	if (prefers == THE_NARROWEST)
 		return 10 * log10(narrowest_gbps(clue));
 	if (prefers == THE_MOST_ERRORS && finding_counter(&clue->finding) &&
 	    clue->finding.evidence[0] > 0)
-		return -log10(clue->finding.evidence[0]);
+		return -log(clue->finding.evidence[0]) / log(FAR_MORE_ERRORS);
 	return 0;
 }
 
@@ -349,7 +351,7 @@ void attribution_match(const struct reviewed_job *job, struct symptom *symptom, 
 	vec_each (clue, list) {
 		if (!clue->row || is_void[clue->row - explanations])
 			continue;
-		clue->rank = rank_of(clue, after_onset_s(symptom, clue), clue->row->prefers);
+		clue->rank = rank_of(job, clue, after_onset_s(symptom, clue), clue->row->prefers);
 		if (clue->rail)
 			clue->rail->best_weight =
 				MAX(clue->rail->best_weight, (int)clue->row->weight);
@@ -362,23 +364,22 @@ void attribution_match(const struct reviewed_job *job, struct symptom *symptom, 
 bool attribution_has_cause(const clues *matches)
 {
 	vec_each (clue, matches)
-		if (clue->finding.rule != RULE_GPU_IDLE)
+		if (clue->finding.rule != RULE_GPU_IDLE && clue->row->weight > WEIGHT_UNLIKE)
 			return true;
 	return false;
 }
 
-static struct sentence why_of(const struct clue *clue)
+bool attribution_has_weight(const clues *matches)
 {
-	struct finding finding = clue->finding;
-	struct sentence why;
+	return matches->count && matches->items->row->weight > WEIGHT_UNLIKE;
+}
 
-	finding.held_ns = 0;
-	why = finding_message(&finding);
-	/* The other clues' messages have their times in them. */
-	if (finding_id(&finding) < FINDING_COUNT)
-		snprintf(why.text + strlen(why.text), sizeof(why.text) - strlen(why.text),
-			 " (since %s)", units_time_of_day(finding.since_wall_ns).text);
-	return why;
+/* A fault of the hardware outlasts the job. What a process does may be the job's own doing. */
+static bool calls_for_drain(const struct clue *clue)
+{
+	return clue->finding.rule == RULE_HOST_SILENT ||
+	       (clue->finding.entity && clue->finding.rule != RULE_GPU_IDLE &&
+		clue->row->weight > WEIGHT_LONGER_WORK);
 }
 
 static bool is_same_place(const struct clue *a, const struct clue *b)
@@ -412,8 +413,7 @@ int attribution_accuse(const struct reviewed_job *job, const clues *matches,
 		return 0;
 	/* Many ports of one host point at the host. */
 	for (size_t i = 0; i < (are_many ? 1 : count); i++)
-		if (job_verdict_accuse(verdict, job_host_name(places[i]->host),
-				       are_many ? NULL : device_of(places[i]), why_of(places[i])))
+		if (suspect_add(verdict, places[i], are_many, calls_for_drain(places[i])))
 			return -ENOMEM;
 	return 0;
 }

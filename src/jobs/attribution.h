@@ -11,6 +11,14 @@ void attribution_match(const struct reviewed_job *job, struct symptom *symptom, 
 /* Of matched clues: true if one shows that something broke, as an idle GPU does not. */
 bool attribution_has_cause(const clues *matches);
 
+/* Likewise: true if one says more than that a rank is unlike the rest, as any that saves a file is.
+ */
+bool attribution_has_weight(const clues *matches);
+
 /* Of matched clues: add the suspects to the verdict, if there are few enough. 0 or -ENOMEM. */
 int attribution_accuse(const struct reviewed_job *job, const clues *matches,
 		       struct job_verdict *verdict);
+
+/* In suspects.c: add the clue's host, with its port or GPU unless is_whole_host. 0 or -ENOMEM. */
+int suspect_add(struct job_verdict *verdict, const struct clue *clue, bool is_whole_host,
+		bool drains);

@@ -7,13 +7,6 @@
 #include "jobs/outliers.h"
 #include "util/text.h"
 
-/* A checkpoint waits long for its disk, and a debugger stops a rank for a moment. */
-#define STUCK_IN_KERNEL_S 300.0
-#define STOPPED_S 2.0
-
-/* A GPU that waits in a collective spins. */
-#define SPINNING_PERCENT 80
-
 struct gathering {
 	const struct reviewed_job *job;
 	const struct symptom *symptom;
@@ -29,66 +22,6 @@ static void add(struct gathering *at, struct clue clue)
 		clue.finding.since_wall_ns =
 			workload->wall_ns - (workload->position_ns - clue.position_ns);
 	at->failed |= vec_push(at->list, clue) != 0;
-}
-
-const struct entity_sample *job_host_find(const struct job_host *host, const struct entity *entity)
-{
-	vec_each (own, &host->sample->entities[entity->kind])
-		if (!strcmp(own->entity->label, entity->label))
-			return own;
-	return NULL;
-}
-
-/* Whose a GPU is */
-
-enum gpu_user { USER_UNKNOWN, USER_JOB, USER_OTHER };
-
-static enum gpu_user user_of(const struct job_host *host, const struct entity *gpu, bool with_gone)
-{
-	const struct ranks *ranks = &host->workload->ranks;
-	bool has_ranks = false, has_pids = false;
-
-	if (!ranks->known)
-		return USER_UNKNOWN;
-	vec_each (rank, &ranks->all) {
-		if ((rank->gone_ns != NEVER && !with_gone) || !rank_counts(ranks, rank))
-			continue;
-		if (rank_has_used(rank, gpu))
-			return USER_JOB;
-		has_ranks = true;
-		has_pids |= rank->gpus != 0;
-	}
-	vec_each (other, &host->sample->gpus)
-		has_pids |= other->entity->text[GPU_PIDS] != NULL;
-	return has_ranks && !has_pids ? USER_UNKNOWN : USER_OTHER;
-}
-
-static bool has_used_gpu(const struct job_host *host, const struct entity *gpu)
-{
-	const struct entity_sample *own = job_host_find(host, gpu);
-	enum gpu_user user = user_of(host, gpu, true);
-	bool any_has_worked = false;
-
-	if (user != USER_UNKNOWN)
-		return user == USER_JOB;
-	vec_each (other, &host->sample->gpus)
-		any_has_worked |= other->gpu->has_worked;
-	return !any_has_worked || (own && own->gpu->has_worked);
-}
-
-bool job_host_has_used(const struct job_host *host, const struct entity *entity)
-{
-	const struct entity_sample *port = job_host_find(host, entity);
-	const struct rail_speed *own = port ? rail_speed_of(&host->workload->rails, port) : NULL;
-	bool any_has_worked = false;
-
-	if (entity->kind == KIND_GPU)
-		return has_used_gpu(host, entity);
-	vec_each (rail, &host->workload->rails.by_handle)
-		any_has_worked |= rail->has_worked;
-	/* A port that has vanished may well have been the job's. */
-	return !port ||
-	       (workload_uses(host->sample, port) && (!own || own->has_worked || !any_has_worked));
 }
 
 bool job_has_failed_on(const struct reviewed_job *job, const char *rail)
@@ -140,12 +73,13 @@ static void add_ranks(struct gathering *at, const struct job_host *host)
 		if (!rank_counts(ranks, rank))
 			continue;
 		if (rank->gone_ns != NEVER)
-			add(at, (struct clue){ host, finding, rank->gone_ns });
+			add(at, (struct clue){ host, finding, rank->gone_ns, .process = rank });
 		else if (host->is_read && ranks->known && rank->halt &&
 			 seconds(host->workload->position_ns - rank->halted_ns) >=
-				 (is_stopped ? STOPPED_S : STUCK_IN_KERNEL_S))
+				 (is_stopped ? SAME_MOMENT_S : STUCK_IN_KERNEL_S))
 			add(at, (struct clue){ host, finding, rank->halted_ns,
-					       .was_there_first = rank->was_found_halted });
+					       .was_there_first = rank->was_found_halted,
+					       .process = rank });
 	}
 }
 
@@ -162,7 +96,7 @@ static size_t count_spinning(const struct job_host *host, enum gpu_user user)
 
 	vec_each (gpu, &host->sample->gpus)
 		count += gpu->gpu->of[GPU_BUSY_PERCENT] >= SPINNING_PERCENT &&
-			 user_of(host, gpu->entity, false) == user;
+			 job_host_gpu_user(host, gpu->entity, false) == user;
 	return count;
 }
 
@@ -176,7 +110,7 @@ static void add_idle_gpus(struct gathering *at)
 		spinning += count_spinning(host, USER_JOB) + count_spinning(host, USER_UNKNOWN);
 	vec_each (host, &at->job->hosts) {
 		vec_each (gpu, &host->sample->gpus) {
-			enum gpu_user user = user_of(host, gpu->entity, false);
+			enum gpu_user user = job_host_gpu_user(host, gpu->entity, false);
 			struct finding finding =
 				FINDING(RULE_GPU_IDLE, NO_COUNTER, gpu->gpu->idle_s);
 
@@ -255,5 +189,9 @@ int clues_gather(const struct reviewed_job *job, const struct symptom *symptom, 
 	if (symptom->kind == SYMPTOM_FOUND_STALLED && symptom->has_failed_qps &&
 	    !add_hosts_without_ranks(&at))
 		add_error_totals(&at);
+	if (symptom->kind != SYMPTOM_SLOW_RAIL)
+		at.failed |= clues_add_odd_ones(job, symptom, list) != 0;
+	if (symptom->kind == SYMPTOM_SLOWED)
+		at.failed |= clues_add_long_gaps(job, list) != 0;
 	return at.failed ? -ENOMEM : 0;
 }

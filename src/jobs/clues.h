@@ -10,6 +10,8 @@ struct clue {
 	bool is_past;		/* it was raised at that time, and need no longer stand */
 	bool was_there_first;	/* it stood when we came, so it may have begun at any time before */
 
+	const struct rank *process; /* the one that it is about; or NULL */
+
 	/* What attribution makes of it. */
 	const struct explanation *row;
 	struct slow_rail *rail;
@@ -21,11 +23,9 @@ typedef VEC(struct clue) clues;
 /* Append all that the job's hosts show. Returns 0 or -ENOMEM. */
 int clues_gather(const struct reviewed_job *job, const struct symptom *symptom, clues *list);
 
-/* False for a port or a GPU that the job on this host has not used, as far as that can be told. */
-bool job_host_has_used(const struct job_host *host, const struct entity *entity);
+/* These are parts of that, in files of their names. */
+int clues_add_odd_ones(const struct reviewed_job *job, const struct symptom *symptom, clues *list);
+int clues_add_long_gaps(const struct reviewed_job *job, clues *list);
 
 /* True if some of the job's QPs have failed on this rail. */
 bool job_has_failed_on(const struct reviewed_job *job, const char *rail);
-
-/* The entity's part of the host's latest sample, or NULL. */
-const struct entity_sample *job_host_find(const struct job_host *host, const struct entity *entity);

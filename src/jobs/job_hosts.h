@@ -1,4 +1,4 @@
-/* Which hosts belong to one job: by its id where that is known, and otherwise by their steps. */
+/* Which hosts belong to one job: by its id where that is known, and otherwise by their traffic. */
 #pragma once
 
 #include "data/jobs.h"
@@ -8,10 +8,14 @@ struct job_host {
 	const struct sample *sample; /* its latest */
 	const struct model *model;
 	struct workload *workload;
-	const char *id;	 /* of its job, or "" */
-	bool is_read;	 /* of late */
-	bool has_left;	 /* its capture has ended */
-	bool begins_job; /* in a sorted list */
+	const char *id; /* of its job, or "" */
+	bool is_read;	/* of late */
+	bool has_left;	/* its capture has ended */
+
+	/* These are job_hosts_sort's. */
+	bool begins_job;
+	size_t group;
+	double key;
 };
 
 /* A part of a list of hosts. */
@@ -23,14 +27,32 @@ struct job_hosts {
 /* False for a host that shows neither traffic nor a job's processes. */
 bool job_host_takes_part(const struct job_host *host);
 
-/* After a review: the pace of the job that it was found in. */
-void job_host_follow(const struct job_host *host, const struct job_pace *pace);
+/* True if at least half of those that have run were seen to do synchronous work. */
+bool job_hosts_are_synchronous(const struct job_hosts *hosts);
+
+/* Each scratch has room for one number a host. */
+typedef double workload_figure_fn(const struct workload *workload);
+
+/* Of the figures that are known; or UNKNOWN. */
+double job_hosts_median(const struct job_hosts *hosts, workload_figure_fn *figure, double *scratch);
 
 /* Put those of each job together. */
-void job_hosts_sort(struct job_hosts *hosts);
+void job_hosts_sort(struct job_hosts *hosts, double *scratch);
 
 /* Cut the first job off sorted hosts. */
 struct job_hosts job_hosts_take(struct job_hosts *hosts);
+
+/* The entity's part of the host's latest sample, or NULL. */
+const struct entity_sample *job_host_find(const struct job_host *host, const struct entity *entity);
+
+/* False for a port or a GPU that the job on this host has not used, as far as that can be told. */
+bool job_host_has_used(const struct job_host *host, const struct entity *entity);
+
+enum gpu_user { USER_UNKNOWN, USER_JOB, USER_OTHER };
+
+/* Whose a GPU is. With with_gone, processes that have ended count too. */
+enum gpu_user job_host_gpu_user(const struct job_host *host, const struct entity *gpu,
+				bool with_gone);
 
 static inline const char *job_host_name(const struct job_host *host)
 {

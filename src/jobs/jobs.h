@@ -8,6 +8,7 @@
 /* Zero it, and set the first part. */
 struct jobs {
 	bool is_asked_about; /* as with --diagnose */
+	bool are_asked_for;  /* the verdicts are, as with --bursts */
 	struct policy policy;
 
 	VEC(struct job_host) hosts;

@@ -5,9 +5,6 @@
 
 #include <stdio.h>
 
-#define LEAST_RAILS 4
-#define OVER_USUAL 10
-
 /* What a port can have from its bring-up or from maintenance is less than the least. */
 static const struct {
 	enum rule_id rule;
@@ -56,7 +53,7 @@ static int gather(const struct job_host *host, enum rule_id rule, totals *list)
 /* The usual total is what three quarters of the rails stay within. */
 static int pick(const totals *list, uint64_t least, outliers *found)
 {
-	uint64_t usual = list->items[list->count / 4].value;
+	uint64_t usual = list->items[list->count / (OUTNUMBERED_BY + 1)].value;
 
 	vec_each (total, list) {
 		struct outlier outlier = { total->host->sample->host.index,
@@ -66,7 +63,7 @@ static int pick(const totals *list, uint64_t least, outliers *found)
 						   (double)total->value, (double)usual) };
 
 		if (found->count == MOST_OUTLIERS || total->value < least ||
-		    total->value / OVER_USUAL < usual)
+		    total->value / FAR_MORE_ERRORS < usual)
 			break;
 		outlier.finding.entity = total->entity;
 		text_copy(outlier.finding.names, sizeof(outlier.finding.names),
@@ -89,7 +86,7 @@ int outliers_find(const struct job_hosts *hosts, outliers *found)
 			if (!err)
 				err = gather(host, kind->rule, &list);
 		vec_sort(&list, downward);
-		if (!err && list.count >= LEAST_RAILS)
+		if (!err && list.count > OUTNUMBERED_BY)
 			err = pick(&list, kind->least, found);
 	}
 	vec_free(&list);

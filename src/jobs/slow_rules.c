@@ -1,23 +1,15 @@
-/* slow_rail and job_slowed: the job goes on, and something holds it back. */
+/*
+ * slow_rail and job_slowed: the job goes on, and something holds it back.
+ *
+ * Each host votes for the rails that are slow there. For example, rail 3 runs at 215 Gb/s on all 16
+ * hosts and the other rails at 372, so rail 3 is the limit. If instead the throughput has fallen
+ * and every rail on every host is as fast as before, it is not the network.
+ */
 #include "health/alarm.h"
 #include "jobs/attribution.h"
-#include "util/median.h"
+#include "util/buffer.h"
+
 #include "util/text.h"
-
-#include <stdio.h>
-
-/* A link has two ends, so one host's word alone must stand for longer. */
-#define ALONE_AFTER_ROUNDS 6
-
-/* A rail that this many times as many hosts call slow leaves no room for another. */
-#define OUTVOTED_BY 4
-
-/* A steady port swings at most this share of what the rest of its rail does, which must be much. */
-#define STEADY_BELOW 0.4
-#define PULSES_FROM 0.15
-
-#define AS_FAST_FROM 0.9
-#define RECOVERY_STEPS 8
 
 static int vote(struct symptom *symptom, const struct job_host *host,
 		const struct entity_sample *port, const struct rail_speed *speed)
@@ -33,7 +25,7 @@ static int vote(struct symptom *symptom, const struct job_host *host,
 	if (!rail)
 		rail = &symptom->rails.items[symptom->rails.count - 1];
 	rail->votes++;
-	rail->lasting_votes += speed->slow_rounds >= ALONE_AFTER_ROUNDS;
+	rail->lasting_votes += speed->slow_rounds >= 2 * SLOW_ROUNDS;
 	if (rail->speed && rail->speed->per_s <= speed->per_s)
 		return 0;
 	rail->speed = speed;
@@ -53,41 +45,56 @@ static const struct rail_speed *speed_of(const struct job_host *host, const char
 	return NULL;
 }
 
-/* Of its steadier direction. */
-static double roughness_of(const struct job_host *host, const char *name)
+/* Where the hosts behind a slow link catch up at full speed, only its two ends see it. */
+static void name_the_ends(const struct reviewed_job *job, const char *rail, struct buffer *hint)
 {
-	const struct rail_speed *speed = speed_of(host, name);
-
-	return speed ? MIN(speed->roughness[0], speed->roughness[1]) : UNKNOWN;
-}
-
-/*
- * In theory the slow link sets the pace and never waits, while those behind it wait and catch up.
- * No real job has shown that yet, so the port that runs steadiest is a hint and no suspect.
- */
-static int hint_at_steadiest(const struct reviewed_job *job, struct finding *verdict,
-			     const char *rail)
-{
-	const struct job_host *steadiest = NULL;
+	const char *ends[2];
 	size_t count = 0;
 
 	vec_each (host, &job->hosts) {
-		if (isnan(roughness_of(host, rail)))
+		if (!rail_is_slow(speed_of(host, rail)))
 			continue;
-		job->scratch[count++] = roughness_of(host, rail);
-		if (!steadiest || roughness_of(host, rail) < roughness_of(steadiest, rail))
-			steadiest = host;
+		if (count == ARRAY_SIZE(ends))
+			return;
+		ends[count++] = job_host_name(host);
 	}
-	if (!steadiest || !(median_of(job->scratch, count) >=
-			    fmax(PULSES_FROM, roughness_of(steadiest, rail) / STEADY_BELOW)))
-		return 0;
-	if (asprintf(&verdict->job->hint,
-		     "%s runs steadily while the rest of the rail pulses, so begin with its link. "
-		     "%s",
-		     job_host_name(steadiest), rules[verdict->rule].hint) >= 0)
-		return 0;
-	verdict->job->hint = NULL;
-	return -ENOMEM;
+	if (count == ARRAY_SIZE(ends) && job->hosts.count > count)
+		buffer_printf(hint, " Only %s and %s see it, so begin with their links.",
+			      ends[text_compare_natural(ends[0], ends[1]) > 0],
+			      ends[text_compare_natural(ends[0], ends[1]) <= 0]);
+}
+
+/* True if every host is read, and none has a warning of its own on these rails. */
+static bool hosts_are_clean(const struct reviewed_job *job, const strings *rails)
+{
+	vec_each (host, &job->hosts) {
+		if (!host->is_read || sample_has_unknown(host->sample))
+			return false;
+		vec_each (finding, &host->sample->findings)
+			if (finding->entity && finding->severity > SEVERITY_INFO &&
+			    rules[finding->rule].blame > BLAME_PEER &&
+			    strings_contain(rails, port_rail_name(finding->entity)))
+				return false;
+	}
+	return true;
+}
+
+static int advise_without_suspect(const struct reviewed_job *job, struct finding *verdict)
+{
+	const strings *rails = &verdict->job->rails;
+
+	struct buffer hint = { 0 };
+
+	if (hosts_are_clean(job, rails))
+		buffer_printf(&hint,
+			      "The hosts' side is clean: ask the network team about rail%s %s.",
+			      rails->count > 1 ? "s" : "", verdict->names);
+	else
+		buffer_text(&hint, rules[verdict->rule].hint);
+	name_the_ends(job, *rails->items, &hint);
+	verdict->job->hint = hint.failed ? NULL : strdup(buffer_string(&hint));
+	buffer_free(&hint);
+	return verdict->job->hint ? 0 : -ENOMEM;
 }
 
 static bool stands(const struct reviewed_job *job, const struct symptom *symptom,
@@ -104,8 +111,9 @@ static bool stands(const struct reviewed_job *job, const struct symptom *symptom
 	 * it. */
 	if (rail->speed->slowness == SLOW_WITH_ALL && best_weight)
 		return rail->best_weight == best_weight;
+	/* A link has two ends, so one host's word alone must stand for longer. */
 	return rail->best_weight ||
-	       (rail->votes * OUTVOTED_BY > most_votes &&
+	       (rail->votes * OUTNUMBERED_BY > most_votes &&
 		(rail->votes > 1 || rail->lasting_votes || job->hosts.count == 1));
 }
 
@@ -137,12 +145,12 @@ static int give_rail_verdict(const struct reviewed_job *job, const struct sympto
 	}
 	if (!slowest)
 		return 0;
-	*verdict = FINDING(rule_for(slowest, count), NO_COUNTER, gbps(slowest->speed->per_s),
-			   gbps(slowest->speed->expected_per_s), job->pace.step_s,
-			   job->pace.baseline_s);
-	verdict->since_wall_ns = slowest->since_wall_ns;
-	verdict->job = job_verdict_new(job->serial, job->hosts.count, job->pace);
-	if (!verdict->job)
+	if (job_give_verdict(job, verdict,
+			     FINDING(rule_for(slowest, count), NO_COUNTER,
+				     gbps(slowest->speed->per_s),
+				     gbps(slowest->speed->expected_per_s), job->pace.step_s,
+				     job->pace.baseline_s),
+			     slowest->since_wall_ns))
 		return -ENOMEM;
 	vec_each (rail, &symptom->rails) {
 		if (!stands(job, symptom, rail))
@@ -151,23 +159,50 @@ static int give_rail_verdict(const struct reviewed_job *job, const struct sympto
 		if (strings_add(&verdict->job->rails, rail->name))
 			return -ENOMEM;
 	}
-	if (!matches->count && count == 1)
-		return hint_at_steadiest(job, verdict, slowest->name);
-	return attribution_accuse(job, matches, verdict->job);
+	if (attribution_accuse(job, matches, verdict->job))
+		return -ENOMEM;
+	return verdict->job->suspects.count ? 0 : advise_without_suspect(job, verdict);
+}
+
+/* Leaves the clues that explain a slowdown in *list. Returns 0 or -ENOMEM. */
+static int explain_slowdown(const struct reviewed_job *job, clues *list)
+{
+	struct symptom symptom = { SYMPTOM_SLOWED, job->pace.since_position_ns };
+	int err = job->pace.is_slowed ? clues_gather(job, &symptom, list) : 0;
+
+	attribution_match(job, &symptom, list);
+	return err;
+}
+
+/*
+ * A host that is short of CPU also sends more slowly on all rails. So where all rails have slowed,
+ * the job must have slowed too, for long enough that a clue on a host would have shown.
+ */
+static bool counts_as_slow(const struct reviewed_job *job, const struct rail_speed *speed,
+			   bool has_slow_host)
+{
+	if (!rail_is_slow(speed) || speed->slowness != SLOW_WITH_ALL)
+		return rail_is_slow(speed);
+	return !has_slow_host &&
+	       (job->pace.is_slowed ||
+		(speed->slow_rounds >= 2 * SLOW_ROUNDS && !speed->sound_rounds &&
+		 job->pace.baseline_per_s >= (1 + SLOWED_BY / 2) * job->pace.per_s));
 }
 
 int job_judge_rails(const struct reviewed_job *job, struct finding *verdict)
 {
 	struct symptom symptom = { SYMPTOM_SLOW_RAIL };
 	clues list = { 0 };
-	int err = 0;
+	int err = explain_slowdown(job, &list);
+	bool has_slow_host = attribution_has_weight(&list);
 
+	list.count = 0;
 	vec_each (host, &job->hosts) {
 		vec_each (port, &host->sample->ports) {
 			const struct rail_speed *speed =
 				rail_speed_of(&host->workload->rails, port);
 
-			if (!err && host->is_read && rail_is_slow(speed) &&
+			if (!err && host->is_read && counts_as_slow(job, speed, has_slow_host) &&
 			    host->workload->quiet_s < workload_stall_timeout_s(host->workload))
 				err = vote(&symptom, host, port, speed);
 		}
@@ -183,38 +218,62 @@ int job_judge_rails(const struct reviewed_job *job, struct finding *verdict)
 	return err;
 }
 
+static struct finding word_slowdown(const struct job_pace *pace, bool rails_are_as_fast)
+{
+	if (pace->baseline_s > 0)
+		return FINDING(rails_are_as_fast ? RULE_JOB_SLOWED : RULE_JOB_SLOWED_SOMEHOW,
+			       NO_COUNTER, pace->step_s, pace->baseline_s);
+	return FINDING(RULE_THROUGHPUT_FELL, NO_COUNTER, 1 - pace->per_s / pace->baseline_per_s,
+		       gbps(pace->per_s / 2), gbps(pace->baseline_per_s / 2));
+}
+
 int job_judge_pace(const struct reviewed_job *job, struct finding *verdict)
 {
-	struct symptom symptom = { SYMPTOM_SLOWED, job->pace.since_position_ns };
+	bool is_running = false, may_be_rail = false, rails_are_as_fast = true;
 	clues list = { 0 };
 	int err;
-	size_t count = 0, running = 0;
-	bool is_not_network;
 
-	if (!job->pace.is_sure)
+	if (!job->pace.is_slowed)
 		return 0;
 	vec_each (host, &job->hosts) {
 		const struct workload *own = host->workload;
 
-		running += host->is_read && own->quiet_s < workload_stall_timeout_s(own);
-		if (!isnan(rail_speeds_least_share(&own->rails)))
-			job->scratch[count++] = rail_speeds_least_share(&own->rails);
-		/* A rail is about to be called slow, or has just been. */
-		if (own->rails.slow_ns &&
-		    seconds(own->now_ns - own->rails.slow_ns) <
-			    MAX(rules[RULE_JOB_SLOWED].for_s, RECOVERY_STEPS * job->pace.step_s))
-			return 0;
+		is_running |= host->is_read && own->quiet_s < workload_stall_timeout_s(own);
+		rails_are_as_fast &=
+			host->is_read && rail_speeds_least_share(&own->rails) >= RAIL_AS_FAST_FROM;
+		/* A rail is about to be called slow, or the blocks still hold the time when one
+		 * was. */
+		may_be_rail |= own->rails.slow_ns &&
+			       seconds(own->now_ns - own->rails.slow_ns) < own->pace.reading.span_s;
+		vec_each (rail, &own->rails.by_handle)
+			may_be_rail |= rail->slow_rounds && rail->slow_rounds < SLOW_ROUNDS;
 	}
-	if (!running)
+	if (!is_running)
 		return 0;
-	is_not_network = median_of(job->scratch, count) >= AS_FAST_FROM;
-	*verdict = FINDING(is_not_network ? RULE_JOB_SLOWED : RULE_JOB_SLOWED_SOMEHOW, NO_COUNTER,
-			   job->pace.step_s, job->pace.baseline_s);
-	verdict->since_wall_ns = job->pace.since_wall_ns;
-	verdict->job = job_verdict_new(job->serial, job->hosts.count, job->pace);
-	err = verdict->job ? clues_gather(job, &symptom, &list) : -ENOMEM;
+	err = explain_slowdown(job, &list);
+	if (!err && (!may_be_rail || attribution_has_weight(&list)))
+		err = job_give_verdict(job, verdict, word_slowdown(&job->pace, rails_are_as_fast),
+				       job->pace.since_wall_ns);
+	if (!err && verdict->job)
+		err = attribution_accuse(job, &list, verdict->job);
+	vec_free(&list);
+	return err;
+}
+
+int job_judge_stages(const struct reviewed_job *job, struct finding *verdict)
+{
+	struct symptom symptom = { SYMPTOM_UNEVEN_STAGE, job->position_ns };
+	clues list = { 0 };
+	int err = job->pace.step_s > 0 ? clues_add_long_gaps(job, &list) : 0;
+
 	attribution_match(job, &symptom, &list);
-	if (!err)
+	if (!err && list.count)
+		err = job_give_verdict(job, verdict,
+				       FINDING(RULE_SLOW_HOST, NO_COUNTER,
+					       list.items->finding.evidence[0],
+					       list.items->finding.evidence[1], job->pace.step_s),
+				       job->hosts.items->workload->wall_ns);
+	if (!err && list.count)
 		err = attribution_accuse(job, &list, verdict->job);
 	vec_free(&list);
 	return err;

@@ -1,15 +1,17 @@
-/* job_stalled: the traffic has stopped, or the job was silent when we came. */
+/*
+ * job_stalled: a synchronous job's traffic has stopped, or a job was silent when we came.
+ *
+ * Silence alone may be a job's end, so it is an info. It is a warning if the job's processes
+ * remain, or if something broke. For example, a job that writes a checkpoint for 45 s gets the
+ * warning after 30 s. When its steps go on, the verdict becomes an info, and its next pause may
+ * last 90 s.
+ */
 #include "health/alarm.h"
 #include "jobs/attribution.h"
 
-/* Where no traffic was ever seen, QPs in error or a stopped process need only this much quiet. */
-#define PLAIN_AFTER_S 2.5
-
-/* Retries that ran out this long before the last traffic, or later, are a sign of this stall. */
-#define VICTIMS_WITHIN_S 10.0
-
 struct silence {
-	bool has_run;
+	bool has_run;	/* it was seen to do synchronous work */
+	bool has_moved; /* or at least to move data */
 	double quiet_s, stall_timeout_s;
 	int64_t wall_ns, position_ns; /* of the last traffic; or of our arrival */
 	size_t read, remaining, gone, failed_qps;
@@ -37,8 +39,9 @@ static struct silence measure(const struct reviewed_job *job)
 	struct silence silence = { .quiet_s = INFINITY, .position_ns = INT64_MIN };
 	double waited_s = INFINITY;
 
+	silence.has_run = job->is_synchronous;
 	vec_each (host, &job->hosts)
-		silence.has_run |= workload_has_run(host->workload);
+		silence.has_moved |= workload_has_run(host->workload);
 	vec_each (host, &job->hosts) {
 		const struct workload *own = host->workload;
 		int64_t last_ns;
@@ -51,7 +54,7 @@ static struct silence measure(const struct reviewed_job *job)
 			continue;
 		silence.stall_timeout_s =
 			MAX(silence.stall_timeout_s, workload_stall_timeout_s(own));
-		waited_s = MIN(waited_s, own->quiet_s - own->saving_s);
+		waited_s = MIN(waited_s, own->quiet_s - own->excused_s);
 		silence.quiet_s = MIN(silence.quiet_s, own->quiet_s);
 		/* Its quiet leaves out the time in which it was not read. */
 		last_ns = silence.has_run ? own->active_position_ns
@@ -70,7 +73,7 @@ static bool has_victims(const clues *list, const struct silence *silence)
 {
 	vec_each (clue, list)
 		if (clue->is_past && rules[clue->finding.rule].blame == BLAME_PEER &&
-		    seconds(silence->position_ns - clue->position_ns) <= VICTIMS_WITHIN_S &&
+		    seconds(silence->position_ns - clue->position_ns) <= NEAR_S &&
 		    (!clue->finding.entity || job_host_has_used(clue->host, clue->finding.entity)))
 			return true;
 	return false;
@@ -90,7 +93,9 @@ static bool is_stalled(const struct reviewed_job *job, const struct silence *sil
 		return false;
 	if (silence->has_run)
 		return silence->quiet_s >= silence->stall_timeout_s;
-	return silence->quiet_s >= PLAIN_AFTER_S &&
+	/* QPs in error or a stopped process need no long wait. */
+	return silence->quiet_s >=
+		       (silence->has_moved ? silence->stall_timeout_s : SEEN_WITHIN_S) &&
 	       (silence->is_launched || (silence->remaining && job->is_asked_about));
 }
 
@@ -105,17 +110,26 @@ static int give_verdict(const struct reviewed_job *job, const struct silence *si
 		list->count = 0;
 	attribution_match(job, symptom, list);
 	rule = rule_for(silence, shows_harm || attribution_has_cause(list));
+	/* A server that waits for requests is silent too, so nothing is said of that unless asked.
+	 */
 	if (rule == RULE_JOB_FOUND_QUIET &&
-	    (!silence->is_launched || silence->quiet_s < silence->stall_timeout_s))
+	    (!silence->is_launched || silence->has_moved || !job->is_asked_about ||
+	     silence->quiet_s < silence->stall_timeout_s))
 		return 0;
-	*verdict = FINDING(
-		rule, NO_COUNTER,
-		round(MAX(seconds(job->position_ns - silence->position_ns), silence->quiet_s)),
-		silence->remaining ? (double)silence->remaining : UNKNOWN,
-		silence->failed_qps ? (double)silence->failed_qps : UNKNOWN, job->pace.step_s);
-	verdict->since_wall_ns = silence->wall_ns;
-	verdict->job = job_verdict_new(job->serial, job->hosts.count, job->pace);
-	return verdict->job ? attribution_accuse(job, list, verdict->job) : -ENOMEM;
+	vec_each (host, &job->hosts) {
+		host->workload->is_stalled = silence->has_run;
+		host->workload->pause_has_cause |= shows_harm || attribution_has_weight(list);
+	}
+	if (job_give_verdict(job, verdict,
+			     FINDING(rule, NO_COUNTER,
+				     round(MAX(seconds(job->position_ns - silence->position_ns),
+					       silence->quiet_s)),
+				     silence->remaining ? (double)silence->remaining : UNKNOWN,
+				     silence->failed_qps ? (double)silence->failed_qps : UNKNOWN,
+				     job->pace.step_s),
+			     silence->wall_ns))
+		return -ENOMEM;
+	return attribution_accuse(job, list, verdict->job);
 }
 
 int job_judge_stall(const struct reviewed_job *job, struct finding *verdict)
@@ -136,4 +150,22 @@ int job_judge_stall(const struct reviewed_job *job, struct finding *verdict)
 		err = give_verdict(job, &silence, &symptom, &list, verdict);
 	vec_free(&list);
 	return err;
+}
+
+/* The verdict stays for a while, so that each host's findings and the diagnosis take it. */
+int job_judge_pause(const struct reviewed_job *job, struct finding *verdict)
+{
+	vec_each (host, &job->hosts) {
+		const struct workload *own = host->workload;
+
+		if (own->ended_stall_s > 0 && host->is_read &&
+		    seconds(own->now_ns - own->ended_stall_ns) < NEAR_S + job->window_s)
+			return job_give_verdict(
+				job, verdict,
+				FINDING(RULE_JOB_PAUSED, NO_COUNTER, round(own->ended_stall_s),
+					UNKNOWN, UNKNOWN, job->pace.step_s),
+				workload_wall_ns(own, own->ended_stall_ns) -
+					(int64_t)((own->ended_stall_s + own->window_s) * 1e9));
+	}
+	return 0;
 }

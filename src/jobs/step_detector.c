@@ -1,344 +1,227 @@
+/*
+ * A step's length varies, but its bytes do not. So the detector tries many amounts of bytes, and
+ * asks of each: how long did the host take to move that much, starting from each place in its
+ * traffic? For one step's bytes the answer is the same from everywhere, because every such stretch
+ * holds each burst and each gap once. For other amounts, it depends on which gaps the stretch
+ * holds.
+ *
+ * For example, a host computes for 0.6 s and then moves 40 GB in 0.4 s, over and over:
+ *
+ *     amount   time that it takes                                    unevenness
+ *     10 GB    0.1 s from most places, and 0.7 s across the gap      0.23 s
+ *     20 GB    0.2 s or 0.8 s                                        0.30 s
+ *     30 GB    0.3 s, or from most places 0.9 s                      0.23 s
+ *     40 GB    1.0 s from everywhere                                 0
+ *
+ * Unevenness is the mean distance of those times from their mean. The step is the first amount at
+ * which it dips far below its peak so far. Random traffic has only shallow dips, and the more steps
+ * are in view, the shallower those are. Level traffic has no unevenness to dip from. This is the
+ * YIN pitch detector with bytes in the place of time, so that late steps do not blur the dip.
+ *
+ * A search looks at the last few reads, then at twice as many, and so on. A short window may show
+ * the buckets within a step. A longer one shows that those are uneven, and that the whole step is
+ * not. Each search is one vote, so that a checkpoint or a chance pattern does not change the step.
+ */
 #include "jobs/step_detector.h"
+#include "jobs/thresholds.h"
 #include "util/median.h"
 
-#define BURST_SHARE_OF_PEAK 0.15
-#define PEAK_FADES_S 90.0
+/* A window is timed at this many places, evenly spaced in bytes. A step must fit in it three
+ * times. Beyond 24 times, a step has too few places for its dip to become any surer. */
+#define PLACES 240
+#define LEAST_STEPS 3
+#define MOST_STEPS 24
 
-#define MOST_ONSETS 128
-#define OLDEST_ONSET_NS (300 * NS_PER_S)
-
-/* In reads. Through shorter gaps, a step that the reads cannot follow shows a false, longer one. */
-#define LEAST_GAP 1.9
-#define SURE_GAP 3.5
-#define LEAST_STEP 3.9
-
-#define LEAST_CYCLES 3
-#define MOST_CYCLES 12
-#define MOST_STRIDE 4 /* bursts in a step that no gap or size tells apart */
-
-#define SAME_BYTES 0.1
-#define EXACT_BYTES 0.03
-#define SAME_TIME 0.25
-#define UNEVEN_FROM 0.05
-#define LEAST_TO_ALTERNATE 8
-
-/* Many equal bursts and a pause are a step if they come quickly; if not, steps and a checkpoint. */
-#define LONGEST_INNER_S 0.8
-#define LEAST_STEPS_A_CHECKPOINT 9.5
-#define LONGEST_STEP_S 45.0
-
-#define SEARCH_AGAIN_NS (3 * NS_PER_S)
-#define SEARCHES_TO_AGREE 3
-#define LOST_AFTER_STEPS 4
-
-struct cycle {
-	double bytes, time_s;
-	size_t count, strays; /* that were measured; and those of them that are out of line */
-	bool is_periodic;
-	bool is_regular; /* it also goes on, and the reads can follow it */
+/* The latest part of a history. */
+struct window {
+	const struct traffic_history *history;
+	double first, bytes; /* the total at its start, and what it holds */
+	double resolution_s;
 };
 
-static double bytes_of(const struct step_detector *detector, const struct burst_start *onset)
+/* How far the times from each start to its end lie from their mean, on average. */
+static double unevenness_s(const double *starts_s, const double *ends_s, size_t count,
+			   double mean_s)
 {
-	const struct burst_start *last = &detector->onsets.items[detector->onsets.count - 1];
+	/* Most of a search's time is spent here, and four sums can grow at once. */
+	double sums_s[4] = { 0 };
+	size_t whole = count - count % 4;
 
-	return (onset < last ? onset[1].bytes_before : detector->bytes) - onset->bytes_before;
-}
-
-static bool are_same(double bytes, double other)
-{
-	return fabs(bytes - other) <= SAME_BYTES * other;
-}
-
-/* Small bursts lie too close together in bytes to be told apart, so steps are timed by the large.
- */
-static bool follows_large_burst(const struct step_detector *detector,
-				const struct burst_start *onset)
-{
-	double largest = 0;
-
-	for (const struct burst_start *other = onset;
-	     other > detector->onsets.items &&
-	     onset->bytes_before - other->bytes_before < (1 - SAME_BYTES) * detector->step_bytes;
-	     other--)
-		largest = MAX(largest, bytes_of(detector, other - 1));
-	return onset == detector->onsets.items || bytes_of(detector, onset - 1) >= largest / 2;
-}
-
-static int time_step(struct step_detector *detector, const struct burst_start *end)
-{
-	const struct burst_start *best = NULL;
-	double error = SAME_BYTES * detector->step_bytes;
-
-	for (const struct burst_start *start = detector->onsets.items; start < end; start++) {
-		double own = fabs(end->bytes_before - start->bytes_before - detector->step_bytes);
-
-		if (own <= error && follows_large_burst(detector, start)) {
-			best = start;
-			error = own;
-		}
+	for (size_t i = 0; i < whole; i += 4) {
+		sums_s[0] += fabs(ends_s[i] - starts_s[i] - mean_s);
+		sums_s[1] += fabs(ends_s[i + 1] - starts_s[i + 1] - mean_s);
+		sums_s[2] += fabs(ends_s[i + 2] - starts_s[i + 2] - mean_s);
+		sums_s[3] += fabs(ends_s[i + 3] - starts_s[i + 3] - mean_s);
 	}
-	if (!best || best->time_ns < detector->stepped_ns || !follows_large_burst(detector, end))
+	return (sums_s[0] + sums_s[1] + sums_s[2] + sums_s[3]) / (double)whole;
+}
+
+/* When a stretch of this many bytes starts and ends, from each place in the window. */
+static void time_stretches(const struct window *window, double bytes, double starts_s[PLACES],
+			   double ends_s[PLACES])
+{
+	double stride = (window->bytes - bytes) / PLACES, first = window->first + stride / 2;
+
+	traffic_history_times_of(window->history, first, stride, starts_s, PLACES);
+	traffic_history_times_of(window->history, first + bytes, stride, ends_s, PLACES);
+}
+
+/* True if this many bytes take as long everywhere, within a share and the reads' own error. */
+static bool is_even(const struct window *window, double bytes, double within)
+{
+	double starts_s[PLACES], ends_s[PLACES], mean_s = 0;
+
+	time_stretches(window, bytes, starts_s, ends_s);
+	for (size_t i = 0; i < PLACES; i++)
+		mean_s += (ends_s[i] - starts_s[i]) / PLACES;
+	return unevenness_s(starts_s, ends_s, PLACES, mean_s) <=
+	       within * mean_s + window->resolution_s / 2;
+}
+
+/* A short cut: true if no place is further from a straight line than the reads could put it. */
+static bool is_level(const struct window *window, const double times_s[PLACES])
+{
+	double each_s = (times_s[PLACES - 1] - times_s[0]) / (PLACES - 1);
+
+	for (size_t i = 0; i < PLACES; i++)
+		if (fabs(times_s[i] - times_s[0] - each_s * (double)i) >
+		    LEAST_READS * window->resolution_s / 2)
+			return false;
+	return true;
+}
+
+/* The bytes at the first dip in the unevenness, or 0. */
+static double find_dip(const struct window *window)
+{
+	double stride = window->bytes / PLACES, times_s[PLACES], sum_s = 0, peak_s = 0, lowest = 1;
+	size_t dip = 0;
+
+	traffic_history_times_of(window->history, window->first + stride / 2, stride, times_s,
+				 PLACES);
+	if (is_level(window, times_s))
 		return 0;
-	detector->stepped_ns = end->time_ns;
-	detector->stepped_bytes = end->bytes_before;
-	return step_times_add(&detector->times, best->time_ns, end->time_ns);
-}
+	for (size_t places = 1; places <= PLACES / LEAST_STEPS + 1; places++) {
+		double steps = (double)PLACES / (double)places, mean_s, own_s;
 
-/* The shortest of the older gaps goes first, so that a step of many bursts still fits. */
-static void make_room(struct step_detector *detector, int64_t now_ns)
-{
-	struct burst_start *onsets = detector->onsets.items, *victim = onsets + 1;
-	bool is_stale = detector->onsets.count && now_ns - onsets->time_ns > OLDEST_ONSET_NS;
-	double longest_s = 0;
+		sum_s += times_s[PLACES - places] - times_s[places - 1];
+		mean_s = sum_s / (double)(PLACES - places);
+		own_s = unevenness_s(times_s, times_s + places, PLACES - places, mean_s);
 
-	if (detector->onsets.count == MOST_ONSETS) {
-		vec_each (onset, &detector->onsets) {
-			longest_s = MAX(longest_s, onset->gap_s);
-			if (onset > onsets && onset < onsets + MOST_ONSETS / 2 &&
-			    onset->gap_s < victim->gap_s)
-				victim = onset;
+		peak_s = MAX(peak_s, own_s);
+		/*
+		 * A pattern that is no larger than a read may be one that the reads make, and no
+		 * time is surer than half a read. A shallow dip in uneven times comes from a
+		 * model's layers, which are only roughly alike.
+		 */
+		if (peak_s < LEAST_READS * window->resolution_s ||
+		    (own_s > MINOR_BELOW * mean_s && UNLIKE_FROM * own_s > peak_s) ||
+		    1 - MAX(own_s, window->resolution_s / 2) / peak_s <
+			    DIP_DEPTH / sqrt(MIN(steps, MOST_STEPS))) {
+			if (dip)
+				break;
+		} else if (own_s / peak_s < lowest) {
+			lowest = own_s / peak_s;
+			dip = places;
 		}
 	}
-	if (!is_stale && detector->onsets.count < MOST_ONSETS)
+	return dip <= PLACES / LEAST_STEPS ? stride * (double)dip : 0;
+}
+
+/* The dip is only as exact as the places are close. The bytes between two gaps are exact. */
+static struct step measure(const struct window *window, double rough_bytes)
+{
+	double starts_s[PLACES], values[PLACES], from_s, to_s;
+	struct step step;
+
+	time_stretches(window, rough_bytes, starts_s, values);
+	from_s = starts_s[0];
+	to_s = starts_s[PLACES - 1];
+	for (size_t i = 0; i < PLACES; i++)
+		values[i] -= starts_s[i];
+	step.time_s = median_of(values, PLACES);
+	for (size_t i = 0; i < PLACES; i++) {
+		double at_s = from_s + (to_s - from_s) * (double)i / PLACES;
+
+		values[i] = traffic_history_bytes_at(window->history, at_s + step.time_s) -
+			    traffic_history_bytes_at(window->history, at_s);
+	}
+	step.bytes = median_of(values, PLACES);
+	return step.bytes > 0 && step.time_s > 0 ? step : (struct step){ 0, 0 };
+}
+
+static struct window last_bytes(const struct traffic_history *history, double bytes,
+				double resolution_s)
+{
+	double total = traffic_history_end(history).bytes;
+
+	bytes = MIN(bytes, total - history->points.items->bytes);
+	return (struct window){ history, total - bytes, bytes, resolution_s };
+}
+
+struct step step_find(const struct traffic_history *history, double resolution_s)
+{
+	struct traffic_point end = traffic_history_end(history);
+	double whole_s = end.at_s - history->points.items->at_s, span_s = 16 * resolution_s;
+	struct step step = { 0, 0 };
+
+	for (bool is_last = false; !is_last; span_s *= 2) {
+		struct window window = last_bytes(
+			history, end.bytes - traffic_history_bytes_at(history, end.at_s - span_s),
+			resolution_s);
+		struct step found;
+		double dip;
+
+		is_last = span_s >= whole_s;
+		if (!(window.bytes > step.bytes) ||
+		    (step.bytes > 0 && is_even(&window, step.bytes, ALIKE_WITHIN)))
+			continue;
+		dip = find_dip(&window);
+		/* Steps of 3.5 reads are seen as 3 and 4 in turn, so two of them are more even than
+		 * one. */
+		if (dip > 0 && is_even(&window, dip / 2, EVEN_WITHIN))
+			dip /= 2;
+		found = dip > 0 ? measure(&window, dip) : (struct step){ 0, 0 };
+		if (found.bytes > step.bytes &&
+		    (!(step.bytes > 0) || found.time_s <= LONGEST_STEP_S))
+			step = found;
+	}
+	return step;
+}
+
+void step_detector_update(struct step_detector *detector, const struct traffic_history *history,
+			  double resolution_s, bool holds_step)
+{
+	double now_s = traffic_history_end(history).at_s;
+	struct window known = last_bytes(history, LEAST_STEPS * detector->step.bytes, resolution_s);
+	struct step found;
+	double multiple;
+	bool is_rival;
+
+	/* A vote needs a new step. Searches begin at one a second, and then slow down. */
+	if (now_s - detector->searched_s <
+	    MAX(MIN(now_s / 16, BLOCK_S), (1 - ALIKE_WITHIN) * detector->step.time_s))
 		return;
-	if (is_stale || victim->gap_s > longest_s / 2)
-		victim = onsets;
-	memmove(victim, victim + 1, (onsets + --detector->onsets.count - victim) * sizeof(*victim));
-}
-
-static int begin_burst(struct step_detector *detector, const struct traffic_slice *slice)
-{
-	/* The slice before may hold the burst's first bytes. */
-	struct burst_start onset = { slice->start_ns, detector->bytes - detector->slice_bytes,
-				     detector->quiet_s };
-
-	if (detector->quiet_s < LEAST_GAP * slice->resolution_s) {
-		detector->short_gap_ns = slice->start_ns;
-		return 0;
+	detector->searched_s = now_s;
+	found = step_find(history, resolution_s);
+	/* A step that stumbles is more even together with the next. */
+	multiple = round(found.bytes / detector->step.bytes);
+	if (multiple > 1 && multiple <= LEAST_STEPS &&
+	    fabs(found.bytes / detector->step.bytes - multiple) <= ALIKE_WITHIN)
+		found = (struct step){ found.bytes / multiple, found.time_s / multiple };
+	detector->is_confirmed =
+		found.bytes > 0 && fabs(detector->step.bytes / found.bytes - 1) <= ALIKE_WITHIN;
+	/* A smaller step that is uneven within the known one is only a part of that one. */
+	is_rival = found.bytes > 0 && !detector->is_confirmed &&
+		   (found.bytes >= known.bytes / LEAST_STEPS ||
+		    is_even(&known, found.bytes, ALIKE_WITHIN));
+	detector->is_disputed = is_rival || (detector->is_disputed && !detector->is_confirmed);
+	if (detector->is_confirmed) {
+		detector->votes = MIN(detector->votes + 1, STEP_VOTES);
+		detector->step.bytes += (found.bytes - detector->step.bytes) / detector->votes;
+		detector->step.time_s = found.time_s;
+	} else if (detector->votes > 1) {
+		detector->votes -= is_rival || !holds_step;
+	} else if (is_rival || !holds_step) {
+		*detector = (struct step_detector){ found, found.bytes > 0, .searched_s = now_s };
 	}
-	make_room(detector, slice->start_ns);
-	if (vec_push(&detector->onsets, onset))
-		return -ENOMEM;
-	detector->has_news = true;
-	return detector->step_bytes > 0
-		       ? time_step(detector, &detector->onsets.items[detector->onsets.count - 1])
-		       : 0;
-}
-
-int step_detector_add(struct step_detector *detector, const struct traffic_slice *slice)
-{
-	double per_s = slice->bytes / slice->span_s;
-	int64_t stepped_ns = detector->stepped_ns;
-	int err = 0;
-
-	detector->resolution_s = slice->resolution_s;
-	detector->peak_per_s =
-		MAX(detector->peak_per_s * PEAK_FADES_S / (PEAK_FADES_S + slice->span_s), per_s);
-	detector->least_per_s = MIN(detector->least_per_s, per_s);
-	if (per_s <= BURST_SHARE_OF_PEAK * detector->peak_per_s) {
-		detector->quiet_s += slice->span_s;
-	} else if (detector->quiet_s > 0) {
-		err = begin_burst(detector, slice);
-		detector->quiet_s = 0;
-	}
-	if (detector->stepped_ns != stepped_ns) {
-		detector->floor_per_s = detector->least_per_s;
-		detector->least_per_s = INFINITY;
-	}
-	detector->bytes += slice->bytes;
-	detector->slice_bytes = slice->bytes;
-	return err;
-}
-
-/* The onsets that may begin a step, newest first. */
-struct marks {
-	const struct burst_start *items[MOST_CYCLES * MOST_STRIDE + 1];
-	size_t count;
-};
-
-static size_t count_near(const double *values, size_t count, double middle, double margin)
-{
-	size_t near = 0;
-
-	for (size_t i = 0; i < count; i++)
-		near += fabs(values[i] - middle) <= margin;
-	return near;
-}
-
-/* Two bursts of one size with unequal gaps would pass for two steps. */
-static bool alternates(const double *times_s, size_t count, double resolution_s)
-{
-	double least[2] = { INFINITY, INFINITY }, most[2] = { 0, 0 };
-
-	for (size_t i = 0; i < count; i++) {
-		least[i % 2] = MIN(least[i % 2], times_s[i]);
-		most[i % 2] = MAX(most[i % 2], times_s[i]);
-	}
-	return count >= LEAST_TO_ALTERNATE &&
-	       MAX(least[0] - most[1], least[1] - most[0]) > UNEVEN_FROM * least[0] + resolution_s;
-}
-
-static struct cycle measure(const struct step_detector *detector, const struct marks *marks,
-			    size_t stride)
-{
-	size_t count = MIN((marks->count - 1) / stride, MOST_CYCLES), same_bytes, same_time;
-	double bytes[MOST_CYCLES], times_s[MOST_CYCLES], gaps_s[MOST_CYCLES];
-	struct cycle cycle = { .is_regular = false };
-
-	if (count < LEAST_CYCLES)
-		return cycle;
-	for (size_t i = 0; i < count; i++) {
-		const struct burst_start *end = marks->items[i * stride],
-					 *start = marks->items[(i + 1) * stride];
-
-		bytes[i] = end->bytes_before - start->bytes_before;
-		times_s[i] = seconds(end->time_ns - start->time_ns);
-		gaps_s[i] = end->gap_s;
-	}
-	if (alternates(times_s, count, detector->resolution_s))
-		return cycle;
-	cycle.bytes = median_of(bytes, count);
-	cycle.time_s = median_of(times_s, count);
-	same_bytes = count_near(bytes, count, cycle.bytes, SAME_BYTES * cycle.bytes);
-	same_time = count_near(times_s, count, cycle.time_s,
-			       SAME_TIME * cycle.time_s + detector->resolution_s);
-	cycle.count = count;
-	cycle.strays = count - MIN(same_bytes, same_time);
-	cycle.is_periodic =
-		(count_near(bytes, count, cycle.bytes, EXACT_BYTES * cycle.bytes) == count ||
-		 (count >= MOST_CYCLES / 2 && 6 * same_bytes >= 5 * count)) &&
-		3 * same_time >= 2 * count;
-	cycle.is_regular =
-		cycle.is_periodic &&
-		are_same((marks->items[0]->bytes_before -
-			  marks->items[count * stride]->bytes_before) /
-				 (double)count,
-			 cycle.bytes) &&
-		cycle.time_s >= LEAST_STEP * detector->resolution_s &&
-		detector->bytes - marks->items[0]->bytes_before <= (2 + SAME_BYTES) * cycle.bytes &&
-		(median_of(gaps_s, count) >= SURE_GAP * detector->resolution_s ||
-		 detector->short_gap_ns < marks->items[count * stride]->time_ns);
-	return cycle;
-}
-
-static struct cycle find_cycle(const struct step_detector *detector, const struct marks *marks)
-{
-	struct cycle cycle = { .is_regular = false };
-
-	for (size_t stride = 1; marks->count && !cycle.is_periodic && stride <= MOST_STRIDE;
-	     stride++)
-		cycle = measure(detector, marks, stride);
-	return cycle;
-}
-
-static struct marks mark(const struct step_detector *detector, double least_gap_s,
-			 double least_bytes)
-{
-	struct marks marks = { .count = 0 };
-
-	for (size_t i = detector->onsets.count; i-- && marks.count < ARRAY_SIZE(marks.items);) {
-		const struct burst_start *onset = &detector->onsets.items[i];
-
-		if (onset->gap_s >= least_gap_s && bytes_of(detector, onset) >= least_bytes)
-			marks.items[marks.count++] = onset;
-	}
-	return marks;
-}
-
-/* A step begins after one of the long gaps, or with one of the large bursts. */
-static struct cycle find_step(const struct step_detector *detector)
-{
-	static const struct {
-		double gap, bytes; /* shares of the long and the large */
-	} cuts[] = { { 0.7, 0 }, { 0.5, 0 }, { 0.33, 0 }, { 0, 0.6 }, { 0.15, 0 }, { 0, 0 } };
-	double gaps_s[MOST_ONSETS], bytes[MOST_ONSETS];
-	size_t count = detector->onsets.count;
-	struct cycle best = { .is_regular = false };
-
-	if (count <= LEAST_CYCLES)
-		return best;
-	for (size_t i = 0; i < count; i++) {
-		gaps_s[i] = detector->onsets.items[i].gap_s;
-		bytes[i] = bytes_of(detector, &detector->onsets.items[i]);
-	}
-	sort_upward(gaps_s, count);
-	sort_upward(bytes, count);
-	array_each (cut, cuts) {
-		struct marks marks = mark(detector, cut->gap * gaps_s[count - 1 - LEAST_CYCLES],
-					  cut->bytes * bytes[count - 1 - LEAST_CYCLES]);
-		struct cycle cycle = find_cycle(detector, &marks);
-
-		if (cycle.is_regular && (!best.is_regular || best.time_s > LONGEST_STEP_S ||
-					 (cycle.time_s >= LONGEST_INNER_S &&
-					  best.bytes >= LEAST_STEPS_A_CHECKPOINT * cycle.bytes)))
-			best = cycle;
-	}
-	return best;
-}
-
-/*
- * Within a true step, an inner burst is out of line at least once. That matters while the pace
- * changes, when the steps are irregular for a while and their inner bursts are not.
- */
-static bool is_rival(const struct step_detector *detector, const struct cycle *cycle)
-{
-	double within = detector->step_bytes / cycle->bytes;
-
-	if (within < 1)
-		return (cycle->count >= MOST_CYCLES / 2 &&
-			detector->times.pace.spread > UNEVEN_FROM) ||
-		       detector->times.pace.step_s < LONGEST_INNER_S;
-	if (within > MOST_CYCLES / 2.0)
-		return cycle->time_s >= LONGEST_INNER_S && within >= LEAST_STEPS_A_CHECKPOINT;
-	return ((double)cycle->strays + 1) * round(within) <= (double)cycle->count;
-}
-
-static bool is_better(struct step_detector *detector, const struct cycle *cycle)
-{
-	bool is_lost =
-		detector->bytes - detector->stepped_bytes > LOST_AFTER_STEPS * detector->step_bytes;
-
-	if (are_same(cycle->bytes, detector->step_bytes) ||
-	    (!is_lost && !is_rival(detector, cycle))) {
-		detector->rival_searches = 0;
-		return false;
-	}
-	detector->rival_searches =
-		are_same(cycle->bytes, detector->rival_bytes) ? detector->rival_searches + 1 : 1;
-	detector->rival_bytes = cycle->bytes;
-	return is_lost || detector->rival_searches >= SEARCHES_TO_AGREE;
-}
-
-int step_detector_search(struct step_detector *detector, int64_t now_ns)
-{
-	struct cycle cycle;
-
-	if (!detector->has_news ||
-	    (detector->step_bytes > 0 && now_ns - detector->searched_ns < SEARCH_AGAIN_NS))
-		return 0;
-	detector->has_news = false;
-	detector->searched_ns = now_ns;
-	cycle = find_step(detector);
-	if (!cycle.is_regular || !is_better(detector, &cycle))
-		return 0;
-	detector->step_bytes = cycle.bytes;
-	detector->stepped_ns = 0;
-	step_times_free(&detector->times);
-	vec_each (onset, &detector->onsets)
-		if (time_step(detector, onset))
-			return -ENOMEM;
-	return 0;
-}
-
-void step_detector_break(struct step_detector *detector)
-{
-	detector->onsets.count = 0;
-	detector->quiet_s = 0;
-}
-
-void step_detector_free(struct step_detector *detector)
-{
-	vec_free(&detector->onsets);
-	step_times_free(&detector->times);
 }

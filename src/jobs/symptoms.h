@@ -1,4 +1,4 @@
-/* What ails one job: it has stalled, a rail is slow, or its steps have grown longer. */
+/* What ails one job. The rules that find a symptom share this header. */
 #pragma once
 
 #include "jobs/job_hosts.h"
@@ -7,7 +7,9 @@ struct reviewed_job {
 	uint64_t serial;
 	struct job_hosts hosts;
 	struct job_hosts idle; /* the other hosts that were watched, if they show no job */
+	bool is_synchronous;
 	struct job_pace pace;
+	double window_s; /* the longest time between a host's samples, or about a second */
 	double *scratch; /* room for one number a host */
 	int64_t position_ns;
 	bool is_asked_about; /* someone waits for an answer, so a job is taken to be in trouble */
@@ -27,6 +29,7 @@ enum symptom_kind {
 	SYMPTOM_FOUND_STALLED, /* it has been silent since we came */
 	SYMPTOM_SLOW_RAIL,
 	SYMPTOM_SLOWED,
+	SYMPTOM_UNEVEN_STAGE, /* a host of a pipeline is slower than the others of its stage */
 };
 
 struct symptom {
@@ -42,5 +45,20 @@ struct symptom {
  * or -ENOMEM.
  */
 int job_judge_stall(const struct reviewed_job *job, struct finding *verdict);
+int job_judge_pause(const struct reviewed_job *job, struct finding *verdict);
 int job_judge_rails(const struct reviewed_job *job, struct finding *verdict);
 int job_judge_pace(const struct reviewed_job *job, struct finding *verdict);
+int job_judge_stages(const struct reviewed_job *job, struct finding *verdict);
+int job_judge_transport(const struct reviewed_job *job, struct finding *verdict);
+int job_judge_rail_use(const struct reviewed_job *job, struct finding *verdict);
+int job_judge_load(const struct reviewed_job *job, struct finding *verdict);
+
+/* Make *verdict this finding, with the job as its subject. Returns 0 or -ENOMEM. */
+static inline int job_give_verdict(const struct reviewed_job *job, struct finding *verdict,
+				   struct finding what, int64_t since_wall_ns)
+{
+	*verdict = what;
+	verdict->since_wall_ns = since_wall_ns;
+	verdict->job = job_verdict_new(job->serial, job->hosts.count, job->pace);
+	return verdict->job ? 0 : -ENOMEM;
+}

@@ -1,40 +1,24 @@
+/*
+ * Samples come in, and about once a second they close a window. The window's traffic on all rails
+ * is added up in slots, as finely as it was read. From that follow whether the job moves at all,
+ * the history in which its steps and its pace are found, and the gaps between its transfers.
+ *
+ * For example, a window of 50 slots has 20 at 360 Gb/s and 30 at a few kB/s. Those 30 are chatter
+ * and count as nothing, so the history gains a burst of 0.4 s and a gap of 0.6 s.
+ */
 #include "jobs/workload.h"
 #include "health/rules.h"
 #include "model/figures.h"
+#include "util/text.h"
 
-/* Of the rails' links together; or for each rail, where their speed is unknown. */
-#define CHATTER_SHARE 0.0005
-#define CHATTER_BYTES_PER_S 1e5
-
-/* In a hang, a port that serves storage and passes for a rail goes on. */
-#define QUIET_BELOW 0.03
-#define BASELINE_OVER_S 60.0
-
-/* So does a stream that filled the gaps of the steps, within this many times its rate there. */
-#define FLOOR_MEAN 2
-#define FLOOR_PEAK 5
-
-#define LEAST_RUN_S 3.0
-#define LEAST_ROUND_S 4.5
-#define STALL_STEPS 5
-#define PAUSE_MARGIN 1.25
-#define LONGEST_DOUBTFUL_PAUSE_S 180.0 /* a job that is started again has the same steps too */
-
-/* Other networks are taken to carry a checkpoint from this rate, if it is far above their usual. */
-#define SAVING_BYTES_PER_S 2.5e7
-#define SAVING_OVER_USUAL 3
-
-/* A job that has been quiet for this much longer than a stall, without a process, has ended. */
-#define FORGET_S 600.0
-#define FORGET_GONE_S 15.0
-
-/* The rails' traffic in a window. */
+/* The job's traffic in a window. */
 struct traffic {
 	double slots[BURSTS_MOST_SLOTS];
 	int slot_count, rails, moving_rails;
-	double bytes, chatter_per_s, period_s;
+	double bytes[2], chatter_per_s;
+	double period_s; /* of the reads; 0 if no rail has bursts */
 	double aside_per_s;
-	bool is_whole; /* no working rail that is up lacks its window */
+	bool has_unknown; /* a working rail that is up could not be read */
 };
 
 bool workload_uses(const struct sample *sample, const struct entity_sample *port)
@@ -47,162 +31,353 @@ bool workload_uses(const struct sample *sample, const struct entity_sample *port
 	return port->role != PORT_ROLE_FABRIC_MANAGER && port->role != PORT_ROLE_REPRESENTOR;
 }
 
+/* Gathering a window */
+
+static double bytes_in(const struct sample *sample, const struct entity_sample *entity,
+		       int direction)
+{
+	return entity->flows[byte_flows[direction]].per_s * sample_interval_s(sample);
+}
+
+static double known_bytes_in(const struct sample *sample, const struct entity_sample *entity)
+{
+	return fmax(bytes_in(sample, entity, 0) + bytes_in(sample, entity, 1), 0);
+}
+
+static int count_sample(struct workload *workload, const struct sample *sample)
+{
+	vec_each (netdev, &sample->netdevs)
+		for (int direction = 0; direction < 2; direction++)
+			workload->net_bytes[direction] +=
+				fmax(bytes_in(sample, netdev, direction), 0);
+	vec_each (port, &sample->ports) {
+		struct rail_speed *rail;
+
+		if (!workload_uses(sample, port)) {
+			workload->aside_bytes += known_bytes_in(sample, port);
+			continue;
+		}
+		rail = rail_speeds_place(&workload->rails, port);
+		if (!rail)
+			return -ENOMEM;
+		for (int direction = 0; !sample->baseline && direction < 2; direction++)
+			rail->window_bytes[direction] += (float)bytes_in(sample, port, direction);
+		/* An InfiniBand port counts its netdev's bytes among its own, and a RoCE port does
+		 * not. */
+		rail->recent_bytes += (float)known_bytes_in(sample, port);
+		vec_each (netdev, &sample->netdevs)
+			if (!(port->entity->traits & TRAIT_ETHERNET) &&
+			    text_same(port->entity->text[PORT_NETDEV],
+				      netdev->entity->text[PORT_DEVICE]))
+				rail->recent_ip_bytes += (float)known_bytes_in(sample, netdev);
+	}
+	return 0;
+}
+
+/* A window in which the bytes moved evenly, as far as can be told. */
+static struct bursts level_bursts(double sent, double received, double window_s)
+{
+	return (struct bursts){ .directions = { { (float)sent, (float)window_s },
+						{ (float)received, (float)window_s } },
+				.bytes = (float)(sent + received),
+				.slots = 1,
+				.shape = { 1 } };
+}
+
 static void add_shape(struct traffic *traffic, const struct bursts *bursts)
 {
-	double bytes = bursts->bytes, levels = 0;
+	int slots = traffic->slot_count;
+	double levels = 0;
 
-	if (!traffic->slot_count)
-		traffic->slot_count = bursts->slots;
 	for (int slot = 0; slot < bursts->slots; slot++)
 		levels += bursts->shape[slot];
-	for (int slot = 0; levels > 0 && slot < bursts->slots; slot++)
-		traffic->slots[(2 * slot + 1) * traffic->slot_count / (2 * bursts->slots)] +=
-			bytes * bursts->shape[slot] / levels;
-	traffic->bytes += bytes;
+	for (int slot = 0; levels > 0 && slot < bursts->slots; slot++) {
+		int first = slot * slots / bursts->slots,
+		    end = MAX((slot + 1) * slots / bursts->slots, first + 1);
+
+		for (int to = first; to < end; to++)
+			traffic->slots[to] +=
+				bursts->bytes * bursts->shape[slot] / levels / (end - first);
+	}
+	for (int direction = 0; direction < 2; direction++)
+		traffic->bytes[direction] += bursts->directions[direction].bytes;
 	traffic->period_s = MAX(traffic->period_s, bursts->period_s);
 }
 
-static double both_ways_per_s(const struct entity_sample *entity)
+static void add_rail(struct workload *workload, const struct entity_sample *port,
+		     const struct port_bursts *own, struct traffic *traffic)
 {
-	return fmax(entity->flows[FLOW_TX_BYTES].per_s + entity->flows[FLOW_RX_BYTES].per_s, 0);
-}
+	struct rail_speed *rail = &workload->rails.by_handle.items[port->handle];
+	struct bursts level =
+		level_bursts(rail->window_bytes[0], rail->window_bytes[1], workload->window_s);
+	const struct bursts *bursts = own && own->known ? &own->window : &level;
+	double chatter_per_s = CHATTER_SHARE * fmax(port_capacity_gbps(port), 1) * 1e9 / 8;
+	bool is_ip = rail->recent_ip_bytes > rail->recent_bytes / UNLIKE_FROM;
 
-static int gather(struct workload *workload, const struct model *model, const struct sample *sample,
-		  struct traffic *traffic)
-{
-	int64_t start_ns = sample->end_ns - (int64_t)(model->window_s * 1e9);
-
-	vec_each (netdev, &sample->netdevs)
-		traffic->aside_per_s += both_ways_per_s(netdev);
-	vec_each (port, &sample->ports) {
-		const struct port_bursts *own = model->by_handle.items[port->handle]->bursts;
-		const struct rail_speed *rail = rail_speed_of(&workload->rails, port);
-		double chatter_per_s = fmax(CHATTER_SHARE * port_capacity_gbps(port) * 1e9 / 8,
-					    CHATTER_BYTES_PER_S);
-
-		if (!workload_uses(sample, port)) {
-			traffic->aside_per_s += both_ways_per_s(port);
-		} else if (!own || !own->known) {
-			traffic->is_whole &= !rail || !rail->works || port_is_down(port);
-		} else {
-			add_shape(traffic, &own->window);
-			traffic->chatter_per_s += chatter_per_s;
-			traffic->rails++;
-			traffic->moving_rails +=
-				own->window.bytes > chatter_per_s * model->window_s;
-			if (rail_speeds_add(&workload->rails, port, &own->window, start_ns))
-				return -ENOMEM;
-		}
-	}
-	return 0;
-}
-
-static int follow_steps(struct workload *workload, const struct traffic *traffic, double window_s)
-{
-	struct traffic_slice slice = { .span_s = window_s / traffic->slot_count };
-	struct step_detector *detector = &workload->detector;
-	int64_t stepped_ns = detector->stepped_ns;
-
-	slice.resolution_s = MAX(slice.span_s, traffic->period_s);
-	for (int slot = 0; slot < traffic->slot_count; slot++) {
-		slice.start_ns = workload->now_ns -
-				 (int64_t)((traffic->slot_count - slot) * slice.span_s * 1e9);
-		slice.bytes = traffic->slots[slot] > traffic->chatter_per_s * slice.span_s
-				      ? traffic->slots[slot]
-				      : 0;
-		if (step_detector_add(detector, &slice))
-			return -ENOMEM;
-	}
-	if (step_detector_search(detector, workload->now_ns))
-		return -ENOMEM;
-	if (detector->stepped_ns != stepped_ns)
-		workload->stepped_position_ns = workload->position_ns;
-	return 0;
-}
-
-/* A long pause may have been the gap between two jobs, so it counts once the same steps go on. */
-static void learn_pause(struct workload *workload, double pause_s)
-{
-	if (workload->pause_has_cause)
-		pause_s = 0;
-	workload->pause_has_cause = false;
-	if (pause_s >= workload_stall_timeout_s(workload) && !workload->ranks.all.count) {
-		workload->doubtful_pause_s = pause_s;
-		workload->steps_before_pause = workload->detector.times.steps;
+	rail->window_bytes[0] = rail->window_bytes[1] = 0;
+	rail->recent_bytes *= (float)exp(-workload->window_s / NEAR_S);
+	rail->recent_ip_bytes *= (float)exp(-workload->window_s / NEAR_S);
+	if (isnan(bursts->bytes)) {
+		traffic->has_unknown |= rail->works && !port_is_down(port);
 		return;
 	}
-	if (workload->detector.times.steps < workload->steps_before_pause)
-		workload->doubtful_pause_s = 0;
-	if (workload->detector.times.steps > workload->steps_before_pause + 1)
-		pause_s = MAX(pause_s, MIN(workload->doubtful_pause_s, LONGEST_DOUBTFUL_PAUSE_S));
-	workload->longest_pause_s = MAX(workload->longest_pause_s, pause_s);
+	traffic->rails++;
+	traffic->chatter_per_s += chatter_per_s;
+	if (is_ip)
+		return;
+	add_shape(traffic, bursts);
+	traffic->moving_rails += bursts->bytes > chatter_per_s * workload->window_s;
+	rail_speed_add(rail, port, bursts, workload->now_ns - (int64_t)(workload->window_s * 1e9));
 }
 
-static bool is_quiet(const struct workload *workload, const struct traffic *traffic,
-		     double window_s)
+static struct traffic gather(struct workload *workload, const struct model *model,
+			     const struct sample *sample)
 {
-	double per_s = traffic->bytes / window_s, floor_per_s = workload->detector.floor_per_s,
-	       peak_per_s = 0;
+	struct traffic traffic = { .slot_count = 1 };
 
-	for (int slot = 0; slot < traffic->slot_count; slot++)
-		peak_per_s = MAX(peak_per_s, traffic->slots[slot] * traffic->slot_count / window_s);
-	return per_s <= traffic->chatter_per_s ||
-	       (per_s <= QUIET_BELOW * workload->baseline_per_s &&
-		2 * traffic->moving_rails < traffic->rails) ||
-	       (per_s <= FLOOR_MEAN * floor_per_s && peak_per_s <= FLOOR_PEAK * floor_per_s);
-}
+	vec_each (port, &sample->ports) {
+		const struct port_bursts *own = model->by_handle.items[port->handle]->bursts;
 
-/* Returns true if the rails moved. */
-static bool follow_activity(struct workload *workload, const struct traffic *traffic,
-			    double window_s)
-{
-	double span_s, weight;
-
-	if (is_quiet(workload, traffic, window_s)) {
-		workload->quiet_s += window_s;
-		if (workload->active_s > 0 &&
-		    traffic->aside_per_s >= MAX(SAVING_BYTES_PER_S,
-						SAVING_OVER_USUAL * workload->baseline_aside_per_s))
-			workload->saving_s = workload->quiet_s;
-		return false;
+		if (own && own->known && workload_uses(sample, port))
+			traffic.slot_count = MAX(traffic.slot_count, own->window.slots);
 	}
-	span_s = window_s + (workload->active_s > 0 ? workload->quiet_s : 0);
-	learn_pause(workload, span_s - window_s);
-	workload->active_s += span_s;
-	weight = span_s / MAX(MIN(workload->active_s, BASELINE_OVER_S), span_s);
-	workload->baseline_per_s += (traffic->bytes / span_s - workload->baseline_per_s) * weight;
-	workload->baseline_aside_per_s +=
-		(traffic->aside_per_s - workload->baseline_aside_per_s) * MIN(weight, 0.2);
-	workload->quiet_s = workload->saving_s = 0;
-	workload->active_position_ns = workload->position_ns;
+	vec_each (port, &sample->ports)
+		if (workload_uses(sample, port))
+			add_rail(workload, port, model->by_handle.items[port->handle]->bursts,
+				 &traffic);
+	traffic.aside_per_s =
+		(workload->net_bytes[0] + workload->net_bytes[1] + workload->aside_bytes) /
+		workload->window_s;
+	return traffic;
+}
+
+static double rate_of(const struct workload *workload, const struct traffic *traffic)
+{
+	return (traffic->bytes[0] + traffic->bytes[1]) / workload->window_s;
+}
+
+/*
+ * While the rails have carried nothing, bulk traffic both ways on the netdevs is followed as the
+ * job. Returns false if the rails have now begun, which is another job.
+ */
+static bool choose_network(struct workload *workload, struct traffic *traffic)
+{
+	const double *net = workload->net_bytes;
+	struct bursts level = level_bursts(net[0], net[1], workload->window_s);
+
+	if (rate_of(workload, traffic) >
+	    MAX(traffic->chatter_per_s, MINOR_BELOW * workload->mean_per_s))
+		return !workload->is_over_tcp;
+	workload->is_over_tcp |= !workload_has_run(workload) &&
+				 MIN(net[0], net[1]) >= BULK_BYTES_PER_S / 2 * workload->window_s;
+	if (workload->is_over_tcp) {
+		*traffic = (struct traffic){ .slot_count = 1,
+					     .rails = 1,
+					     .moving_rails = 1,
+					     .chatter_per_s = MINOR_BELOW * BULK_BYTES_PER_S };
+		add_shape(traffic, &level);
+	}
 	return true;
 }
 
-/* A round waits for its next burst, so that the quiet after a job's end is part of none. */
-static void follow_round(struct workload *workload, double window_s, bool moved)
+/* Following it */
+
+/* In a hang, a stream from storage goes on: on a port that passes for a rail, or on the rails. */
+static bool is_quiet(const struct workload *workload, const struct traffic *traffic)
 {
-	const struct step_detector *detector = &workload->detector;
-	double least_s = fmax(LEAST_ROUND_S, workload_step_s(workload));
+	double per_s = rate_of(workload, traffic), peak_per_s = 0;
+
+	for (int slot = 0; slot < traffic->slot_count; slot++)
+		peak_per_s = MAX(peak_per_s,
+				 traffic->slots[slot] * traffic->slot_count / workload->window_s);
+	return (peak_per_s <= traffic->chatter_per_s && per_s <= traffic->chatter_per_s) ||
+	       peak_per_s <= UNLIKE_FROM * workload->floor_per_s ||
+	       (per_s <= MINOR_BELOW * workload->mean_per_s &&
+		2 * traffic->moving_rails < traffic->rails);
+}
+
+/* Returns false once the traffic has gone one way for a while, as a checkpoint's does. */
+static bool follow_directions(struct workload *workload, const struct traffic *traffic)
+{
+	const double *bytes = traffic->bytes;
+	double fading =
+		exp(-workload->window_s / MAX(BLOCK_S, workload->pace.detector.step.time_s));
+
+	if (MIN(bytes[0], bytes[1]) >= MINOR_BELOW * MAX(bytes[0], bytes[1]))
+		workload->one_way_s = 0;
+	else
+		workload->one_way_s += workload->window_s;
+	if (workload->one_way_s > SEEN_WITHIN_S)
+		return false;
+	for (int direction = 0; direction < 2; direction++)
+		workload->recent_bytes[direction] =
+			workload->recent_bytes[direction] * fading + bytes[direction];
+	return true;
+}
+
+static void follow_gaps(struct gaps *gaps, double span_s, double bytes)
+{
+	bool moves = bytes > 0;
+
+	gaps->bytes += bytes;
+	if (moves && gaps->open_s > 0)
+		gaps->lengths_s[gaps->count++ % WORKLOAD_MOST_GAPS] = (float)gaps->open_s;
+	gaps->open_s = moves ? 0 : gaps->open_s + span_s;
+}
+
+static int follow_slots(struct workload *workload, const struct traffic *traffic, bool is_the_jobs)
+{
+	double span_s = workload->window_s / traffic->slot_count;
+
+	for (int slot = 0; slot < traffic->slot_count; slot++) {
+		double per_s = traffic->slots[slot] / span_s;
+		double bytes =
+			is_the_jobs && per_s > traffic->chatter_per_s ? traffic->slots[slot] : 0;
+
+		workload->least_per_s = MIN(workload->least_per_s, per_s);
+		workload->peak_per_s = MAX(workload->peak_per_s, per_s);
+		follow_gaps(&workload->gaps, span_s, bytes);
+		if (traffic_history_add(&workload->pace.history, span_s, bytes))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* A GPU that waits in a collective is busy too, but its tensor cores are not. */
+static bool computes(const struct sample *sample)
+{
+	size_t working = 0;
+
+	vec_each (gpu, &sample->gpus)
+		working += gpu->gpu->of[GPU_TENSOR_PERCENT] >= 100 * MINOR_BELOW;
+	return 2 * working > sample->gpus.count;
+}
+
+static void follow_quiet(struct workload *workload, const struct traffic *traffic,
+			 const struct sample *sample)
+{
+	workload->quiet_s += workload->window_s;
+	if (workload->active_s > 0 &&
+	    (computes(sample) ||
+	     traffic->aside_per_s >=
+		     MAX(BULK_BYTES_PER_S, UNLIKE_FROM * workload->mean_aside_per_s)))
+		workload->excused_s = workload->quiet_s;
+}
+
+/* A pause that ended by itself teaches how long the job may rest. */
+static void end_pause(struct workload *workload)
+{
+	double pause_s = workload->quiet_s;
+	/* Without processes or steps, nothing shows that what follows is the same job. */
+	bool may_be_next_job = pause_s >= STALL_S && !workload->ranks.known;
+
+	if (may_be_next_job && !workload->pace.baseline_step_is_sure &&
+	    pause_s >= workload_stall_timeout_s(workload) + workload->excused_s) {
+		pace_forget_baseline(&workload->pace);
+		workload->pace.history.points.count = 0;
+		workload->pace.detector.searched_s = 0;
+	}
+
+	if (!workload->pause_has_cause)
+		workload->longest_pause_s =
+			MAX(workload->longest_pause_s,
+			    MIN(pause_s - workload->excused_s,
+				may_be_next_job ? MEMORY_S / UNLIKE_FROM : INFINITY));
+	if (workload->is_stalled && !workload->pause_has_cause) {
+		workload->ended_stall_s = pause_s;
+		workload->ended_stall_ns = workload->now_ns;
+	}
+	workload->is_stalled = workload->pause_has_cause = false;
+}
+
+/* Returns the time since the window before it that had traffic. */
+static double follow_activity(struct workload *workload, const struct traffic *traffic)
+{
+	double span_s = workload->window_s + (workload->active_s > 0 ? workload->quiet_s : 0),
+	       weight;
+
+	if (workload->active_s > 0)
+		end_pause(workload);
+	workload->active_s += span_s;
+	weight = MIN(span_s / MIN(workload->active_s, SYNCHRONY_S), 1);
+	workload->mean_per_s +=
+		(rate_of(workload, traffic) * workload->window_s / span_s - workload->mean_per_s) *
+		weight;
+	workload->mean_aside_per_s += (traffic->aside_per_s - workload->mean_aside_per_s) * weight;
+	workload->quiet_s = workload->excused_s = 0;
+	workload->active_position_ns = workload->position_ns;
+	return span_s;
+}
+
+/* A round ends in a gap if it can, and only with traffic, so that the quiet after a job is in none.
+ */
+static void follow_round(struct workload *workload, bool moved)
+{
+	double least_s = fmax(BLOCK_S, workload_step_s(workload));
 	struct rail_speeds *rails = &workload->rails;
 
 	if (!(workload->active_s > 0)) {
-		rails->by_handle.count = 0;
+		vec_each (rail, &rails->by_handle)
+			memset(rail->round, 0, sizeof(rail->round));
 		rails->round_start_ns = workload->now_ns;
 		return;
 	}
-	rails->round_s += window_s;
-	if (!moved || rails->round_s < (detector->quiet_s > 0 ? least_s : 2 * least_s))
+	rails->round_s += workload->window_s;
+	if (!moved ||
+	    rails->round_s + workload->window_s / 2 <
+		    least_s + (workload->gaps.open_s > 0 ? 0 : fmax(workload_step_s(workload), 0)))
 		return;
-	rail_speeds_end_round(
-		rails,
-		(struct round_facts){
-			detector->step_bytes > 0 &&
-				detector->stepped_ns >=
-					rails->round_start_ns -
-						(int64_t)(detector->times.pace.step_s * 1e9),
-			detector->times.pace.baseline_s > 0, workload_step_s(workload) },
-		workload->now_ns);
+	rail_speeds_end_round(rails, workload->now_ns);
+	workload->floor_per_s =
+		workload->least_per_s < MINOR_BELOW * workload->peak_per_s && rails->is_resolved
+			? workload->least_per_s
+			: 0;
+	workload->least_per_s = workload->peak_per_s;
+	workload->peak_per_s = 0;
 }
+
+static bool is_at_baseline(const struct workload *workload)
+{
+	return workload_is_running(workload) && !workload->pace.is_slowing;
+}
+
+static int follow_traffic(struct workload *workload, const struct traffic *traffic,
+			  const struct sample *sample)
+{
+	bool moved = !is_quiet(workload, traffic);
+	bool is_the_jobs = moved && follow_directions(workload, traffic);
+	double span_s = moved ? follow_activity(workload, traffic) : 0;
+	double resolution_s = MAX(workload->window_s / traffic->slot_count, traffic->period_s);
+
+	if (!moved)
+		follow_quiet(workload, traffic, sample);
+	/* The history begins with the job's first traffic. */
+	if ((is_the_jobs || workload->pace.history.points.count) &&
+	    follow_slots(workload, traffic, is_the_jobs))
+		return -ENOMEM;
+	if (is_the_jobs) {
+		const struct step *step = &workload->pace.detector.step;
+
+		if (workload->worked_ns &&
+		    seconds(workload->position_ns - workload->worked_ns) >= NEAR_S + step->time_s) {
+			workload->last_pause_ns[0] = workload->worked_ns;
+			workload->last_pause_ns[1] = workload->position_ns;
+		}
+		workload->worked_ns = workload->position_ns;
+
+		workload->job_bytes += traffic->bytes[0] + traffic->bytes[1];
+		pace_update(&workload->pace, span_s, resolution_s, workload_is_two_way(workload));
+		workload->steps =
+			step->bytes > 0 ? workload->job_bytes / step->bytes : workload->steps;
+	}
+	trend_add(&workload->throughput, rate_of(workload, traffic), workload->window_s,
+		  is_at_baseline(workload));
+	workload->rails.has_other_traffic |= moved && !is_the_jobs;
+	follow_round(workload, moved);
+	return 0;
+}
+
+/* Following the rest of the host */
 
 static int note_past_findings(struct workload *workload, const struct sample *sample)
 {
@@ -217,7 +392,7 @@ static int note_past_findings(struct workload *workload, const struct sample *sa
 		if (workload->past_findings.count == WORKLOAD_MOST_PAST_FINDINGS) {
 			/* In a quiet, the first are the ones that tell. */
 			if (all->position_ns >=
-			    workload->active_position_ns - (int64_t)(FORGET_GONE_S * 1e9))
+			    workload->active_position_ns - (int64_t)(NEAR_S * 1e9))
 				continue;
 			entity_unref(all->finding.entity);
 			memmove(all, all + 1, --workload->past_findings.count * sizeof(*all));
@@ -230,71 +405,93 @@ static int note_past_findings(struct workload *workload, const struct sample *sa
 	return 0;
 }
 
+static int follow_gpus(struct workload *workload, const struct sample *sample)
+{
+	vec_each (gpu, &sample->gpus) {
+		const double *figures = gpu->gpu->of;
+		struct gpu_trends *own = vec_at(&workload->gpus, gpu->handle);
+
+		if (!own)
+			return -ENOMEM;
+		/* An idle GPU lowers its clock by itself. */
+		if (figures[GPU_BUSY_PERCENT] >= SPINNING_PERCENT)
+			trend_add(&own->of[GPU_TREND_CLOCK_MHZ], figures[GPU_CLOCK_MHZ],
+				  workload->window_s, is_at_baseline(workload));
+		trend_add(&own->of[GPU_TREND_TENSOR_SHARE], figures[GPU_TENSOR_PERCENT] / 100,
+			  workload->window_s, is_at_baseline(workload));
+	}
+	return 0;
+}
+
+/* A job that has been quiet for long after a stall, without a process, has ended. */
 static bool is_over(const struct workload *workload)
 {
 	vec_each (rank, &workload->ranks.all)
 		if (workload->ranks.known && rank->gone_ns == NEVER && rank->is_sure)
 			return false;
 	return workload->active_s > 0 &&
-	       workload->quiet_s > workload_stall_timeout_s(workload) + FORGET_S;
+	       workload->quiet_s > workload_stall_timeout_s(workload) + MEMORY_S;
 }
 
-static void follow_ranks(struct workload *workload, const struct sample *sample)
+static void follow_ranks(struct workload *workload, const struct sample *sample,
+			 const struct rank_list *list)
 {
-	double margin_s = FORGET_GONE_S + 2 * fmax(workload_step_s(workload), 0);
-	int64_t forget_ns = workload->active_s > 0
-				    ? workload->active_position_ns - (int64_t)(margin_s * 1e9)
-				    : sample->position_ns - (int64_t)(FORGET_S * 1e9);
+	double margin_s = NEAR_S + 2 * fmax(workload_step_s(workload), 0);
+	struct rank_context context = {
+		.forget_ns = workload->active_s > 0
+				     ? workload->active_position_ns - (int64_t)(margin_s * 1e9)
+				     : sample->position_ns - (int64_t)(MEMORY_S * 1e9),
+		.is_running = workload_is_running(workload),
+		.is_baseline = is_at_baseline(workload),
+	};
 	struct ranks *ranks = &workload->ranks;
 	char before[JOB_ID_SIZE];
 
 	memcpy(before, ranks->job, sizeof(before));
-	if (ranks_follow(ranks, sample, forget_ns) || is_over(workload) ||
+	if (ranks_follow(ranks, sample, list, context) || is_over(workload) ||
 	    (*before && *ranks->job && strcmp(before, ranks->job) != 0)) {
 		workload_free(workload);
-		ranks_follow(ranks, sample, forget_ns);
+		ranks_follow(ranks, sample, list, context);
 	}
 }
 
-int workload_add(struct workload *workload, const struct model *model, const struct sample *sample)
+int workload_add(struct workload *workload, const struct model *model, const struct sample *sample,
+		 const struct rank_list *ranks)
 {
-	struct traffic traffic = { .is_whole = true };
+	struct traffic traffic;
+	bool is_same_job;
 
-	if (note_past_findings(workload, sample))
+	if (model->window_s > 0 || ranks->time_ns)
+		follow_ranks(workload, sample, ranks);
+	if (note_past_findings(workload, sample) || count_sample(workload, sample))
 		return -ENOMEM;
-	if (sample->baseline || sample->lost)
-		step_detector_break(&workload->detector);
 	if (!(model->window_s > 0))
 		return 0;
-	follow_ranks(workload, sample);
 	workload->now_ns = sample->end_ns;
 	workload->wall_ns = sample->end_wall_ns;
 	workload->position_ns = sample->position_ns;
-	if (gather(workload, model, sample, &traffic))
-		return -ENOMEM;
-	if (!traffic.slot_count)
-		return 0;
-	workload->period_s = traffic.period_s;
-	if (workload->active_s > 0)
+	workload->window_s = model->window_s;
+	traffic = gather(workload, model, sample);
+	if (traffic.rails && (traffic.period_s > 0 || !(workload->period_s > 0))) {
+		workload->period_s =
+			traffic.period_s > 0 ? traffic.period_s : MAX(model->window_s, 1);
 		rail_speeds_set_resolved(&workload->rails,
-					 traffic.period_s <= BURSTS_LONGEST_PERIOD_S);
-	else
-		workload->rails.is_resolved = traffic.period_s <= BURSTS_LONGEST_PERIOD_S;
-	if (!traffic.is_whole)
-		step_detector_break(&workload->detector);
-	else if (follow_steps(workload, &traffic, model->window_s))
-		return -ENOMEM;
-	follow_round(workload, model->window_s,
-		     follow_activity(workload, &traffic, model->window_s));
-	return 0;
+					 workload->period_s <= BURSTS_LONGEST_PERIOD_S);
+	}
+	is_same_job = !traffic.rails || choose_network(workload, &traffic);
+	workload->net_bytes[0] = workload->net_bytes[1] = workload->aside_bytes = 0;
+	if (!is_same_job)
+		workload_free(workload);
+	/* A window that lacks a rail would look like a slower one. */
+	if (!is_same_job || !traffic.rails || (traffic.has_unknown && traffic.moving_rails))
+		return 0;
+	return follow_traffic(workload, &traffic, sample) || follow_gpus(workload, sample) ? -ENOMEM
+											   : 0;
 }
 
 void workload_count_from(struct workload *workload, const struct sample *sample)
 {
-	uint64_t *steps = &workload->detector.times.steps;
-
-	workload->steps_before_pause -= MIN(workload->steps_before_pause, *steps);
-	*steps = 0;
+	workload->steps = workload->job_bytes = 0;
 	rail_speeds_count_from(&workload->rails, sample);
 }
 
@@ -306,23 +503,37 @@ void workload_free(struct workload *workload)
 	vec_free(&workload->ranks.all);
 	strings_free(&workload->ranks.failed_on);
 	vec_free(&workload->rails.by_handle);
-	step_detector_free(&workload->detector);
+	vec_free(&workload->pace.history.points);
+	vec_free(&workload->gpus);
 	*workload = (struct workload){ .life = workload->life + 1 };
 }
 
 bool workload_has_run(const struct workload *workload)
 {
-	return workload->active_s >= LEAST_RUN_S;
+	return workload->active_s >= SEEN_WITHIN_S;
+}
+
+bool workload_is_running(const struct workload *workload)
+{
+	return workload->active_s > 0 &&
+	       workload->quiet_s <
+		       SEEN_WITHIN_S + fmax(workload_step_s(workload), workload->window_s);
+}
+
+bool workload_is_two_way(const struct workload *workload)
+{
+	const double *recent = workload->recent_bytes;
+
+	return UNLIKE_FROM * MIN(recent[0], recent[1]) > MAX(recent[0], recent[1]);
 }
 
 double workload_step_s(const struct workload *workload)
 {
-	return workload->detector.times.pace.step_s > 0 ? workload->detector.times.pace.step_s
-							: UNKNOWN;
+	return pace_step_s(&workload->pace);
 }
 
 double workload_stall_timeout_s(const struct workload *workload)
 {
-	return fmax(MAX(rules[RULE_JOB_STALLED].for_s, PAUSE_MARGIN * workload->longest_pause_s),
-		    STALL_STEPS * workload_step_s(workload));
+	return MAX(MAX(STALL_S, UNLIKE_FROM * workload->longest_pause_s),
+		   STALL_STEPS * fmax(workload_step_s(workload), workload->window_s));
 }

@@ -1,12 +1,13 @@
 /* What one host shows of the job that it runs. */
 #pragma once
 
+#include "jobs/pace.h"
 #include "jobs/rail_speeds.h"
 #include "jobs/ranks.h"
-#include "jobs/step_detector.h"
 #include "model/host_model.h"
 
 #define WORKLOAD_MOST_PAST_FINDINGS 8
+#define WORKLOAD_MOST_GAPS 128
 
 /* An event that can stop a job, or that shows its victims. */
 struct past_finding {
@@ -14,36 +15,66 @@ struct past_finding {
 	int64_t position_ns;
 };
 
+/* The quiet times between a host's transfers, however small those are. */
+struct gaps {
+	float lengths_s[WORKLOAD_MOST_GAPS]; /* the latest, as a circle */
+	uint64_t count;
+	double bytes;  /* of all the transfers between them */
+	double open_s; /* the one at hand, or 0 */
+};
+
+enum gpu_trend { GPU_TREND_CLOCK_MHZ, GPU_TREND_TENSOR_SHARE, GPU_TREND_COUNT };
+
+struct gpu_trends {
+	struct trend of[GPU_TREND_COUNT];
+};
+
 /* Zero it to start. Times are the host's own unless they are called positions. */
 struct workload {
-	struct step_detector detector;
+	struct pace pace;
+	struct gaps gaps;
 	struct rail_speeds rails;
 	struct ranks ranks;
+	VEC(struct gpu_trends) gpus;		/* by handle */
+	struct trend throughput;		/* over the same times as those */
 	VEC(struct past_finding) past_findings; /* the latest */
 
 	int64_t now_ns, wall_ns, position_ns; /* of the last window's end */
-	double period_s;		      /* of its reads */
-	double baseline_per_s;		      /* the rails' mean while the job runs */
-	double baseline_aside_per_s;	      /* and that of all else */
-	double active_s;
-	double quiet_s;	 /* since the rails last moved, as far as they were read */
-	double saving_s; /* the part of that up to the end of a checkpoint on another network */
-	double longest_pause_s;
-	double doubtful_pause_s;
-	uint64_t steps_before_pause;
-	bool pause_has_cause; /* so the one at hand is not of the job's own making */
-	int64_t active_position_ns;
-	int64_t stepped_position_ns; /* or 0 */
+	double period_s, window_s;	      /* of its reads, and of that window */
+	double net_bytes[2],
+		aside_bytes; /* in the open window: of netdevs; and of ports beside the rails */
 
-	uint32_t life;	    /* changes when it is freed, as for the next job */
-	uint64_t job;	    /* its serial, or 0 */
-	size_t job_place;   /* among the last review's */
-	double job_step_s;  /* while it goes by that and not by its own; or 0 */
-	int64_t in_step_ns; /* when the two last agreed */
+	bool is_over_tcp; /* the rails are idle, so the netdevs' traffic stands for the job's */
+	double recent_bytes[2];	 /* fading sums of what was sent and received */
+	double mean_per_s;	 /* both ways, while the job runs */
+	double mean_aside_per_s; /* and that of the other networks */
+	double floor_per_s;	 /* what flows even between the bursts, and is not the job's */
+	double least_per_s, peak_per_s; /* in the rails' open round */
+	double job_bytes, steps;	/* since they were last counted from */
+
+	double active_s;
+	int64_t active_position_ns;
+	double quiet_s;	  /* since the job last moved data, as far as it was read */
+	double excused_s; /* the part of that up to the end of a checkpoint, or of work on the GPUs
+			   */
+	double longest_pause_s;
+	double one_way_s; /* for which its traffic has been only sent, or only received */
+	int64_t worked_ns, last_pause_ns[2]; /* positions: of its last step, and of its last long
+						break from steps */
+	bool is_stalled;		     /* the pause at hand has had that verdict */
+	bool pause_has_cause;		     /* so it is not of the job's own making */
+	double ended_stall_s; /* the last stall that ended by itself: its length, and its end */
+	int64_t ended_stall_ns;
+
+	uint32_t life; /* changes when it is freed, as for the next job */
+	uint64_t job;  /* its serial, or 0 */
+	bool job_is_synchronous;
+	size_t job_place; /* among the last review's */
 };
 
-/* After a sample has been judged. Returns 0 or -ENOMEM. */
-int workload_add(struct workload *workload, const struct model *model, const struct sample *sample);
+/* After a sample has been judged. ranks are its frame's. Returns 0 or -ENOMEM. */
+int workload_add(struct workload *workload, const struct model *model, const struct sample *sample,
+		 const struct rank_list *ranks);
 
 /* Count steps, bytes and errors only from after this sample. */
 void workload_count_from(struct workload *workload, const struct sample *sample);
@@ -53,6 +84,12 @@ void workload_free(struct workload *workload);
 
 /* A few stray transfers are no job. */
 bool workload_has_run(const struct workload *workload);
+
+/* True while it has been quiet for no longer than it is between steps. */
+bool workload_is_running(const struct workload *workload);
+
+/* True if it sends about as much as it receives, as in any collective. */
+bool workload_is_two_way(const struct workload *workload);
 
 /* Or UNKNOWN. */
 double workload_step_s(const struct workload *workload);

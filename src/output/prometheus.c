@@ -8,6 +8,7 @@ struct exposition {
 	struct writer *writer;
 	const struct metric *metric;
 	const struct host_state *host;
+	const struct job_summary *job; /* the host's, or NULL */
 	const struct sample *sample;
 	const struct entity_sample *port; /* or NULL for the host */
 	bool many_hosts, announced, labelled;
@@ -348,6 +349,30 @@ static void put_unknown(struct exposition *at, int unused)
 	put_gauge(at, sample_has_unknown(at->sample));
 }
 
+static void put_step(struct exposition *at, int unused)
+{
+	put_gauge(at, at->job && at->job->is_running ? at->job->step_s : UNKNOWN);
+}
+
+/* It has the host's name even on a single node, so that an alert can always give that. */
+static void put_suspects(struct exposition *at, int unused)
+{
+	const struct job_verdict *verdict =
+		at->job && at->job->verdict.severity > SEVERITY_INFO ? at->job->verdict.job : NULL;
+
+	for (size_t i = 0; verdict && i < verdict->suspects.count; i++) {
+		char *const *text = verdict->suspects.items[i].text;
+
+		if (strcmp(text[SUSPECT_HOST], at->sample->host.name) != 0)
+			continue;
+		begin_series(at);
+		if (!at->many_hosts)
+			put_label(at, "host", text[SUSPECT_HOST]);
+		put_label(at, "device", text[SUSPECT_DEVICE]);
+		end_series(at, units_integer(1));
+	}
+}
+
 /* clang-format off */
 const struct metric metrics[] = {
 	{ "rdmatop_info", "gauge", "version, source", "Always 1; source is live, demo or replay", put_info, 0, true },
@@ -357,6 +382,8 @@ const struct metric metrics[] = {
 	{ "rdmatop_unknown", "gauge", NULL, "1 while something on the host cannot be seen, so that a check could not pass", put_unknown, 0, true },
 	{ "rdmatop_finding", "gauge", "id, severity", "1 for each current finding about the host", put_findings, 0, true },
 	{ "rdmatop_findings_total", "counter", "id, severity", "The times that a finding about the host, or unreachable, has been raised", put_raised, FINDING_PORTS_MISSING, true },
+	{ "rdmatop_job_step_seconds", "gauge", NULL, "Where jobs are judged, the step time of the job that runs on the host", put_step, 0, true },
+	{ "rdmatop_job_suspect", "gauge", "host, device", "1 for each suspect of a warning about a job; device is empty for a whole host", put_suspects, 0, true },
 	{ "rdmatop_peer_qps", "gauge", "device, port, address, service", "With --processes, the QPs that are connected to a peer", put_peers, PEER_QPS, true },
 	{ "rdmatop_peer_send_packets_per_second", "gauge", "device, port, address, service", "With --processes, the packets of this host's requests to a peer", put_peers, PEER_SQ_PPS, true },
 	{ "rdmatop_peer_receive_packets_per_second", "gauge", "device, port, address, service", "With --processes, the packets of a peer's requests to this host", put_peers, PEER_RQ_PPS, true },
@@ -434,6 +461,7 @@ static void snapshot(struct writer *writer, const struct cluster_state *state)
 
 		vec_each (host, &state->hosts) {
 			at.host = host;
+			at.job = cluster_state_job(state, host);
 			at.sample = &host->sample;
 			at.many_hosts |= host->sample.host.remote;
 			if (host->seen && (metric->kind != KIND_GPU || writer->options.gpus))

@@ -14,11 +14,23 @@ static bool has_line(const struct check_lines *lines, uint64_t key)
 /* Or NULL, if the finding does not bear on the check. */
 static struct check_lines *lines_for(struct check *check, const struct finding *finding)
 {
-	if (!check->threshold)
+	if (!check->threshold || !finding_may_fail_node(finding))
 		return NULL;
 	if (finding->severity < check->threshold)
 		return finding_is_unknown(finding) ? &check->unknowns : NULL;
 	return finding->severity == SEVERITY_FAULT ? &check->faults : &check->warnings;
+}
+
+/* A stall that ended by itself was a pause, so its line is taken back. */
+static void drop_pause(struct check_lines *lines, uint64_t key, const struct finding *pause)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < lines->count; i++)
+		if (lines->items[i].key != key ||
+		    fabs(seconds(lines->items[i].since_wall_ns - pause->since_wall_ns)) > NEAR_S)
+			lines->items[kept++] = lines->items[i];
+	lines->count = kept;
 }
 
 static void note_finding(struct check *check, const struct host *host,
@@ -32,15 +44,20 @@ static void note_finding(struct check *check, const struct host *host,
 	uint64_t key;
 	char place[HOST_NAME_SIZE + 96], *text;
 
-	if (!lines)
+	if (!lines && finding->rule != RULE_JOB_PAUSED)
 		return;
 	key = text_hash(text_hash(text_hash(TEXT_HASH_START, name), where), finding_name(finding));
-	if (has_line(lines, key))
+	if (finding->rule == RULE_JOB_PAUSED) {
+		drop_pause(&check->warnings, key, finding);
+		drop_pause(&check->faults, key, finding);
+	}
+	if (!lines || has_line(lines, key))
 		return;
 	lines->has_more |= lines->count == CHECK_MOST_LINES;
 	if (lines->has_more)
 		return;
 	lines->items[lines->count].key = key;
+	lines->items[lines->count].since_wall_ns = finding->since_wall_ns;
 	text = lines->items[lines->count++].text;
 	snprintf(place, sizeof(place), "%s%s%.80s", check->name_hosts ? name : "",
 		 check->name_hosts && *where ? " " : "", where);

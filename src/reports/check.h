@@ -10,7 +10,8 @@
 
 struct check_lines {
 	struct {
-		uint64_t key; /* of the host, the entity and the finding's id */
+		uint64_t key;
+		int64_t since_wall_ns; /* of the host, the entity and the finding's id */
 		char text[HOST_NAME_SIZE + sizeof(struct sentence) + 256];
 	} items[CHECK_MOST_LINES];
 	size_t count;

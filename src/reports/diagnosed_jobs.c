@@ -63,11 +63,12 @@ static void add_port(struct job_rail *rail, const struct workload *workload,
 	rail->errors = add_known(rail->errors, now.errors - fmax(then.errors, 0));
 	if (speed && workload->rails.is_resolved)
 		burst_sums_add(&rail->sums, &speed->ever);
-	if (!speed || !speed->works || !(workload->detector.step_bytes > 0))
+	if (!speed || !speed->works || !workload->pace.is_synchronous ||
+	    !(workload->pace.detector.step.bytes > 0))
 		return;
 	rail->stepping_ports++;
 	rail->step_bytes = fmax(rail->step_bytes, 0);
-	rail->step_bytes += (workload->detector.step_bytes * speed->share - rail->step_bytes) /
+	rail->step_bytes += (workload->pace.detector.step.bytes * speed->share - rail->step_bytes) /
 			    (double)rail->stepping_ports;
 }
 
@@ -145,7 +146,7 @@ int diagnosed_jobs_keep(struct diagnosed_jobs *jobs, const struct job_summary *s
 		if (is_current && record_membership(jobs, summary->serial, host))
 			return -ENOMEM;
 	job = find(jobs, summary->serial);
-	if (job && is_current && (summary->has_run || !job->summary.has_run))
+	if (job && is_current && summary->has_run >= job->summary.has_run)
 		job->summary = *summary;
 	if (job)
 		job->summary.verdict = (struct finding){ .job = NULL };

@@ -46,7 +46,7 @@ static int take_sample(struct observer *observer, const struct sample *sample)
 		host->end_wall_ns = sample->end_wall_ns;
 		diagnosis->watched_ns = MAX(diagnosis->watched_ns, host->watched_ns);
 	}
-	host->had_processes |= qp_snapshots_have_qps(&sample->qp_snapshots);
+	host->had_qps |= qp_snapshots_have_qps(&sample->qp_snapshots);
 	host->qp_race = MAX(host->qp_race, sample->host.qp_race);
 	host->had_gpus |= sample->gpus.count > 0;
 	vec_each (port, &sample->ports)
@@ -97,7 +97,24 @@ static int add_review(struct diagnosis *diagnosis, const struct jobs *jobs,
 static int take_review(struct observer *observer, const struct jobs *jobs,
 		       const job_summaries *summaries)
 {
-	return add_review(diagnosis_of(observer), jobs, summaries, false);
+	struct diagnosis *diagnosis = diagnosis_of(observer);
+	int64_t now_ns = jobs->hosts.count ? jobs->hosts.items->sample->position_ns : 0;
+	size_t answered = 0, open = 0;
+
+	/* Another job may yet show a trouble of its own. TCP needs no suspect. */
+	vec_each (job, summaries) {
+		bool is_answered =
+			job->verdict.severity > SEVERITY_INFO &&
+			(job->verdict.job->suspects.count || job->verdict.rule == RULE_RDMA_UNUSED);
+
+		answered += is_answered;
+		open += !is_answered && job->has_run;
+	}
+	if (!answered || open || !diagnosis->answered_ns)
+		diagnosis->answered_ns = answered && !open ? now_ns : 0;
+	else if (seconds(now_ns - diagnosis->answered_ns) >= NEAR_S)
+		diagnosis->is_sure = true;
+	return add_review(diagnosis, jobs, summaries, false);
 }
 
 static int conclude(struct observer *observer, const struct jobs *jobs,
@@ -118,10 +135,12 @@ static int conclude(struct observer *observer, const struct jobs *jobs,
 		const struct workload *workload = host->workload;
 
 		own->period_s = workload->period_s;
-		own->has_gone_quiet =
-			workload_has_run(workload) &&
-			workload->quiet_s < workload_stall_timeout_s(workload) &&
-			workload->quiet_s > JUST_A_GAP_S + 2 * workload->longest_pause_s;
+		own->had_ranks = workload->ranks.listed_ns;
+		vec_each (rank, &workload->ranks.all)
+			own->has_waits |= rank->times[RANK_IN_RUN_QUEUE].seen_s > 0;
+		own->has_gone_quiet = workload->pace.is_synchronous &&
+				      workload->quiet_s < workload_stall_timeout_s(workload) &&
+				      !workload_is_running(workload);
 	}
 	diagnosed_jobs_sort(&diagnosis->jobs);
 	if (outliers_find(&(struct job_hosts){ jobs->hosts.items, jobs->hosts.count },

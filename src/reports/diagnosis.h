@@ -8,7 +8,7 @@
 
 struct diagnosed_host {
 	char name[HOST_NAME_SIZE];
-	bool was_unread, had_sample, had_processes;
+	bool was_unread, had_sample, had_qps, had_ranks;
 	enum qp_risk qp_race;
 	bool had_gpus, had_active_port;
 	int64_t watched_ns, end_wall_ns; /* the sum of its samples, and the last one's end */
@@ -17,6 +17,7 @@ struct diagnosed_host {
 
 	/* At the end. */
 	double period_s;     /* of its reads, or 0 */
+	bool has_waits;	     /* its ranks' waits for a CPU were read */
 	bool has_gone_quiet; /* and not for long enough to be called stalled */
 };
 
@@ -34,6 +35,8 @@ struct diagnosis {
 	const strings
 		*scrape_limits; /* likewise on what scrapes cannot show, where a server is read */
 	host_indexes scratch;
+	int64_t answered_ns; /* since when a warning has had a suspect, as a position; or 0 */
+	atomic_bool is_sure; /* that has lasted, so watching on would add little; for any thread */
 	struct observer observer;
 };
 

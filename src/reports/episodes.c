@@ -59,7 +59,9 @@ static int begin(struct episodes *episodes, size_t limit, struct episode **episo
 
 static void close_at(struct episodes *episodes, size_t at, int64_t wall_ns)
 {
-	episodes->all.items[episodes->open.items[at]].until_wall_ns = wall_ns;
+	struct episode *episode = &episodes->all.items[episodes->open.items[at]];
+
+	episode->until_wall_ns = wall_ns;
 	episodes->open.items[at] = episodes->open.items[--episodes->open.count];
 }
 
@@ -108,11 +110,21 @@ int episodes_add_event(struct episodes *episodes, const struct event *event)
 
 static bool says_less(const struct finding *verdict, const struct finding *known)
 {
+	bool is_news;
+
+	/* A stall that ended by itself was none. */
+	if (verdict->rule == RULE_JOB_PAUSED)
+		return false;
 	if (verdict->severity != known->severity)
 		return verdict->severity < known->severity;
 	if (!verdict->job->suspects.count != !known->job->suspects.count)
 		return !verdict->job->suspects.count;
-	return verdict->job->pace.step_s < RECOVERING_BELOW * known->job->pace.step_s;
+	if (finding_id(verdict) == FINDING_JOB_STALLED)
+		return false;
+	/* The figures are those of its slowest time, unless there is something new to say. */
+	is_news = verdict->rule != known->rule || !job_verdict_same_rails(verdict->job, known->job) ||
+		  !job_verdict_same_suspects(verdict->job, known->job) || finding_id(verdict) != FINDING_JOB_SLOWED;
+	return (is_news ? RECOVERING_BELOW : 1) * verdict->job->pace.per_s > known->job->pace.per_s;
 }
 
 static int take_verdict(struct episode *episode, const struct finding *verdict)
@@ -132,6 +144,16 @@ int episodes_add_verdict(struct episodes *episodes, const struct job_summary *jo
 {
 	struct episode *episode = NULL;
 
+	/* Its hosts may have been taken for several jobs while they were quiet. */
+	for (size_t at = 0; job->verdict.rule == RULE_JOB_PAUSED && at < episodes->open.count;
+	     at++) {
+		struct episode *stall = &episodes->all.items[episodes->open.items[at]];
+
+		vec_each (host, hosts)
+			if (finding_id(&stall->finding) == FINDING_JOB_STALLED &&
+			    *host == *stall->hosts.items && stall->finding.rule != RULE_JOB_PAUSED)
+				take_finding(stall, &job->verdict);
+	}
 	vec_each (index, &episodes->open)
 		if (episodes->all.items[*index].finding.job &&
 		    episodes->all.items[*index].finding.job->job == job->serial &&
@@ -142,9 +164,12 @@ int episodes_add_verdict(struct episodes *episodes, const struct job_summary *jo
 	if (!episode)
 		return 0;
 	if (take_verdict(episode, &job->verdict) ||
-	    (hosts->count >= episode->hosts.count && vec_assign(&episode->hosts, hosts)))
+	    ((hosts->count >= episode->hosts.count ||
+	      finding_id(&job->verdict) != FINDING_JOB_STALLED) &&
+	     vec_assign(&episode->hosts, hosts)))
 		return -ENOMEM;
 	episode->finding.seen_wall_ns = wall_ns;
+
 	return 0;
 }
 
@@ -153,9 +178,10 @@ void episodes_close_verdicts(struct episodes *episodes, int64_t wall_ns)
 	for (size_t at = episodes->open.count; at--;) {
 		const struct episode *episode = &episodes->all.items[episodes->open.items[at]];
 
-		if (episode->finding.job && seconds(wall_ns - episode->finding.seen_wall_ns) >
-						    rules[episode->finding.rule].hold_s)
-			close_at(episodes, at, episode->finding.seen_wall_ns);
+		if (!episode->finding.job || seconds(wall_ns - episode->finding.seen_wall_ns) <=
+						     rules[episode->finding.rule].hold_s)
+			continue;
+		close_at(episodes, at, episode->finding.seen_wall_ns);
 	}
 }
 
@@ -184,6 +210,15 @@ static int by_kind_and_time(const void *left, const void *right)
 	if (a->finding.since_wall_ns != b->finding.since_wall_ns)
 		return COMPARE(a->finding.since_wall_ns, b->finding.since_wall_ns);
 	return COMPARE(a->hosts.items[0], b->hosts.items[0]);
+}
+
+static int widest_first(const void *left, const void *right)
+{
+	const struct episode *a = left, *b = right;
+
+	if (a->finding.severity == b->finding.severity && a->hosts.count != b->hosts.count)
+		return COMPARE(b->hosts.count, a->hosts.count);
+	return by_kind_and_time(a, b);
 }
 
 static bool belongs_to(const struct episode *later, const struct episode *first)
@@ -255,6 +290,11 @@ int episodes_join(struct episodes *episodes)
 	vec_each (episode, &episodes->all) {
 		host_indexes_tidy(&episode->hosts);
 		vec_sort(&episode->devices, by_name);
+		/* A pause is told of for a while after its end. */
+		if (episode->finding.rule == RULE_JOB_PAUSED)
+			episode->until_wall_ns = episode->finding.since_wall_ns +
+						 (int64_t)(episode->finding.evidence[0] * 1e9);
 	}
+	vec_sort(&episodes->all, widest_first);
 	return err;
 }

@@ -35,6 +35,6 @@ int episodes_add_verdict(struct episodes *episodes, const struct job_summary *jo
 			 const host_indexes *hosts, int64_t wall_ns);
 void episodes_close_verdicts(struct episodes *episodes, int64_t wall_ns);
 
-/* Once, at the end: join the like ones, and put the worst first. */
+/* Once, at the end: join the like ones, and put the worst and widest first. */
 int episodes_join(struct episodes *episodes);
 void episodes_free(struct episodes *episodes);

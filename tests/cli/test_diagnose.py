@@ -136,10 +136,11 @@ def test_a_short_interval_gives_the_figures_of_bursts(stories):
 
 def test_slow_reads_give_no_figures_and_no_false_step():
     report = diagnose_text(job(120, interval_s=1.2, longer_from=40, slow_from=80))
-    assert not report["episodes"]
+    slowed, = report["episodes"]
+    assert slowed["id"] == "job_slowed" and "network" not in slowed["message"]
+    assert slowed["evidence"]["fall"] == pytest.approx(1 - 1 / 1.7, abs=0.03)
     assert [report["jobs"][0][key] for key in ("step_s", "busy_share", "busy_gbps")] == [None] * 3
     assert any("too slow to show bursts" in line for line in report["unseen"])
-    assert any("Too few steps" in line for line in report["unseen"])
 
 
 def test_against_an_earlier_run(stories):

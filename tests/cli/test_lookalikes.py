@@ -50,10 +50,10 @@ CASES = {
     "a flap after the end": (dict(
         seconds=70, traffic=lambda *_: steps(0, 30, 1),
         totals=lambda *port: (int(port[:2] == (1, 1) and port[2] >= 39), 0)), []),
-    "a long silent checkpoint is a stall once, and nobody's fault": (dict(
+    "long silent checkpoints that end by themselves": (dict(
         seconds=150, traffic=lambda *_: steps(0, 20, 1) + steps(60, 90, 1) + steps(130, 150, 1),
         ranks=lambda host, rail, now: running(host, rail, halt=2 * (
-            host == rail == 0 and (23 < now < 58 or 93 < now < 128)))), [("job_stalled", [])]),
+            host == rail == 0 and (23 < now < 58 or 93 < now < 128)))), []),
     "a debugger on a waiting rank": (dict(
         seconds=80, traffic=lambda *_: steps(0, 20, 1), ranks=lambda host, rail, now: running(
             host, rail, halt=int(host == rail == 0 and 60 <= now < 65))), [("job_stalled", [])]),

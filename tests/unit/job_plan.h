@@ -8,7 +8,8 @@
 
 #define PLAN_MOST_HOSTS 20
 #define PLAN_MOST_RAILS 8
-#define PLAN_STAGES 2
+#define PLAN_MOST_JOB_HOSTS 8
+#define PLAN_SLOWDOWN 1.25 /* of the steps, in work other than WORK_PLAIN */
 
 enum trouble_kind {
 	TROUBLE_NONE,
@@ -20,7 +21,7 @@ enum trouble_kind {
 /* What the culprit shows beside its bytes. */
 enum sign {
 	SIGN_NOTHING,
-	SIGN_STEADY, /* a slow link and its neighbour run flat, and the rest of the rail pulses */
+
 	SIGN_PCIE,
 	SIGN_LANES,
 	SIGN_SYMBOLS,
@@ -33,7 +34,30 @@ enum sign {
 	SIGN_IDLE_GPU,
 };
 
-enum evidence { EVIDENCE_NONE, EVIDENCE_LOCAL, EVIDENCE_OF_GPU };
+enum evidence {
+	EVIDENCE_NONE,
+	EVIDENCE_LOCAL,
+	EVIDENCE_OF_GPU,
+	EVIDENCE_ON_TWO_HOSTS,
+	EVIDENCE_ON_EVERY_HOST
+};
+
+enum work {
+	WORK_PLAIN,
+	WORK_SHARDED,
+	WORK_EXPERTS,
+	WORK_PIPELINE,
+	WORK_INFERENCE,
+	WORK_REINFORCEMENT,
+	WORK_STORAGE
+};
+
+struct scenario {
+	enum trouble_kind trouble;
+	enum evidence evidence;
+	enum work work;
+	bool is_read_slowly; /* once a second, without bursts */
+};
 
 /* Bytes that flow evenly for a while. */
 struct transfer {
@@ -49,11 +73,13 @@ struct planned_job {
 	double last_traffic_s, longest_pause_s;
 	double saving_from_s, saving_to_s; /* a checkpoint on the storage port */
 	size_t stages;
-	transfers rails[PLAN_STAGES][PLAN_MOST_RAILS];
+	transfers rails[PLAN_MOST_JOB_HOSTS]
+		       [PLAN_MOST_RAILS]; /* by stage; other work has only rail 0 */
 };
 
 struct plan {
 	unsigned short random[3];
+	enum work work;
 	size_t hosts, rails;
 	double link_gbps, busy_gbps;
 	double period_s, raggedness;
@@ -67,14 +93,26 @@ struct plan {
 	enum trouble_kind trouble;
 	enum sign sign;
 	double trouble_s, slowed_step_s;
-	size_t culprit, rail;
+	double paused_after_s; /* for checkpoints, from about then on */
+	uint32_t culprits;     /* a bit for each host */
+	size_t bystander;      /* it has old flaws */
+	size_t rail;
 };
 
 /* From 0 up to 1. */
 double plan_random(struct plan *plan);
+double plan_between(struct plan *plan, double low, double high);
 
-void plan_make(struct plan *plan, uint64_t seed, enum trouble_kind trouble, enum evidence evidence);
+/* About normal, with a deviation of 1. */
+double plan_bell(struct plan *plan);
+
+void plan_make(struct plan *plan, uint64_t seed, struct scenario scenario);
 void plan_free(struct plan *plan);
+
+/* In job_kinds.c: the hosts and their traffic, for work other than WORK_PLAIN. */
+void plan_other_work(struct plan *plan);
+
+void transfers_add(transfers *list, double from_s, double span_s, double tx_bytes, double rx_bytes);
 
 /* What has flowed by then. *place is the caller's for this list, and starts at 0. */
 double transfers_total(const transfers *list, size_t *place, int direction, double at_s);

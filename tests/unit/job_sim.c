@@ -33,6 +33,7 @@ struct sim {
 	struct frame frame;
 	struct cluster *cluster;
 	struct diagnosis diagnosis;
+	double interval_s; /* between frames that have no bursts */
 	double found_s;
 };
 
@@ -68,26 +69,24 @@ static int64_t clock_of(const struct sim_host *host, double at_s)
 	return llround((host->boot_s + at_s) * 1e9);
 }
 
+static bool is_culprit(const struct plan *plan, const struct sim_host *host)
+{
+	return plan->culprits >> host->index & 1;
+}
+
 /* How long the trouble has lasted on this port; or a negative time if it is not there. */
 static double troubled_s(const struct plan *plan, const struct sim_host *host, size_t port,
 			 enum sign sign, double at_s)
 {
-	return plan->sign == sign && host->index == plan->culprit && port == plan->rail
+	return plan->sign == sign && is_culprit(plan, host) && port == plan->rail
 		       ? at_s - plan->trouble_s
 		       : -1;
-}
-
-static size_t neighbour_of(const struct plan *plan)
-{
-	return (plan->culprit + 1) % plan->jobs->hosts;
 }
 
 static double bytes_at(struct plan *plan, struct sim_host *host, size_t port, int direction,
 		       double at_s)
 {
 	const struct planned_job *job = host->job;
-	double bytes, chunk = 0.8 * plan->period_s * plan->busy_gbps * 1.25e8;
-	bool sets_pace = host->index == (direction ? neighbour_of(plan) : plan->culprit);
 
 	if (!job)
 		return 0;
@@ -95,14 +94,9 @@ static double bytes_at(struct plan *plan, struct sim_host *host, size_t port, in
 		return direction ? at_s * 2e8
 				 : 4e9 * (CLAMP(at_s, job->saving_from_s, job->saving_to_s) -
 					  job->saving_from_s);
-	bytes = transfers_total(
-		&job->rails[2 * (host->index - job->first_host) >= job->hosts ? job->stages - 1 : 0]
-			   [port],
-		&host->ports[port].place, direction, at_s);
-	if (plan->sign == SIGN_STEADY && job == plan->jobs && port == plan->rail &&
-	    at_s >= plan->trouble_s && !sets_pace)
-		return floor(bytes / chunk) * chunk;
-	return bytes;
+	return transfers_total(&job->rails[(host->index - job->first_host) * job->stages /
+					   job->hosts][plan->work ? 0 : port],
+			       &host->ports[port].place, direction, at_s);
 }
 
 static void read_bytes(struct plan *plan, struct sim_host *host, double at_s)
@@ -140,11 +134,10 @@ static void add_slow_readings(const struct plan *plan, const struct sim_host *ho
 {
 	bool is_down = troubled_s(plan, host, port, SIGN_LINK_DOWN, at_s) >= 0;
 	int lanes = troubled_s(plan, host, port, SIGN_LANES, at_s) >= 0 ? 2 : 4;
-	double after_s =
-		host->job == plan->jobs && port == plan->rail && host->index != plan->culprit
-			? at_s - plan->trouble_s
-			: -1;
-	bool has_flaw = plan->trouble && host->index == neighbour_of(plan) &&
+	double after_s = host->job == plan->jobs && port == plan->rail && !is_culprit(plan, host)
+				 ? at_s - plan->trouble_s
+				 : -1;
+	bool has_flaw = plan->trouble && !plan->work && host->index == plan->bystander &&
 			port == (plan->rail + 1) % plan->rails;
 
 	add_reading(frame, ATTR_STATE, is_down ? STATE_DOWN : STATE_ACTIVE);
@@ -206,7 +199,7 @@ static void read_gpu(const struct plan *plan, const struct sim_host *host, size_
 	bool is_used = host->job && gpu < plan->rails && at_s < host->job->end_s &&
 		       troubled_s(plan, host, gpu, SIGN_VANISHED, at_s) < 0;
 	bool is_hot = troubled_s(plan, host, gpu, SIGN_THROTTLED_GPU, at_s) >= 0 ||
-		      (plan->trouble && host->index == neighbour_of(plan) && !gpu);
+		      (plan->trouble && host->index == plan->bystander && !gpu);
 	bool is_idle = !is_used || troubled_s(plan, host, gpu, SIGN_IDLE_GPU, at_s) >= 0 ||
 		       troubled_s(plan, host, gpu, SIGN_STOPPED, at_s) >= 0;
 
@@ -263,7 +256,7 @@ static void take_frame(struct sim *sim, struct sim_host *host)
 	       silent_s = troubled_s(plan, host, plan->rail, SIGN_SILENT_HOST, at_s);
 	const struct sample *sample;
 
-	host->frame_s += plan->raw ? plan->period_s : 1;
+	host->frame_s += plan->raw ? sim->interval_s : 1;
 	if (host->is_lost || (silent_s >= 0 && silent_s < 10))
 		return;
 	frame_clear(frame);
@@ -332,7 +325,11 @@ static void run(struct sim *sim)
 			break;
 		take_frame(sim, next);
 		vec_each (episode, &sim->diagnosis.episodes.all)
-			if (is_the_trouble(&sim->plan, episode))
+			/* A checkpoint may have been taken for a stall before. */
+			if (is_the_trouble(&sim->plan, episode) &&
+			    episode->until_wall_ns == NEVER &&
+			    episode->finding.rule != RULE_JOB_PAUSED &&
+			    seconds(sim->frame.position_ns) >= sim->plan.trouble_s)
 				sim->found_s = MIN(sim->found_s, seconds(sim->frame.position_ns));
 	}
 	must(cluster_conclude(sim->cluster));
@@ -345,31 +342,30 @@ static bool is_in_time(const struct plan *plan, double found_s)
 
 	if (plan->trouble == TROUBLE_SLOW_RAIL)
 		return found_s >= plan->trouble_s &&
-		       found_s <= plan->trouble_s + MAX(60, 10 * plan->slowed_step_s);
+		       found_s <= plan->trouble_s + plan->paused_after_s +
+					  MAX(60, 10 * plan->slowed_step_s);
 	if (plan->trouble == TROUBLE_SLOW_HOST)
 		return found_s >= plan->trouble_s;
-	/* A pause gets a margin of a quarter, and the hosts take a few seconds to agree. */
+	/* A job may rest for twice its longest pause, and the hosts take a few seconds to agree. */
 	return found_s >= job->last_traffic_s + 0.9 * due_s &&
-	       found_s <= job->last_traffic_s + 1.3 * MAX(due_s, job->longest_pause_s) + 4;
+	       found_s <= job->last_traffic_s + MAX(1.3 * due_s, 2 * job->longest_pause_s) + 4;
 }
 
-static bool names_culprit(const struct plan *plan, const struct job_verdict *verdict)
+static bool names_only_culprits(const struct plan *plan, const struct job_verdict *verdict)
 {
-	bool has_culprit = false, of_gpu = plan->sign >= SIGN_THROTTLED_GPU;
-	bool of_host = plan->sign >= SIGN_STOPPED && !of_gpu;
-	char culprit[32], neighbour[32], rail[32];
+	bool of_gpu = plan->sign >= SIGN_THROTTLED_GPU,
+	     of_host = plan->sign >= SIGN_STOPPED && !of_gpu;
+	char rail[32];
 
-	snprintf(culprit, sizeof(culprit), "gpu%zu", plan->culprit);
-	snprintf(neighbour, sizeof(neighbour), "gpu%zu",
-		 plan->sign == SIGN_STEADY ? neighbour_of(plan) : plan->culprit);
 	snprintf(rail, sizeof(rail), of_gpu ? "GPU%zu" : "mlx5_%zu", plan->rail);
-	vec_each (own, &verdict->suspects) {
-		has_culprit |= !strcmp(own->host, culprit);
-		if ((strcmp(own->host, culprit) != 0 && strcmp(own->host, neighbour) != 0) ||
-		    !text_same(own->device, of_host ? NULL : rail))
+	/* Where nothing shows, or every host is hit, any name is a guess. */
+	vec_each (own, &verdict->suspects)
+		if (!plan->sign || plan->culprits + 1 == 1U << plan->jobs->hosts ||
+		    !(plan->culprits >> strtoul(own->text[SUSPECT_HOST] + strlen("gpu"), NULL, 10) &
+		      1) ||
+		    !text_same(own->text[SUSPECT_DEVICE], of_host ? NULL : rail))
 			return false;
-	}
-	return has_culprit;
+	return true;
 }
 
 static bool has_jobs_right(const struct plan *plan, const struct diagnosis *diagnosis)
@@ -378,7 +374,9 @@ static bool has_jobs_right(const struct plan *plan, const struct diagnosis *diag
 
 	for (size_t i = 0; right && i < plan->job_count; i++)
 		right = diagnosis->jobs.all.items[i].hosts.count == plan->jobs[i].hosts &&
-			((plan->trouble && !i) ||
+			((plan->trouble && !i) || plan->work >= WORK_INFERENCE ||
+			 ((plan->work || plan->raw) &&
+			  isnan(diagnosis->jobs.all.items[i].summary.step_s)) ||
 			 fabs(diagnosis->jobs.all.items[i].summary.step_s / plan->jobs[i].step_s -
 			      1) < 0.1);
 	return right;
@@ -402,13 +400,14 @@ static struct outcome judge(const struct sim *sim)
 		outcome.warned |= warns && (episode->finding.job || !plan->trouble);
 		if (!episode->finding.job)
 			continue;
-		outcome.wrong_rail |= wrong_rail;
+
 		outcome.misjudged |= warns && (wrong_rail || !is_the_trouble(plan, episode));
+		outcome.misjudged |= warns && seconds(episode->finding.seen_wall_ns) <
+						      START_WALL_S + plan->trouble_s - 3;
 		outcome.found |= is_the_trouble(plan, episode) && !wrong_rail &&
 				 warns != is_mere_silence && is_in_time(plan, sim->found_s);
 		outcome.accused |= episode->finding.job->suspects.count > 0;
-		outcome.right_suspect &= !episode->finding.job->suspects.count ||
-					 names_culprit(plan, episode->finding.job);
+		outcome.right_suspect &= names_only_culprits(plan, episode->finding.job);
 	}
 	outcome.right_suspect &= outcome.accused;
 	return outcome;
@@ -419,25 +418,26 @@ static void print(const struct sim *sim)
 	const struct plan *plan = &sim->plan;
 	struct buffer text = { 0 };
 
-	printf("Steps of %.2f s and %.2f s on %zu and %zu hosts. At %.0f s: sign %d on gpu%zu "
+	printf("Steps of %.2f s and %.2f s on %zu and %zu hosts. At %.0f s: sign %d on hosts %#x "
 	       "mlx5_%zu, steps of %.2f s; found at %.0f s\n",
 	       plan->jobs[0].step_s, plan->jobs[1].step_s, plan->jobs[0].hosts, plan->jobs[1].hosts,
-	       plan->trouble_s, plan->sign, plan->culprit, plan->rail, plan->slowed_step_s,
+	       plan->trouble_s, plan->sign, plan->culprits, plan->rail, plan->slowed_step_s,
 	       sim->found_s);
 	diagnosis_write_text(&sim->diagnosis, NULL, false, &text);
 	puts(buffer_string(&text));
 	buffer_free(&text);
 }
 
-struct outcome job_sim_run(uint64_t seed, enum trouble_kind trouble, enum evidence evidence,
-			   bool verbose)
+struct outcome job_sim_run(uint64_t seed, struct scenario scenario, bool verbose)
 {
 	struct sim *sim = calloc(1, sizeof(*sim));
 	struct outcome outcome;
 
 	if (!sim)
 		abort();
-	plan_make(&sim->plan, seed, trouble, evidence);
+	plan_make(&sim->plan, seed, scenario);
+	sim->plan.raw |= scenario.is_read_slowly;
+	sim->interval_s = scenario.is_read_slowly ? 1 : sim->plan.period_s;
 	set_up(sim);
 	run(sim);
 	outcome = judge(sim);

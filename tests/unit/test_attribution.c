@@ -30,6 +30,7 @@ struct planted {
 	int host, rail;
 	double after_s; /* the onset */
 	double figure;	/* the errors a second; or the lanes that PCIe has left */
+	double gbps; /* of the slow rail, if not 200 */
 };
 
 static void set_up_port(struct scene *scene, int host, int rail)
@@ -90,6 +91,8 @@ static void plant(struct scene *scene, enum symptom_kind kind, const struct plan
 	clue.finding.entity = rail == NO_RAIL ? NULL : scene->entities[rail];
 	if (planted->rule == RULE_PCIE_DEGRADED)
 		scene->ports[host][rail].attrs[ATTR_PCIE_LANES] = (int)planted->figure;
+	if (planted->gbps > 0)
+		scene->speeds[0][1].per_s = (float)(planted->gbps * 1.25e8);
 	assert_int_equal(vec_push(list, clue), 0);
 }
 
@@ -113,8 +116,9 @@ static void accuse(enum symptom_kind kind, const struct planted *planted, struct
 	attribution_match(&scene->job, &symptom, &list);
 	assert_int_equal(attribution_accuse(&scene->job, &list, verdict), 0);
 	vec_each (suspect, &verdict->suspects)
-		buffer_printf(names, "%s%s%s%s", names->bytes.count ? ", " : "", suspect->host,
-			      suspect->device ? " " : "", suspect->device ? suspect->device : "");
+		buffer_printf(names, "%s%s%s%s", names->bytes.count ? ", " : "",
+			      suspect->text[SUSPECT_HOST], suspect->text[SUSPECT_DEVICE] ? " " : "",
+			      suspect->text[SUSPECT_DEVICE] ? suspect->text[SUSPECT_DEVICE] : "");
 	job_verdict_unref(verdict);
 	vec_free(&list);
 	array_each (entity, scene->entities)
@@ -169,13 +173,15 @@ static const struct attribution_case slow_rails[] = {
 	{ "a narrow link, however old", "n3 mlx5_1", { { RULE_PCIE_DEGRADED, 3, 1, -900, 8 } } },
 	{ "a narrow link on another rail", "", { { RULE_PCIE_DEGRADED, 3, 2, 0, 8 } } },
 	{ "a link that is wide enough", "", { { RULE_PCIE_DEGRADED, 3, 1, -900, 16 } } },
+	{ "a link three times as wide as the rate", "n3 mlx5_1", { { RULE_PCIE_DEGRADED, 3, 1, -900, 8, 85 } } },
+	{ "a link six times as wide", "", { { RULE_PCIE_DEGRADED, 3, 1, -900, 8, 42 } } },
 	{ "the narrower of two", "n5 mlx5_1", { { RULE_PCIE_DEGRADED, 3, 1, 0, 12 }, { RULE_PCIE_DEGRADED, 5, 1, 0, 8 } } },
 	{ "a narrow link outweighs errors", "n3 mlx5_1", { { RULE_PCIE_DEGRADED, 3, 1, 0, 8 }, { RULE_BIT_ERRORS, 5, 1, 0, 900 } } },
 	{ "as narrow everywhere", "", { { RULE_PCIE_DEGRADED, EVERY, 1, 0, 8 } } },
 	{ "errors that came with it", "n5 mlx5_1", { { RULE_BIT_ERRORS, 5, 1, 40, 90 } } },
 	{ "errors that the rail bore", "", { { RULE_BIT_ERRORS, 5, 1, -20, 90 } } },
-	{ "far more errors", "n5 mlx5_1", { { RULE_BIT_ERRORS, 5, 1, 0, 900 }, { RULE_BIT_ERRORS, 2, 1, 0, 9 } } },
-	{ "about as many errors", "n5 mlx5_1, n2 mlx5_1", { { RULE_BIT_ERRORS, 5, 1, 0, 90 }, { RULE_BIT_ERRORS, 2, 1, 0, 20 } } },
+	{ "far more errors", "n5 mlx5_1", { { RULE_BIT_ERRORS, 5, 1, 0, 900 }, { RULE_BIT_ERRORS, 2, 1, 0, 60 } } },
+	{ "about as many errors", "n5 mlx5_1, n2 mlx5_1", { { RULE_BIT_ERRORS, 5, 1, 0, 90 }, { RULE_BIT_ERRORS, 2, 1, 0, 13 } } },
 	{ "waiting for credits", "", { { RULE_CREDIT_WAIT, 5, 1, 0, 1e7 } } },
 };
 /* clang-format on */

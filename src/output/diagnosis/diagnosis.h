@@ -9,10 +9,13 @@ void diagnosis_write_text(const struct diagnosis *diagnosis, const struct diagno
 void diagnosis_write_json(const struct diagnosis *diagnosis, const struct diagnosis *against,
 			  struct buffer *out);
 
-/* In wording.c. What ails a job, and then its suspects, each ended by separator. */
+/* In wording.c. What ails a job, its suspects and what to do, each ended by separator. */
 void verdict_put(struct buffer *out, const struct finding *about_job, const char *separator);
 
-/* As gpu[01-16]. */
+/* For a job that has run and has no verdict. It claims only what could be seen. */
+void job_put_what_was_seen(struct buffer *out, const struct job_summary *job);
+
+/* As gpu[01-16]; or where that would be long, the first and a count. */
 void diagnosis_put_hosts(struct buffer *out, const struct diagnosis *diagnosis,
 			 const host_indexes *hosts);
 

@@ -42,8 +42,9 @@ static void put_jobs(struct buffer *out, const char *key, const struct diagnosis
 		json_open(out, NULL, '{');
 		json_put_text(out, "job", *job->summary.id ? job->summary.id : NULL);
 		put_hosts(out, diagnosis, &job->hosts);
+		json_put_raw(out, "synchronous", job->summary.is_synchronous ? "true" : "false");
 		json_put_number(out, "step_s", job->summary.step_s);
-		json_put_number(out, "steps", round(fmax(job->summary.steps, 0)));
+		json_put_number(out, "steps", floor(fmax(job->summary.steps, 0)));
 		json_put_number(out, "busy_share", job->summary.busy_share);
 		json_put_number(out, "busy_gbps", gbps(job->summary.busy_per_s));
 		json_open(out, "rails", '[');
@@ -53,6 +54,17 @@ static void put_jobs(struct buffer *out, const char *key, const struct diagnosis
 		json_close(out, '}');
 	}
 	json_close(out, ']');
+}
+
+static void put_suspect(struct buffer *out, const struct suspect *suspect)
+{
+	json_open(out, NULL, '{');
+	for (enum suspect_text i = 0; i < SUSPECT_TEXT_COUNT; i++)
+		json_put_text(out, suspect_texts[i].key, suspect->text[i]);
+	for (enum suspect_number i = 0; i < SUSPECT_NUMBER_COUNT; i++)
+		json_put_number(out, suspect_numbers[i].key,
+				suspect->number[i] >= 0 ? (double)suspect->number[i] : UNKNOWN);
+	json_close(out, '}');
 }
 
 static void put_episode(struct buffer *out, const struct diagnosis *diagnosis,
@@ -68,15 +80,8 @@ static void put_episode(struct buffer *out, const struct diagnosis *diagnosis,
 	put_hosts(out, diagnosis, &episode->hosts);
 	put_strings(out, "devices", &episode->devices);
 	json_open(out, "suspects", '[');
-	for (size_t i = 0; finding->job && i < finding->job->suspects.count; i++) {
-		const struct suspect *suspect = &finding->job->suspects.items[i];
-
-		json_open(out, NULL, '{');
-		json_put_text(out, "host", suspect->host);
-		json_put_text(out, "device", suspect->device);
-		json_put_text(out, "why", suspect->why.text);
-		json_close(out, '}');
-	}
+	for (size_t i = 0; finding->job && i < finding->job->suspects.count; i++)
+		put_suspect(out, &finding->job->suspects.items[i]);
 	json_close(out, ']');
 	json_put_text(out, "message", finding_message(finding).text);
 	json_put_text(out, "hint", finding_hint(finding));

@@ -4,7 +4,8 @@
 #include "util/ranges.h"
 
 #define MOST_VERDICTS 3
-#define MOST_LISTED 40
+/* Of jobs, and of episodes. With these a cluster's report fits on two screens. */
+#define MOST_LISTED 6
 #define BRIEF_S 3.5
 #define DATED_NS (NS_PER_S * 3600 * 23)
 
@@ -51,60 +52,109 @@ static void put_job_verdict(struct buffer *out, const struct diagnosis *diagnosi
 	verdict_put(out, &episode->finding, "\n");
 }
 
-/* Those that last come first. Returns how many there were. */
-static size_t put_job_verdicts(struct buffer *out, const struct diagnosis *diagnosis)
+/* The warnings, or else the infos, after count others. Returns how many there are with those. */
+static size_t put_job_verdicts(struct buffer *out, const struct diagnosis *diagnosis,
+			       bool are_infos, size_t count)
 {
-	size_t count = 0;
+	const struct episode *all = diagnosis->episodes.all.items,
+			     *end = all + diagnosis->episodes.all.count;
 
-	for (int has_ended = 0; has_ended < 2; has_ended++)
-		vec_each (episode, &diagnosis->episodes.all)
-			if (episode->finding.job &&
-			    (episode->until_wall_ns != NEVER) == has_ended &&
-			    count++ < MOST_VERDICTS)
-				put_job_verdict(out, diagnosis, episode);
-	if (count > MOST_VERDICTS)
+	/* They are sorted by how many hosts they have. Among equals, those that last come first. */
+	for (const struct episode *first = all, *next = all; first < end; first = next) {
+		while (next < end && next->hosts.count == first->hosts.count)
+			next++;
+		for (int has_ended = 0; has_ended < 2; has_ended++)
+			for (const struct episode *own = first; own < next; own++)
+				if (own->finding.job &&
+				    (own->finding.severity == SEVERITY_INFO) == are_infos &&
+				    (own->until_wall_ns != NEVER) == has_ended &&
+				    count++ < MOST_VERDICTS)
+					put_job_verdict(out, diagnosis, own);
+	}
+	if (are_infos && count > MOST_VERDICTS)
 		buffer_printf(out, "Further verdicts, which are among the episodes: %zu.\n",
 			      count - MOST_VERDICTS);
 	return count;
 }
 
+static bool sends_pauses(const struct episode *episode)
+{
+	const struct counter *counter = finding_counter(&episode->finding);
+
+	return counter && (counter->flags & COUNTER_OWN_PAUSE);
+}
+
+static bool only_waits(const struct episode *episode)
+{
+	return rules[episode->finding.rule].blame == BLAME_PEER ||
+	       (finding_id(&episode->finding) == FINDING_CONGESTION && !sends_pauses(episode));
+}
+
+/* The worst of the ports' and hosts' own findings, and of those a cause before its victims. */
+static void put_worst_finding(struct buffer *out, const struct diagnosis *diagnosis)
+{
+	const struct episode *worst = NULL;
+
+	vec_each (episode, &diagnosis->episodes.all)
+		if (!episode->finding.job && episode->finding.severity > SEVERITY_INFO &&
+		    (!worst || (only_waits(worst) && !only_waits(episode) &&
+				episode->finding.severity == worst->finding.severity)))
+			worst = episode;
+	if (!worst)
+		return;
+	buffer_text(out, "The worst finding is on ");
+	put_place(out, diagnosis, worst);
+	buffer_text(out, ", ");
+	put_span(out, diagnosis, worst);
+	buffer_printf(out, ": %s.%s\nAction: ", finding_message(&worst->finding).text,
+		      sends_pauses(worst) ? " The pauses are sent from there." : "");
+	if (worst->finding.severity == SEVERITY_FAULT && !only_waits(worst) &&
+	    worst->hosts.count == 1 && worst->until_wall_ns == NEVER)
+		buffer_printf(out, "Drain %s. ", diagnosis->hosts.items[*worst->hosts.items].name);
+	buffer_printf(out, "%s\n", finding_hint(&worst->finding));
+}
+
 static void put_no_verdict(struct buffer *out, const struct diagnosis *diagnosis)
 {
 	const struct diagnosed_job *job = diagnosis->jobs.all.items;
-	bool was_read = false;
+	size_t synchronous = 0, judged = 0, compared = 0;
+	bool was_read = false, has_gone_quiet = false;
 
-	vec_each (host, &diagnosis->hosts)
+	vec_each (host, &diagnosis->hosts) {
 		was_read |= host->had_sample;
+		has_gone_quiet |= host->has_gone_quiet;
+	}
+	vec_each (other, &diagnosis->jobs.all) {
+		job = other->summary.is_synchronous ? other : job;
+		synchronous += other->summary.is_synchronous;
+		judged += other->summary.has_baseline;
+		compared += other->summary.has_baseline && other->summary.compares_rails;
+	}
 	if (!was_read)
-		buffer_text(out, "No verdict: no host could be read.\n");
+		buffer_text(out, "No verdict: no host could be read.");
 	else if (!diagnosis->jobs.all.count)
-		buffer_text(out, "No verdict: no job's traffic was seen.\n");
-	else if (diagnosis->jobs.all.count == 2)
-		buffer_text(out,
-			    "Neither job was seen to slow down or stall, and no rail was slow.\n");
-	else if (diagnosis->jobs.all.count > 2)
-		buffer_printf(out,
-			      "None of the %zu jobs was seen to slow down or stall, and no rail "
-			      "was slow.\n",
-			      diagnosis->jobs.all.count);
-	else if (!job->summary.has_run && seconds(diagnosis->watched_ns) < BRIEF_S)
+		buffer_text(out, "No verdict: no job's traffic was seen.");
+	else if (has_gone_quiet)
+		buffer_text(out, "No verdict: a job's traffic has stopped, but not yet for long "
+				 "enough to tell a stall from a pause.");
+	else if (synchronous > 1)
 		buffer_printf(
 			out,
-			"No verdict: job %s was watched too briefly. Watch for 30 s or more.\n",
-			job->summary.id);
+			"Of %zu jobs, %zu had a pace to judge, and none of those was seen to slow "
+			"down or stall. The rails of %zu could be compared, and none was slow.",
+			synchronous, judged, compared);
+	else if (!job->summary.has_run && seconds(diagnosis->watched_ns) < BRIEF_S)
+		buffer_printf(out,
+			      "No verdict: job %s was watched too briefly. Watch for 30 s or more.",
+			      job->summary.id);
 	else if (!job->summary.has_run)
 		buffer_printf(out,
 			      "No verdict: job %s was not seen to run. It may have hung, so watch "
-			      "for 30 s or more.\n",
+			      "for 30 s or more.",
 			      job->summary.id);
-	else if (isnan(job->summary.step_s))
-		buffer_text(out, "No verdict: too few steps were seen. No stall or slow rail was "
-				 "seen either.\n");
 	else
-		buffer_printf(out, "Steps take %s. The job was not seen to slow down or stall%s.\n",
-			      units_seconds(job->summary.step_s).text,
-			      isnan(job->summary.busy_per_s) ? "; its rails could not be compared"
-							     : ", and no rail was slow");
+		job_put_what_was_seen(out, &job->summary);
+	buffer_text(out, "\n");
 }
 
 static void put_outlier(struct buffer *out, const struct diagnosis *diagnosis,
@@ -118,23 +168,24 @@ static void put_outlier(struct buffer *out, const struct diagnosis *diagnosis,
 static void put_verdict(struct buffer *out, const struct diagnosis *diagnosis,
 			const struct diagnosis *against)
 {
-	const struct episode *worst = diagnosis->episodes.all.items;
+	bool has_suspect = false, has_warning = false;
+	size_t verdicts;
 	double span_s = seconds(diagnosis->to_wall_ns - diagnosis->from_wall_ns);
 
 	vec_each (host, &diagnosis->hosts)
 		span_s = host->has_gap ? seconds(diagnosis->watched_ns) : span_s;
-	if (!put_job_verdicts(out, diagnosis)) {
+	vec_each (episode, &diagnosis->episodes.all) {
+		has_warning |= episode->finding.severity > SEVERITY_INFO;
+		has_suspect |= episode->finding.job && episode->finding.job->suspects.count;
+	}
+	verdicts = put_job_verdicts(out, diagnosis, false, 0);
+	if (!has_suspect)
+		put_worst_finding(out, diagnosis);
+	if (!put_job_verdicts(out, diagnosis, true, verdicts))
 		put_no_verdict(out, diagnosis);
-		if (diagnosis->episodes.all.count && worst->finding.severity > SEVERITY_INFO) {
-			buffer_text(out, "The worst finding is on ");
-			put_place(out, diagnosis, worst);
-			buffer_text(out, ", ");
-			put_span(out, diagnosis, worst);
-			buffer_printf(out, ": %s.\n", finding_message(&worst->finding).text);
-		} else if (diagnosis->outliers.count) {
-			buffer_text(out, "One total stands out, on ");
-			put_outlier(out, diagnosis, diagnosis->outliers.items, ". ");
-		}
+	if (!has_warning && diagnosis->outliers.count) {
+		buffer_text(out, "One total stands out, on ");
+		put_outlier(out, diagnosis, diagnosis->outliers.items, ". ");
 	}
 	if (against)
 		against_put_verdicts(out, diagnosis, against);
@@ -145,6 +196,18 @@ static void put_verdict(struct buffer *out, const struct diagnosis *diagnosis,
 		      units_time_of_day(diagnosis->from_wall_ns).text,
 		      diagnosis->source.demo ? "DEMO, simulated"
 					     : host_source_name(&diagnosis->source));
+}
+
+static bool is_among_largest(const struct diagnosis *diagnosis, const struct diagnosed_job *job)
+{
+	size_t larger = 0;
+
+	vec_each (other, &diagnosis->jobs.all)
+		if ((other->hosts.count > job->hosts.count ||
+		     (other->hosts.count == job->hosts.count && other < job)) &&
+		    ++larger == MOST_LISTED)
+			return false;
+	return true;
 }
 
 static void put_jobs(struct buffer *out, const struct diagnosis *diagnosis)
@@ -162,10 +225,16 @@ static void put_jobs(struct buffer *out, const struct diagnosis *diagnosis)
 	vec_each (job, &diagnosis->jobs.all) {
 		const struct job_summary *summary = &job->summary;
 
-		grid_add(&grid, *summary->id ? summary->id : "-", false);
+		if (!is_among_largest(diagnosis, job))
+			continue;
+		grid_add(&grid,
+			 *summary->id		   ? summary->id
+			 : summary->is_synchronous ? "-"
+						   : "other",
+			 false);
 		grid_add(&grid, isnan(summary->step_s) ? "-" : units_seconds(summary->step_s).text,
 			 true);
-		grid_add(&grid, units_fixed(fmax(summary->steps, 0), 0).text, true);
+		grid_add(&grid, units_fixed(floor(fmax(summary->steps, 0)), 0).text, true);
 		grid_add_cell(&grid, cell_number(summary->busy_share), UNIT_SHARE);
 		grid_add_cell(&grid, cell_number(gbps(summary->busy_per_s)), UNIT_GBPS);
 		buffer_clear(&hosts);
@@ -174,6 +243,9 @@ static void put_jobs(struct buffer *out, const struct diagnosis *diagnosis)
 		grid_end_row(&grid);
 	}
 	grid_print(&grid, out, 2);
+	if (diagnosis->jobs.all.count > MOST_LISTED)
+		buffer_printf(out, "  and %zu smaller, which --json lists\n",
+			      diagnosis->jobs.all.count - MOST_LISTED);
 	grid_free(&grid);
 	buffer_free(&hosts);
 }
@@ -217,9 +289,9 @@ void diagnosis_write_text(const struct diagnosis *diagnosis, const struct diagno
 	if (diagnosis->episodes.all.count)
 		put_episodes(out, diagnosis, color);
 	buffer_text(out, diagnosis->outliers.count ? "\nTotals since boot that stand out\n" : "");
-	vec_each (outlier, &diagnosis->outliers) {
+	for (size_t i = 0; i < MIN(diagnosis->outliers.count, MOST_VERDICTS); i++) {
 		buffer_text(out, "  ");
-		put_outlier(out, diagnosis, outlier, ": ");
+		put_outlier(out, diagnosis, &diagnosis->outliers.items[i], ": ");
 	}
 	out->failed |= diagnosis_list_unseen(diagnosis, against, &unseen) != 0;
 	buffer_text(out, "\nNot seen\n");

@@ -3,8 +3,6 @@
 
 #include <ctype.h>
 
-#define ENOUGH_STEPS 10
-
 static bool was_unread(const struct diagnosed_host *host)
 {
 	return host->was_unread || !host->had_sample;
@@ -32,17 +30,17 @@ static bool has_gone_quiet(const struct diagnosed_host *host)
 
 static bool has_risky_kernel(const struct diagnosed_host *host)
 {
-	return host->had_sample && !host->had_processes && host->qp_race == QP_RISK_UNFIXED;
+	return host->had_sample && !host->had_qps && host->qp_race == QP_RISK_UNFIXED;
 }
 
 static bool has_unchecked_kernel(const struct diagnosed_host *host)
 {
-	return host->had_sample && !host->had_processes && host->qp_race > QP_RISK_UNFIXED;
+	return host->had_sample && !host->had_qps && host->qp_race > QP_RISK_UNFIXED;
 }
 
 static bool lacks_processes(const struct diagnosed_host *host)
 {
-	return host->had_sample && !host->had_processes && !host->qp_race;
+	return host->had_sample && !host->had_qps && !host->had_ranks && !host->qp_race;
 }
 
 /* clang-format off */
@@ -53,10 +51,10 @@ static const struct {
 	{ was_unread, "Not read, for all or a part of the time: ", ". The cause may lie there." },
 	{ has_gap, "A part of the time is missing on ", ", where the recording has a gap or the clock was stepped." },
 	{ has_no_bytes, "No byte counter follows the traffic on ", ", so steps and rails are not judged there." },
-	{ was_read_slowly, "The reads of ", " were too slow to show bursts, so a slow rail or a short step is missed there. Record with --bursts, and upgrade an rdmatop that lacks it." },
+	{ was_read_slowly, "The reads of ", " were too slow to show bursts, so a slow rail is not told from a slow host there. Record with --bursts." },
 	{ has_gone_quiet, "The traffic of ", " has stopped, but not yet for long enough to tell a stall from a pause. Watch for longer." },
-	{ has_risky_kernel, "Processes were not read on ", ", where reading QPs can crash the kernel (CVE-2026-92512). --processes takes that risk, and would add job ids, QPs in error, and ranks that are stopped or gone." },
-	{ has_unchecked_kernel, "Processes were not read on ", ", where rdmatop could not read the kernel's symbols, and so cannot tell whether reading QPs can crash it (CVE-2026-92512). --processes takes that risk, and would add job ids, QPs in error, and ranks that are stopped or gone." },
+	{ has_risky_kernel, "QPs were not read on ", ", where reading QPs can crash the kernel (CVE-2026-92512). --processes takes that risk, and would add QPs in error." },
+	{ has_unchecked_kernel, "QPs were not read on ", ", where rdmatop could not read the kernel's symbols, and so cannot tell whether reading QPs can crash it (CVE-2026-92512). --processes takes that risk, and would add QPs in error." },
 	{ lacks_processes, "Processes were not read on ", ". With --processes, on the host's own kernel, they would add job ids, QPs in error, and ranks that are stopped or gone." },
 };
 /* clang-format on */
@@ -83,29 +81,36 @@ static int add_capitalised(const strings *sentences, strings *unseen)
 	return 0;
 }
 
+/* Without hosts there is none. */
+static int add_sentence(const struct diagnosis *diagnosis, const char *before,
+			const host_indexes *hosts, const char *after, strings *unseen)
+{
+	struct buffer text = { 0 };
+
+	if (hosts->count) {
+		buffer_text(&text, before);
+		diagnosis_put_hosts(&text, diagnosis, hosts);
+		buffer_text(&text, after);
+	}
+	return finish(&text, unseen);
+}
+
 static int list_host_gaps(const struct diagnosis *diagnosis, strings *unseen)
 {
 	host_indexes hosts = { 0 };
 	int err = 0;
 
 	array_each (gap, host_gaps) {
-		struct buffer text = { 0 };
-
 		if (diagnosis->scrape_limits &&
 		    (gap->applies == was_read_slowly || gap->applies == lacks_processes))
 			continue;
 		hosts.count = 0;
 		for (uint32_t i = 0; i < diagnosis->hosts.count; i++)
 			if (*diagnosis->hosts.items[i].name &&
-			    gap->applies(&diagnosis->hosts.items[i]))
-				text.failed |= vec_push(&hosts, i) != 0;
-		if (hosts.count) {
-			buffer_text(&text, gap->before);
-			diagnosis_put_hosts(&text, diagnosis, &hosts);
-			buffer_text(&text, gap->after);
-		}
-		if (finish(&text, unseen))
-			err = -ENOMEM;
+			    gap->applies(&diagnosis->hosts.items[i]) && vec_push(&hosts, i))
+				err = -ENOMEM;
+		if (!err)
+			err = add_sentence(diagnosis, gap->before, &hosts, gap->after, unseen);
 	}
 	vec_free(&hosts);
 	return err;
@@ -143,38 +148,64 @@ static int list_gpu_gaps(const struct diagnosis *diagnosis, strings *unseen)
 	return err;
 }
 
-static int list_job_gaps(const struct diagnosis *diagnosis, const struct diagnosed_job *job,
-			 strings *unseen)
+static bool is_irregular(const struct job_summary *job)
 {
-	const struct job_summary *summary = &job->summary;
-	struct buffer text = { 0 };
+	return job->has_run && !job->is_synchronous;
+}
 
-	if (!(summary->steps >= ENOUGH_STEPS)) {
-		buffer_printf(&text, "Too few steps were seen (%.0f) on ", fmax(summary->steps, 0));
-		diagnosis_put_hosts(&text, diagnosis, &job->hosts);
-		buffer_text(&text, " to tell a change of pace. Watch for longer with --duration; "
-				   "traffic without gaps shows no steps at all.");
+static bool has_few_steps(const struct job_summary *job)
+{
+	return !is_irregular(job) && !job->has_baseline && !(job->step_s > 0 && !job->is_running);
+}
+
+static bool has_short_bursts(const struct job_summary *job)
+{
+	return job->is_synchronous && !isnan(job->busy_share) && isnan(job->busy_per_s);
+}
+
+/* clang-format off */
+static const struct {
+	bool (*applies)(const struct job_summary *job);
+	const char *before, *after; /* the hosts */
+} job_gaps[] = {
+	{ is_irregular, "The traffic of ", " repeats no step and is not steady, so it is not judged as a job. Inference and storage look like that, and so does a job with too few steps so far." },
+	{ has_few_steps, "Too few steps were seen on ", " to tell a change of pace. Watch for longer with --duration." },
+	{ has_short_bursts, "The bursts on ", " are shorter than three reads, so the rails' speeds are not compared. Read faster, as with --bursts=2ms." },
+};
+/* clang-format on */
+
+static int list_job_gaps(const struct diagnosis *diagnosis, strings *unseen)
+{
+	host_indexes hosts = { 0 };
+	int err = 0;
+
+	array_each (gap, job_gaps) {
+		hosts.count = 0;
+		vec_each (job, &diagnosis->jobs.all)
+			if (gap->applies(&job->summary) &&
+			    vec_append(&hosts, job->hosts.items, job->hosts.count))
+				err = -ENOMEM;
+		host_indexes_tidy(&hosts);
+		if (!err)
+			err = add_sentence(diagnosis, gap->before, &hosts, gap->after, unseen);
 	}
-	if (finish(&text, unseen))
-		return -ENOMEM;
-	if (!isnan(summary->busy_share) && isnan(summary->busy_per_s)) {
-		buffer_text(&text, "The bursts on ");
-		diagnosis_put_hosts(&text, diagnosis, &job->hosts);
-		buffer_text(&text, " are shorter than three reads, so the rails' speeds are not "
-				   "compared. Read faster, as with --bursts=2ms.");
-	}
-	return finish(&text, unseen);
+	vec_free(&hosts);
+	return err;
 }
 
 int diagnosis_list_unseen(const struct diagnosis *diagnosis, bool has_against, strings *unseen)
 {
+	static const char *const unread[2][2] = {
+		{ "GPUs, CPUs and switches are not read.", "GPUs and switches are not read." },
+		{ "CPUs and switches are not read.", "Switches are not read." }
+	};
+	bool has_gpus = false, has_waits = false;
+
 	if (add_capitalised(diagnosis->unseen, unseen) ||
 	    add_capitalised(diagnosis->scrape_limits, unseen) ||
-	    list_host_gaps(diagnosis, unseen) || list_gpu_gaps(diagnosis, unseen))
+	    list_host_gaps(diagnosis, unseen) || list_gpu_gaps(diagnosis, unseen) ||
+ list_job_gaps(diagnosis, unseen))
 		return -ENOMEM;
-	vec_each (job, &diagnosis->jobs.all)
-		if (list_job_gaps(diagnosis, job, unseen))
-			return -ENOMEM;
 	if (diagnosis->episodes.overflowed &&
 	    strings_add(
 		    unseen,
@@ -188,8 +219,9 @@ int diagnosis_list_unseen(const struct diagnosis *diagnosis, bool has_against, s
 	    strings_add(unseen, "A job that was slow from the start, on all rails alike, looks "
 				"sound. Compare it with a good run through --against."))
 		return -ENOMEM;
-	vec_each (host, &diagnosis->hosts)
-		if (host->had_gpus)
-			return strings_add(unseen, "CPUs and switches are not read.");
-	return strings_add(unseen, "GPUs, CPUs and switches are not read.");
+	vec_each (host, &diagnosis->hosts) {
+		has_gpus |= host->had_gpus;
+		has_waits |= host->has_waits;
+	}
+	return strings_add(unseen, unread[has_gpus][has_waits]);
 }

@@ -333,6 +333,8 @@ static int demo_read(struct source *source, const struct pass *pass, struct fram
 	err = err || frame_add_port(frame, demo->netdev, false) ||
 	      add(frame, ATTR_COUNT, (uint64_t)(at_s * 2.5e6)) ||
 	      add(frame, ATTR_COUNT + 1, (uint64_t)(at_s * 1.4e7));
+	if (!err && all && (pass->wants & WANT_RANKS))
+		err = demo_ranks(pass->host, frame, pass->now_ns);
 	if (!(pass->wants & WANT_GPUS))
 		host->gpus_read_ns = 0;
 	if (!err && (pass->wants & (WANT_GPUS | WANT_GPU_PLACES)))

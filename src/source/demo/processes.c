@@ -3,9 +3,15 @@
 
 #define QPS_A_RANK 8
 #define FIRST_RANK 16
+#define JOB_ID "81723"
 
 /* The rest of a port's packets are acknowledgements. */
 #define DATA_SHARE 0.98
+
+static int64_t rank_number(unsigned int host, unsigned int rail)
+{
+	return (FIRST_RANK + host * DEMO_RAILS + rail) % (DEMO_HOSTS * DEMO_RAILS);
+}
 
 struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint32_t device_id,
 				     const double packets[2], struct demo_qp_motion motions[2],
@@ -14,11 +20,10 @@ struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint3
 	const struct owner trainer = {
 		{ [OWNER_COMMAND] = "python train.py --config 70b.yaml",
 		  [OWNER_USER] = "train",
-		  [OWNER_JOB] = "81723" },
+		  [OWNER_JOB] = JOB_ID },
 		{ [OWNER_PID] = DEMO_FIRST_PID + port,
 		  [OWNER_UID] = 1000,
-		  [OWNER_RANK] =
-			  (FIRST_RANK + host * DEMO_RAILS + port) % (DEMO_HOSTS * DEMO_RAILS),
+		  [OWNER_RANK] = rank_number(host, port),
 		  [OWNER_MR_BYTES] = INT64_C(6) << 30,
 		  [OWNER_HALT] = -1 },
 	};
@@ -62,4 +67,20 @@ struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint3
 		qp_snapshot->refresh_ns = NS_PER_S;
 	}
 	return qp_snapshot_seal(qp_snapshot);
+}
+
+int demo_ranks(unsigned int host, struct frame *frame, int64_t now_ns)
+{
+	frame->ranks.time_ns = now_ns;
+	strcpy(frame->ranks.job, JOB_ID);
+	for (unsigned int rail = 0; rail < DEMO_RAILS; rail++) {
+		struct rank_reading rank = { DEMO_FIRST_PID + rail, rank_number(host, rail),
+					     .is_launched = true, .wait_channel = RANK_RUNNING };
+
+		array_each (total, rank.total_us)
+			*total = -1;
+		if (vec_push(&frame->ranks.all, rank))
+			return -ENOMEM;
+	}
+	return 0;
 }

@@ -1,7 +1,7 @@
 /* The demo's training job, and the kernel's storage client. */
 #pragma once
 
-#include "data/qp_snapshot.h"
+#include "data/frame.h"
 
 #define DEMO_FIRST_PID 48210
 
@@ -18,3 +18,6 @@ struct demo_qp_motion {
 struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint32_t device_id,
 				     const double packets[2], struct demo_qp_motion motions[2],
 				     int64_t span_ns);
+
+/* Add the ranks that own those QPs. Returns 0 or -ENOMEM. */
+int demo_ranks(unsigned int host, struct frame *frame, int64_t now_ns);

@@ -76,7 +76,7 @@ static uint64_t kind_of(const struct event *event)
 	array_each (part, parts)
 		kind = (kind ^ *part) * UINT64_C(0x100000001b3);
 	for (size_t i = 0; finding->job && i < finding->job->suspects.count; i++)
-		kind = text_hash(kind, finding->job->suspects.items[i].host);
+		kind = text_hash(kind, finding->job->suspects.items[i].text[SUSPECT_HOST]);
 	return kind;
 }
 

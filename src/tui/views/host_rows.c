@@ -17,7 +17,7 @@ const struct condition_def conditions[CONDITION_OK + 1] = {
 static const struct suspect *suspect_of(const struct host_row *row)
 {
 	for (size_t i = 0; row->verdict && i < row->verdict->suspects.count; i++)
-		if (!strcmp(row->verdict->suspects.items[i].host, row->line.name))
+		if (!strcmp(row->verdict->suspects.items[i].text[SUSPECT_HOST], row->line.name))
 			return &row->verdict->suspects.items[i];
 	return NULL;
 }
@@ -43,7 +43,7 @@ static enum condition assess(struct host_row *row, bool is_late, bool is_recorde
 		return is_recorded && row->host->seen ? CONDITION_UNKNOWN : CONDITION_WAITING;
 	}
 	if (suspect && !severity)
-		snprintf(line->note, sizeof(line->note), "%s", suspect->why.text);
+		snprintf(line->note, sizeof(line->note), "%s", suspect->text[SUSPECT_WHY]);
 	if (severity == SEVERITY_FAULT)
 		return CONDITION_FAULT;
 	if (suspect || severity)

@@ -151,7 +151,14 @@ static void update(struct ui *ui)
 		ui->host = (uint32_t)ui_selected(ui)->key;
 }
 
-/* The one in the worst trouble; and of those, the largest. NULL if there is none. */
+/* A job that has just stopped comes before one that runs, and that before other traffic. */
+static size_t news_of(const struct job_summary *job)
+{
+	return ((size_t)(job->is_synchronous + (job->is_synchronous && !job->is_running)) << 24) +
+	       job->host_count;
+}
+
+/* The one in the worst trouble; and of those, the most newsworthy. NULL if there is none. */
 static const struct job_summary *leading_job(const struct ui *ui)
 {
 	const struct job_summary *best = NULL;
@@ -159,7 +166,7 @@ static const struct job_summary *leading_job(const struct ui *ui)
 	vec_each (job, &ui->state.jobs)
 		if (!best || job->verdict.severity > best->verdict.severity ||
 		    (job->verdict.severity == best->verdict.severity &&
-		     job->host_count > best->host_count))
+		     news_of(job) > news_of(best)))
 			best = job;
 	return best;
 }
@@ -173,11 +180,18 @@ static void word_verdict(const struct ui *ui, const struct job_summary *job, str
 	if (ui->state.jobs.count > 1)
 		buffer_printf(text, "One of %zu jobs, on %zu hosts: ", ui->state.jobs.count,
 			      job->host_count);
+	if (job->is_synchronous && !job->is_running && job->quiet_s > 0 &&
+	    (!job->verdict.severity || finding_id(&job->verdict) != FINDING_JOB_STALLED)) {
+		buffer_printf(text, "No data for %s.", units_duration(round(job->quiet_s)).text);
+		if (job->step_s > 0)
+			buffer_printf(text, " Steps took %s.", units_seconds(job->step_s).text);
+		buffer_text(text, " It is too early to tell a stall from a pause.");
+		return;
+	}
 	if (job->verdict.severity)
 		verdict_put(text, &job->verdict, " ");
-	else if (job->step_s > 0)
-		buffer_printf(text, "Steps take %s. No slowdown, stall or slow rail is seen.",
-			      units_seconds(job->step_s).text);
+	else if (job->is_synchronous)
+		job_put_what_was_seen(text, job);
 	else
 		buffer_text(text, "No steps are seen yet.");
 	if (!job->verdict.severity && !sample_has_bursts(&ui_host(ui)->sample))

@@ -1,0 +1,58 @@
+/* How fast a job moves its bytes, and whether that has fallen. pace.c explains how. */
+#pragma once
+
+#include "data/jobs.h"
+#include "jobs/step_detector.h"
+
+#define PACE_MOST_DOUBLINGS 2
+
+/* One host's latest intervals between blocks. Rates are bytes a second, and 0 without a reading. */
+struct pace_reading {
+	double per_s;	     /* the median */
+	double best_per_s;   /* of the quickest interval */
+	double latest_per_s; /* of the slower of the last two */
+	double spread;	     /* by what share the slowest interval is longer than the quickest */
+	double span_s;
+	unsigned int intervals;
+};
+
+/* One host's part in its job's pace. Zero it to start. */
+struct pace {
+	struct traffic_history history;
+	struct step_detector detector;
+	struct pace_reading reading;
+	unsigned int doublings; /* of the blocks, where no step is seen */
+
+	bool is_in_lockstep;	     /* other hosts move the same bytes at the same time */
+	bool is_regular;	     /* of late it repeats a step, or its rate is even */
+	bool is_synchronous;	     /* it has been regular for most of the time */
+	double regularity, judged_s; /* the share of that time, and the time */
+
+	/* The job's review sets these, for all of its hosts alike. */
+	double unreviewed_s; /* of traffic, since then */
+	double baseline_per_s, baseline_weight_s;
+	struct step baseline_step;
+	bool baseline_step_is_sure; /* so steps of other bytes are other work */
+	bool is_slowing;	    /* the latest interval is slow, so nothing is learnt from it */
+	bool is_slowed;
+	int64_t since_ns; /* when it slowed, by the host's clock */
+};
+
+/*
+ * After span_s that ended with new traffic in the history. is_two_way is false if the host sends
+ * far more than it receives, or far less, as no collective does.
+ */
+void pace_update(struct pace *pace, double span_s, double resolution_s, bool is_two_way);
+
+void pace_forget_baseline(struct pace *pace);
+
+/* After its history has been restored from saved state. */
+void pace_resume(struct pace *pace, double resolution_s);
+
+/* The length of the latest steps, or UNKNOWN. */
+double pace_step_s(const struct pace *pace);
+
+struct job_hosts;
+
+/* Compare a synchronous job with its baseline, and move that. scratch has room for each host. */
+struct job_pace pace_review(const struct job_hosts *hosts, double *scratch);
