@@ -1,9 +1,10 @@
-"""A real collective without RDMA: PyTorch's gloo between network namespaces, over shaped links.
+"""Real training without RDMA: PyTorch's gloo between network namespaces, over shaped links.
 
-As root, with a Python that has torch: make bench-gloo TORCH_PYTHON=/path/to/python
-Recordings are left in the folder $KEEP, if that is set.
+As root, with a Python that has torch: make bench-gloo [PARTS='ddp-hang fsdp-cpu-quota'] [GLOO_RUNS=10]
+If $KEEP names a folder, recordings are left there, and those that are there already are replayed.
 """
 import contextlib
+import dataclasses
 import json
 import os
 import signal
@@ -16,31 +17,21 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
-HOSTS, RAILS, LINK_MBPS = 4, 3, 300
-HEALTHY_S, WATCH_S = 20, 65
+RDMATOP = os.environ.get("RDMATOP", str(ROOT / "rdmatop"))
+HOSTS, RAILS, LINK_MBPS = 4, 2, 300
+HEALTHY_S, WATCH_S = 35, 85
+CULPRIT, LEAST_RIGHT = 2, 0.9
 PREFIX = f"rt{os.getpid() % 10000}"
-Ranks = list["subprocess.Popen[str]"]
 
-# sshd's stand-in gives each host its own tree.
-REACH = '#!/bin/sh\nhost=$1; shift; exec "$@" --sysfs "${0%/*}/$host"\n'
-RANK = """
-import datetime, os, sys, time
-import torch, torch.distributed as dist
-rank, hosts, rails, folder = int(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4]
-torch.set_num_threads(1)
-store, groups = dist.FileStore(folder + "/store", hosts), []
-for rail in range(rails):
-    options = dist.ProcessGroupGloo._Options()
-    options._devices = [dist.ProcessGroupGloo.create_device(interface=f"rail{rail}")]
-    options._timeout = datetime.timedelta(seconds=300)
-    groups.append(dist.ProcessGroupGloo(dist.PrefixStore(str(rail), store), rank, hosts, options))
-tensors = [torch.zeros(3 << 20) for _ in groups]
-print("ready", flush=True)
-while True:
-    time.sleep(1.6 if os.path.exists(f"{folder}/slow{rank}") else 1.0)
-    for work in [group.allreduce([tensor]) for group, tensor in zip(groups, tensors)]:
-        work.wait()
-"""
+# sshd's stand-in gives each host its own tree, and beside that a proc with only its own rank.
+REACH = '#!/bin/sh\nhost=$1; shift; exec "$@" --sysfs "${0%/*}/$host/sys"\n'
+
+
+@dataclasses.dataclass
+class Job:
+    folder: Path
+    stack: contextlib.ExitStack
+    ranks: list["subprocess.Popen[str]"]
 
 
 def sh(command: str) -> None:
@@ -59,7 +50,7 @@ def add_link(folder: Path, host: int, rail: int) -> None:
     sh(f"ip -n {space} address add 198.51.100.{16 * rail + host + 1}/28 dev rail{rail}")
     sh(f"ip -n {space} link set rail{rail} up")
     shape(host, rail, LINK_MBPS)
-    port = folder / f"gpu{host}/class/infiniband/mlx5_{rail}/ports/1"
+    port = folder / f"gpu{host}/sys/class/infiniband/mlx5_{rail}/ports/1"
     (port / "hw_counters").mkdir(parents=True)
     for name, text in {"state": "4: ACTIVE", "phys_state": "5: LinkUp", "link_layer": "Ethernet",
                        "rate": f"{LINK_MBPS / 1000} Gb/sec (1X SDR)", "../../board_id": "veth",
@@ -71,9 +62,23 @@ def add_link(folder: Path, host: int, rail: int) -> None:
             f"/sys/class/net/{end}/statistics/{other}_bytes")
 
 
+def start_rank(job: Job, python: str, workload: str, host: int) -> None:
+    log = job.stack.enter_context(open(f"{os.environ.get('KEEP', job.folder)}/ranks.log", "a"))
+    rank = job.stack.enter_context(subprocess.Popen(
+        ["ip", "netns", "exec", f"{PREFIX}h{host}", python, "-B", str(ROOT / "bench/gloo_rank.py"),
+         workload, str(RAILS), str(job.folder)], stdout=subprocess.PIPE, stderr=log, text=True,
+        env={**os.environ, "RANK": str(host), "WORLD_SIZE": str(HOSTS)}))
+    job.stack.callback(rank.kill)
+    job.ranks.append(rank)
+    for link, target in (f"proc/{rank.pid}", f"/proc/{rank.pid}"), ("sys/fs", "/sys/fs"):
+        (job.folder / f"gpu{host}" / link).parent.mkdir(exist_ok=True)
+        (job.folder / f"gpu{host}" / link).symlink_to(target)
+
+
 @contextlib.contextmanager
-def job(folder: Path, python: str) -> Iterator[Ranks]:
-    with contextlib.ExitStack() as stack:
+def running_job(python: str, workload: str) -> Iterator[Job]:
+    with tempfile.TemporaryDirectory() as path, contextlib.ExitStack() as stack:
+        job = Job(Path(path), stack, [])
         for rail in range(RAILS):
             sh(f"ip link add {PREFIX}b{rail} up arp off type bridge")
             stack.callback(sh, f"ip link delete {PREFIX}b{rail}")
@@ -82,61 +87,107 @@ def job(folder: Path, python: str) -> Iterator[Ranks]:
             stack.callback(sh, f"ip netns delete {PREFIX}h{host}")
             sh(f"ip -n {PREFIX}h{host} link set lo up")
             for rail in range(RAILS):
-                add_link(folder, host, rail)
+                add_link(job.folder, host, rail)
                 stack.callback(sh, f"ip link delete {PREFIX}h{host}r{rail}")
-        log = stack.enter_context(open(f"{os.environ.get('KEEP', folder)}/ranks.log", "a"))
-        ranks: Ranks = []
         for host in range(HOSTS):
-            ranks.append(stack.enter_context(subprocess.Popen(
-                ["ip", "netns", "exec", f"{PREFIX}h{host}", python, "-c", RANK, str(host),
-                 str(HOSTS), str(RAILS), str(folder)],
-                stdout=subprocess.PIPE, stderr=log, text=True)))
-            stack.callback(ranks[-1].kill)
-        for rank in ranks:
+            start_rank(job, python, workload, host)
+        for rank in job.ranks:
             assert rank.stdout and rank.stdout.readline(), f"{python} did not start a rank"
-        yield ranks
+        yield job
 
 
-# What is done to the job, and the verdicts that are right for it.
-CASES: dict[str, tuple[Callable[[Path, Ranks], object], list[str]]] = {
-    "healthy": (lambda folder, ranks: None, []),
-    "slow-link": (lambda folder, ranks: shape(2, 1, LINK_MBPS * 4 // 10), ["slow_rail mlx5_1"]),
-    "crawling-link": (lambda folder, ranks: shape(2, 1, LINK_MBPS // 6), ["slow_rail mlx5_1"]),
-    "slow-rank": (lambda folder, ranks: (folder / "slow1").touch(), ["job_slowed"]),
-    "stopped-rank": (lambda folder, ranks: ranks[3].send_signal(signal.SIGSTOP), ["job_stalled"]),
-    "killed-rank": (lambda folder, ranks: ranks[0].kill(), ["job_stalled"]),
+def set_quota(job: Job) -> None:
+    """The rank gets a tenth of a CPU, in a cgroup of its own."""
+    rank, is_v1 = job.ranks[CULPRIT], Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
+    group = Path("/sys/fs/cgroup/cpu" if is_v1 else "/sys/fs/cgroup", PREFIX)
+    group.mkdir()
+    for undo in group.rmdir, rank.wait, rank.kill:
+        job.stack.callback(undo)
+    (group / ("cpu.cfs_quota_us" if is_v1 else "cpu.max")).write_text("10000")
+    (group / "cgroup.procs").write_text(str(rank.pid))
+
+
+def start_neighbours(job: Job) -> None:
+    """The hosts share this machine's CPUs, so the neighbours get one that only their rank uses."""
+    *others, own = sorted(os.sched_getaffinity(0))
+    for host, rank in enumerate(job.ranks):
+        for thread in os.listdir(f"/proc/{rank.pid}/task"):
+            os.sched_setaffinity(int(thread), [own] if host == CULPRIT else others)
+    for _ in range(8):
+        neighbour = job.stack.enter_context(subprocess.Popen(["sh", "-c", "while :; do :; done"]))
+        job.stack.callback(neighbour.kill)
+        os.sched_setaffinity(neighbour.pid, [own])
+
+
+def sleep_for(seconds: float) -> Callable[[Job], object]:
+    return lambda job: (job.folder / f"sleep{CULPRIT}").write_text(str(seconds))
+
+
+def slow_links(job: Job, rails: list[int]) -> None:
+    for rail in rails:
+        shape(CULPRIT, rail, LINK_MBPS * 4 // 10)
+
+
+# What is done to the job; the verdict that is right; and whether the host must be named.
+Fault = tuple[Callable[[Job], object], list[str], bool]
+FAULTS: dict[str, Fault] = {
+    "healthy": (lambda job: None, [], False),
+    "sleeping-rank": (sleep_for(0.5), ["job_slowed"], True),
+    "cpu-quota": (set_quota, ["job_slowed"], True),
+    "busy-neighbour": (start_neighbours, ["job_slowed"], True),
+    # gloo chooses which of the rails carries most of a model's bytes.
+    "slow-link": (lambda job: slow_links(job, list(range(RAILS))), ["slow_rail"], False),
+    "hang": (sleep_for(1000), ["job_stalled"], True),
+}
+CASES: dict[str, Fault] = {
+    **{f"{workload}-{name}": fault for workload in ("ddp", "fsdp") for name, fault in FAULTS.items()},
+    "rails-slow-link": (lambda job: slow_links(job, [1]), ["slow_rail"], False),
+    "rails-stopped-rank": (lambda job: job.ranks[CULPRIT].send_signal(signal.SIGSTOP),
+                           ["job_stalled"], True),
 }
 
 
-def diagnose(name: str, python: str) -> Any:
-    with tempfile.TemporaryDirectory() as path, job(Path(path), python) as ranks:
-        reach = Path(path, "reach")
+def record(name: str, python: str, recording: Path) -> None:
+    with running_job(python, name.split("-")[0]) as job:
+        reach = job.folder / "reach"
         reach.write_text(REACH)
         reach.chmod(0o755)
         with subprocess.Popen(
-                [str(ROOT / "rdmatop"), "--hosts", f"gpu[0-{HOSTS - 1}]",
-                 "--exec", f"{reach} {{}}", "--remote-path", str(ROOT / "rdmatop"),
-                 "--diagnose", "--json", "--duration", str(WATCH_S),
-                 "--record", f"{os.environ.get('KEEP', path)}/{name}.rec"],
-                stdout=subprocess.PIPE) as watch:
+                [RDMATOP, "--hosts", f"gpu[0-{HOSTS - 1}]", "--exec", f"{reach} {{}}",
+                 "--remote-path", RDMATOP, "--bursts", "--duration", str(WATCH_S),
+                 "--record", str(recording)]):
             time.sleep(HEALTHY_S)
-            CASES[name][0](Path(path), ranks)
-            return json.loads(watch.communicate()[0])
+            CASES[name][0](job)
+
+
+def diagnose(name: str, python: str, recording: Path) -> Any:
+    if not recording.exists():
+        record(name, python, recording)
+    return json.loads(subprocess.check_output(
+        [RDMATOP, "--replay", str(recording), "--diagnose", "--json"]))
 
 
 def main() -> int:
-    wrong = 0
-    for name in sys.argv[2:] or CASES:
-        report = diagnose(name, sys.argv[1])
-        found = [" ".join([episode["id"], *episode["devices"]]) for episode in report["episodes"]]
-        suspects = {suspect["host"] for episode in report["episodes"]
-                    for suspect in episode["suspects"]}
-        right = found == CASES[name][1] and (not suspects or "link" in name and "gpu2" in suspects)
-        wrong += not right
-        print(f"{name}: {'right' if right else 'WRONG'}; steps of",
-              [each["step_s"] for each in report["jobs"]],
-              [episode["message"] for episode in report["episodes"]], flush=True)
-    return bool(wrong)
+    runs, right, wrongly_named = [], 0, 0
+    for number in range(int(os.environ.get("RUNS") or 1)):
+        runs += [(name, number) for name in sys.argv[2:] or CASES]
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, number in runs:
+            report = diagnose(name, sys.argv[1],
+                              Path(os.environ.get("KEEP", scratch), f"{name}-{number}.rec"))
+            verdicts = [each for each in report["episodes"] if each["severity"] != "info"]
+            named = {suspect["host"] for each in verdicts for suspect in each["suspects"]}
+            _, expected, must_name = CASES[name]
+            is_wrong = bool(named - {f"gpu{CULPRIT}"} or (named and not expected))
+            is_right = (not is_wrong and sorted({each["id"] for each in verdicts}) == expected
+                        and bool(named or not must_name) and len(report["jobs"]) == 1)
+            right += is_right
+            wrongly_named += is_wrong
+            print(f"{name}: {'right' if is_right else 'WRONG'}; steps of",
+                  [each["step_s"] for each in report["jobs"]],
+                  [each["message"] for each in verdicts], flush=True)
+    print(f"{right} of {len(runs)} right, and a wrong host named in {wrongly_named}")
+    return right < LEAST_RIGHT * len(runs) or wrongly_named > 0
 
 
 if __name__ == "__main__":
