@@ -97,6 +97,15 @@ groups:
         annotations:
           summary: "{{ $labels.id }} on {{ or $labels.host $labels.instance }}"
 
+      # A job's verdict has already lasted 20 s or more, and the job's own timeout may soon end it.
+      - alert: RdmaJobSuspect
+        expr: max_over_time(rdmatop_job_suspect[1m])
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A slow or stalled job points to {{ $labels.host }}{{ with $labels.device }} {{ . }}{{ end }}"
+
       - alert: RdmaPortStale
         expr: rdmatop_port_stale == 1
         for: 2m

@@ -182,3 +182,18 @@ tests:
         exp_alerts:
           - exp_labels: {instance: a, severity: warning}
             exp_annotations: {summary: rdmatop cannot see all that it was asked to watch on a}
+
+  - name: the suspects of two jobs, and one that passed
+    interval: 30s
+    input_series:
+      - {series: 'rdmatop_job_suspect{instance="login",host="gpu11",device="mlx5_3"}', values: 1x10}
+      - {series: 'rdmatop_job_suspect{instance="login",host="gpu20"}', values: 1x10}
+      - {series: 'rdmatop_job_suspect{instance="login",host="gpu30"}', values: 1 stale}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: RdmaJobSuspect
+        exp_alerts:
+          - exp_labels: {instance: login, host: gpu11, device: mlx5_3, severity: warning}
+            exp_annotations: {summary: A slow or stalled job points to gpu11 mlx5_3}
+          - exp_labels: {instance: login, host: gpu20, severity: warning}
+            exp_annotations: {summary: A slow or stalled job points to gpu20}
