@@ -53,7 +53,7 @@ complete -c rdmatop -l qp-rate -x -d 'Read at most N queue pairs a second on eac
 complete -c rdmatop -l gpus -d 'Add the GPUs, with their links'
 complete -c rdmatop -l topology -d 'Print how GPUs and ports are connected, as table or json, and exit'
 complete -c rdmatop -l inventory -d 'Print every fact of each port, and with --gpus of each GPU, as table, json or csv'
-complete -c rdmatop -l diagnose -d 'Watch for 60s or --duration, read a recording or run a COMMAND'
+complete -c rdmatop -l diagnose -d 'Watch for up to 60s, or for --duration, read a recording or run a COMMAND'
 complete -c rdmatop -l against -r -F -d 'With --diagnose, compare with this recording of an earlier run'
 complete -c rdmatop -l bursts -x -d 'Also read the byte counters every T, default 10ms'
 complete -c rdmatop -l check -f -a 'warning fault' -d 'Exit 3 on a finding of LEVEL or worse'
