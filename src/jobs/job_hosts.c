@@ -56,7 +56,9 @@ static double step_of(const struct job_host *host)
 /* Likewise by its throughput. */
 static double throughput_of(const struct workload *workload)
 {
-	return workload->pace.is_slowing ? workload->pace.baseline_per_s : workload->mean_per_s;
+	return workload->pace.is_slowing && workload->pace.baseline_per_s > 0
+		       ? workload->pace.baseline_per_s
+		       : workload->mean_per_s;
 }
 
 /* Or 0. */

@@ -46,7 +46,7 @@ static struct pace_reading read_blocks(const struct traffic_history *history, do
 	if (reading.spread > UNLIKE_FROM - 1)
 		reading.per_s = reading.best_per_s;
 	/* Blocks that all lie within one large burst say nothing of the pace. */
-	return isfinite(reading.best_per_s) && reading.span_s >= BLOCK_S
+	return isfinite(reading.best_per_s) && reading.span_s >= 2 * BLOCK_S
 		       ? reading
 		       : (struct pace_reading){ 0 };
 }
@@ -190,6 +190,12 @@ static bool does_other_work(const struct pace *pace)
 		(bytes > 0 && fabs(bytes / pace->baseline_step.bytes - 1) > ALIKE_WITHIN));
 }
 
+/* The first readings may be of a job's start, so they are not yet held against later ones. */
+static bool has_baseline(const struct pace *pace)
+{
+	return pace->baseline_per_s > 0 && pace->baseline_weight_s >= SEEN_WITHIN_S;
+}
+
 static struct sums sum_up(const struct job_hosts *hosts)
 {
 	struct sums sums = { 0 };
@@ -197,7 +203,7 @@ static struct sums sum_up(const struct job_hosts *hosts)
 	vec_each (host, hosts) {
 		const struct pace *pace = &host->workload->pace;
 
-		if (!host->is_read || !pace->reading.intervals || !(pace->baseline_per_s > 0))
+		if (!host->is_read || !pace->reading.intervals || !has_baseline(pace))
 			continue;
 		sums.hosts++;
 		sums.baseline_per_s += pace->baseline_per_s;
@@ -211,7 +217,6 @@ static struct sums sum_up(const struct job_hosts *hosts)
 		 * work. */
 		sums.lasting +=
 			pace->reading.intervals == SLOW_INTERVALS &&
-			pace->baseline_weight_s >= SEEN_WITHIN_S &&
 			pace->reading.spread <=
 				ALIKE_WITHIN * (pace->detector.step.bytes > 0 ? UNLIKE_FROM : 1);
 	}
@@ -228,8 +233,11 @@ static void move_baseline(struct pace *pace, bool is_different)
 	    pace->reading.spread > UNLIKE_FROM * ALIKE_WITHIN)
 		return;
 	pace->baseline_weight_s += is_different ? -span_s : span_s;
-	if (is_different && pace->baseline_weight_s > 0)
+	if (is_different && has_baseline(pace))
 		return;
+	if (is_different || (!has_baseline(pace) &&
+			     fabs(pace->reading.per_s / pace->baseline_per_s - 1) > SLOWED_BY))
+		pace->baseline_weight_s = 0;
 	pace->baseline_weight_s = CLAMP(pace->baseline_weight_s, span_s, MEMORY_S);
 	pace->baseline_per_s +=
 		(pace->reading.per_s - pace->baseline_per_s) * span_s / pace->baseline_weight_s;
@@ -262,6 +270,8 @@ static void follow_job(struct workload *workload, const struct sums *sums)
 						    2 * sums->lasting > sums->hosts;
 		pace->is_slowing =
 			pace->is_slowed || MIN(sums->per_s, sums->latest_per_s) < slow_per_s;
+	} else {
+		pace->is_slowing = pace->is_slowed;
 	}
 	if (pace->is_slowed && !was_slowed && pace->reading.intervals)
 		pace->since_ns =
