@@ -1,8 +1,5 @@
 /* Which client is loading this server: a row for each address at the far end of the host's QPs. */
 #include "tui/views/views.h"
-#include "util/text.h"
-
-#include <stdio.h>
 
 static enum style style_rate(const void *data, int direction)
 {
@@ -21,37 +18,10 @@ static const struct field fields[] = {
 static const struct table table = { TABLE_PEERS, FIELDS_OF(fields),
 				    OWN("load", NULL, NULL, UNIT_COUNT, peer_load, 0) };
 
-void peer_totals_gather(struct ui *ui, struct rows *rows)
-{
-	peer_rows_of(&ui->processes, &ui->peers);
-	vec_each (row, &ui->peers)
-		rows_add(rows,
-			 text_hash(text_hash(text_hash(TEXT_HASH_START, row->address),
-					     row->entity->label),
-				   row->service ? row->service : ""),
-			 row, SEVERITY_NONE);
-}
-
-void peer_totals_draw_panel(const struct ui *ui, struct area *area)
-{
-	size_t count = ui->side_rows.list.count;
-	int height = (int)MIN(count + 2, (size_t)MAX(area->height - (int)ui->rows.list.count - 1,
-						     area->height / 2));
-	struct area panel;
-	char note[64];
-
-	if (!count || height < 3)
-		return;
-	panel = area_take_bottom(area, height);
-	snprintf(note, sizeof(note), "%zu in all; P lists them", count);
-	draw_heading(&ui->theme, &panel, "Peers", note);
-	table_draw_side(ui, VIEW_PEERS, &ui->side_rows, panel);
-}
-
 static void update(struct ui *ui)
 {
 	processes_gather(ui, NULL, &ui->side_rows);
-	peer_totals_gather(ui, &ui->rows);
+	processes_gather_peers(ui, &ui->rows);
 	table_settle(ui);
 }
 

@@ -1,6 +1,7 @@
 /* Who is sending: a row for each process on each port. */
 #include "tui/views/views.h"
 #include "tui/widgets/table.h"
+#include "util/text.h"
 
 #include <stdio.h>
 
@@ -143,11 +144,39 @@ const char *processes_why_empty(const struct ui *ui)
 	       "none.";
 }
 
+void processes_gather_peers(struct ui *ui, struct rows *rows)
+{
+	peer_rows_of(&ui->processes, &ui->peers);
+	vec_each (row, &ui->peers)
+		rows_add(rows,
+			 text_hash(text_hash(text_hash(TEXT_HASH_START, row->address),
+					     row->entity->label),
+				   row->service ? row->service : ""),
+			 row, SEVERITY_NONE);
+}
+
+/* Take rows off the bottom of *area for the peers in ui->side_rows, if there are any. */
+static void draw_peers(const struct ui *ui, struct area *area)
+{
+	size_t count = ui->side_rows.list.count;
+	int height = (int)MIN(count + 2, (size_t)MAX(area->height - (int)ui->rows.list.count - 1,
+						     area->height / 2));
+	struct area panel;
+	char note[64];
+
+	if (!count || height < 3)
+		return;
+	panel = area_take_bottom(area, height);
+	snprintf(note, sizeof(note), "%zu in all; P lists them", count);
+	draw_heading(&ui->theme, &panel, "Peers", note);
+	table_draw_side(ui, VIEW_PEERS, &ui->side_rows, panel);
+}
+
 static void update(struct ui *ui)
 {
 	processes_gather(ui, NULL, &ui->rows);
 	table_settle(ui);
-	peer_totals_gather(ui, &ui->side_rows);
+	processes_gather_peers(ui, &ui->side_rows);
 	table_settle_side(ui, VIEW_PEERS, &ui->side_rows);
 }
 
@@ -166,7 +195,7 @@ static struct viewport draw(const struct ui *ui, struct area area)
 					    "flows the other way.");
 	qp_consent_draw_risk(ui, &area);
 	draw_notes(ui, &area);
-	peer_totals_draw_panel(ui, &area);
+	draw_peers(ui, &area);
 	return table_draw(ui, area, processes_why_empty(ui));
 }
 

@@ -71,11 +71,8 @@ bool peers_can_be_told(const struct cluster_state *state, size_t host_count);
 void peers_find(const struct cluster_state *state, uint32_t host, struct qp_row *rows,
 		size_t count);
 
-/* peer_totals.c. The peers of ui->processes as a table, which the Processes view has a panel of. */
-void peer_totals_gather(struct ui *ui, struct rows *rows);
-
-/* Take rows off the bottom of *area for the peers in ui->side_rows, if there are any. */
-void peer_totals_draw_panel(const struct ui *ui, struct area *area);
+/* processes.c. A row for each peer of ui->processes. */
+void processes_gather_peers(struct ui *ui, struct rows *rows);
 
 /* picker.c. The list of a table's columns, which lies over its view: to choose them, or one to sort
  * by. */
