@@ -63,9 +63,10 @@ def add_rail(device, options="", rates=GPU_RATES, like="mlx5-ib", board="MT4129"
     set_traffic(device, rates)
 
 
-def add_roce(name, mbps=400000, statistics=MLX5_STATISTICS):
+def add_roce(name, mbps=400000, statistics=MLX5_STATISTICS, board=None):
     hca(f"netdev add e_{name} mbps={mbps} counters={statistics}")
-    add_rail(name, f"link=roce netdev=e_{name}", like="mlx5-roce", board=name, speed="edr")
+    add_rail(name, f"link=roce netdev=e_{name}", like="mlx5-roce", board=board or name,
+             speed="edr")
 
 
 def _calls(path):
