@@ -56,8 +56,9 @@ static int each_member(const struct usual *usual, const struct sample *sample, m
 		if (err || !port_is_up(port) || !port->entity->peer_group ||
 		    (!is_rail && port->role != PORT_ROLE_OTHER))
 			continue;
-		err = take(&(struct member){ OF_PORT, port, port, tally_mix(hosts, port->role),
-					     port->entity->peer_group, place_of(port->entity),
+		err = take(&(struct member){ OF_PORT, port, port, hosts,
+					     tally_mix(port->entity->peer_group, port->role),
+					     place_of(port->entity),
 					     .by_place = !is_rail || (are_few && like),
 					     .is_minor = !is_rail || (are_few && !like) },
 			   context);
@@ -152,6 +153,23 @@ static const struct tally_value *odd_against(enum fact fact, struct fact_value v
 	return is_below(value, usual->number) ? usual : NULL;
 }
 
+/* One of two rails does not pass for a rail once its card is replaced by another board. */
+static bool fills_every_slot(const struct search *search, const struct usual_host *like)
+{
+	unsigned int filled = 0;
+
+	vec_each (port, &search->sample->ports) {
+		const struct usual_port *slot = usual_for_port(search->usual, like, port->entity);
+
+		filled += slot && 2 * slot->as_rail > like->hosts && port_is_up(port) &&
+			  port_is_same(port->entity, slot->entity) &&
+			  text_same(port->entity->text[PORT_LINK_LAYER],
+				    slot->entity->text[PORT_LINK_LAYER]) &&
+			  port->attrs[ATTR_LINK_MBPS] >= slot->most_mbps;
+	}
+	return filled >= like->most_rails;
+}
+
 static bool differs_from_peers(const struct search *search, const struct member *member,
 			       struct difference *difference)
 {
@@ -167,9 +185,13 @@ static bool differs_from_peers(const struct search *search, const struct member 
 		return false;
 	difference->basis = by_place || !member->entity ? BASIS_HOSTS : BASIS_PEERS;
 	difference->compared = group->count;
+	like = !member->entity && fact_table[fact].follows_links
+		       ? usual_for_host(search->usual, search->sample)
+		       : NULL;
+	if (like && fills_every_slot(search, like))
+		return false;
 	/* Most hosts may each lack another rail, so that the median has too few. */
-	like = fact == FACT_ACTIVE_RAILS ? usual_for_host(search->usual, search->sample) : NULL;
-	if (like && like->most_rails > group->median->number) {
+	if (like && fact == FACT_ACTIVE_RAILS && like->most_rails > group->median->number) {
 		difference->usual = (struct fact_value){ NULL, like->most_rails };
 		return is_below(difference->own, like->most_rails);
 	}

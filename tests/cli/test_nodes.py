@@ -63,8 +63,9 @@ def test_a_sound_node_is_silent(node, tmp_path):
 
 
 def has_twins(node, rail):
-    """A port is known for a rail by three more of its model. EFA's state and speed are fixed."""
-    boards = [(port.folder.parents[1] / "board_id") for port in node.rails if port is not rail]
+    """A port is known for a rail by three more cards like its own. EFA's state is fixed."""
+    boards = [(port.folder.parents[1] / "board_id") for port in node.rails
+              if port is not rail and port.function.name.endswith(".0")]
     own = rail.folder.parents[1] / "board_id"
     return own.exists() and [board.read_text() for board in boards].count(own.read_text()) >= 3
 

@@ -9,7 +9,8 @@ from support.recording import FIRST_COUNTER, seal
 from support.tree import Tree, write_files
 
 RATES = {25: "25 Gb/sec (1X EDR)", 40: "40 Gb/sec (4X QDR)", 50: "50 Gb/sec (1X HDR)",
-         100: "100 Gb/sec (4X EDR)", 200: "200 Gb/sec (4X HDR)", 400: "400 Gb/sec (4X NDR)"}
+         100: "100 Gb/sec (4X EDR)", 200: "200 Gb/sec (4X HDR)", 400: "400 Gb/sec (4X NDR)",
+         800: "800 Gb/sec (4X XDR)"}
 NO_GID = ":".join(["0000"] * 8)
 
 
@@ -175,6 +176,45 @@ def aws_p6e(node):
         write_files(port.function, {"vendor": "0x1d0f", "device": "0xefa3"})
 
 
+def aws_p6_b200(node):
+    """Eight EFA devices, each at 400 Gb/s."""
+    for number in range(8):
+        port = node.add(f"rdmap{80 + number}s0", "rail", None, 400, "Unknown", driver="efa",
+                        like="efa", pcie=link(32, 16))
+        write_files(port.function, {"vendor": "0x1d0f", "device": "0xefa3"})
+
+
+def add_bluefield(node, names):
+    slot = node.slot()
+    for function, name in enumerate(names):
+        node.add(name, "other", "MT_0000000884", 200, "Ethernet", slot, function)
+
+
+def gb200_tray(node):
+    """Its two BlueField-3 have as many ports as it has rails."""
+    for number in 0, 1, 4, 5:
+        node.add(f"mlx5_{number}", "rail", "MT_0000000838", 400)
+    add_bluefield(node, ["mlx5_2", "mlx5_3"])
+    add_bluefield(node, ["mlx5_6", "mlx5_7"])
+
+
+def gb300_tray(node):
+    """Each ConnectX-8 carries 800 Gb/s, on PCIe 6."""
+    for number in range(4):
+        node.add(f"mlx5_{number}", "rail", "MT_0000001513", 800,
+                 slot=node.slot(files=link(64, 16)), pcie=link(64, 16))
+    add_bluefield(node, ["mlx5_4", "mlx5_5"])
+
+
+def storage_server(node):
+    """Two dual-port cards, each on a link that is just wide enough for both ports."""
+    for card in range(2):
+        slot = node.slot()
+        for function in range(2):
+            node.add(f"mlx5_{2 * card + function}", "rail", "MT_0000000834", 200, slot=slot,
+                     function=function)
+
+
 def bonded_roce(node):
     node.add_bond("mlx5_bond_0", "other", "MT_0000000531", 50)
     for number in range(1, 9):
@@ -229,8 +269,8 @@ def replaced_card(node):
 
 
 LAYOUTS = {layout.__name__: layout for layout in (
-    dgx_h100, dgx_b200, azure_nd, aws_p5, aws_p6e, bonded_roce, sriov_host, pod,
-    storage_of_the_rails_model, replaced_card)}
+    dgx_h100, dgx_b200, azure_nd, aws_p5, aws_p6e, aws_p6_b200, gb200_tray, gb300_tray,
+    storage_server, bonded_roce, sriov_host, pod, storage_of_the_rails_model, replaced_card)}
 
 
 def make(name, root):
