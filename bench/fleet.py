@@ -18,6 +18,8 @@ from measure import RDMATOP, ROOT, cpu_s, is_wanted, memory_mb, row
 from screen import keys_rows, screen
 
 sys.path.append(str(ROOT / "tests"))
+from support.fleets import Host, fleet  # noqa: E402
+from support.nodes import make  # noqa: E402
 from support.servers import prometheus, without_proxy  # noqa: E402
 
 # What Debian's node_exporter gives for a port, and rdmatop asks for.
@@ -176,6 +178,20 @@ def fleet_growth(folder: str) -> None:
             f"{ratio:.1f}", ratio <= 11)
 
 
+def fleet_comparing(folder: str) -> None:
+    host = Host("--sysfs", make("gb200_tray", Path(folder, "sys")).tree)
+
+    def work(hosts: int) -> float:
+        path = Path(folder, f"{hosts}.rec")
+        path.write_text(fleet({f"gpu{number}": host for number in range(hosts)}, seconds=3))
+        return min(timed([RDMATOP, "--replay", str(path), "--check=warning", "-q"])[1]
+                   for _ in range(3))
+
+    ratio = work(4096) / work(512)
+    row("the CPU time of comparing 4,096 hosts, over that of 512 (at most 10)", f"{ratio:.1f}",
+        ratio <= 10)
+
+
 def fleet_reading(folder: str) -> None:
     """RELEASED names release 0.1.0's program. Without it, the other rows are still printed."""
     path = f"{folder}/job.rec.gz"
@@ -198,7 +214,7 @@ if __name__ == "__main__":
     direct = without_proxy()
     os.environ.clear()
     os.environ.update(direct)
-    for part in (fleet_screen, fleet_check, fleet_growth, fleet_reading):
+    for part in (fleet_screen, fleet_check, fleet_growth, fleet_comparing, fleet_reading):
         if is_wanted(part.__name__):
             with tempfile.TemporaryDirectory() as scratch:
                 part(scratch)

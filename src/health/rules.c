@@ -424,7 +424,7 @@ const struct rule rules[RULE_COUNT] = {
 	[RULE_NOTHING_TO_WATCH] = {
 		.name = "nothing_to_watch", .id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
 		.message = "There is no RDMA device",
-		.hint = "Check that the driver is loaded, and that this container is given the devices.",
+		.hint = "Check that the driver is loaded, and that this container is given the devices. Slingshot is not supported.",
 		.when = "A run that waits for devices has none, and no GPU under --gpus",
 		.reason = "Nothing is known of this node's RDMA." },
 	[RULE_PORTS_MISSING] = {

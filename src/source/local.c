@@ -2,6 +2,7 @@
 #include "source/gpus/gpus.h"
 #include "source/host_facts.h"
 #include "source/linux/pci.h"
+#include "source/linux/sysfs.h"
 #include "source/ports/burst_loops.h"
 #include "source/ports/rtnl.h"
 #include "source/qps/qp_scans.h"
@@ -9,6 +10,8 @@
 #include "util/clock.h"
 #include "util/text.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 
@@ -294,6 +297,24 @@ static int check_devices(struct local *local, const struct local_config *config,
 	return err;
 }
 
+/* Slingshot's adapters have no RDMA device, however sound their driver. */
+static int blame_no_driver(const struct inventory *inventory, int err, struct error *error)
+{
+	char path[PATH_MAX];
+	strings names = { 0 };
+
+	snprintf(path, sizeof(path), "%.*s/cxi",
+		 (int)(strrchr(inventory->class_path, '/') - inventory->class_path),
+		 inventory->class_path);
+	if (err == -ENXIO && !sysfs_list(AT_FDCWD, path, &names) && names.count)
+		err = error_set(error, -ENODEV,
+				"no RDMA device found: the adapters in %s are Slingshot's, "
+				"which are not supported",
+				path);
+	strings_free(&names);
+	return err;
+}
+
 static int take_stock(struct local *local, const struct local_config *config, struct error *error)
 {
 	struct pass pass = { clock_now_ns(), NS_PER_S, 0, true };
@@ -358,7 +379,7 @@ int local_open(struct source **source, const struct local_config *config, struct
 	    !inventory->bus_path || filter_copy(&inventory->filter, config->filter))
 		err = error_system(error, -ENOMEM, "cannot start");
 	else
-		err = take_stock(local, config, error);
+		err = blame_no_driver(inventory, take_stock(local, config, error), error);
 	if (err)
 		local_close(&local->source);
 	else

@@ -60,8 +60,8 @@ def test_the_table_and_csv_mark_what_differs(node):
     set_mtu(node, 2, 1500)
     args = "--sysfs", node.tree, "--inventory", "-i1ms"
     table = run(*args).stdout
-    assert [line.split()[1] for line in table.splitlines() if "1500*" in line] == ["mlx5_2/1"]
-    assert "9000*" not in table and "MTU is 1500, and 9000 on the other 3 rails" in table
+    assert [line.split()[1] for line in table.splitlines() if "1500!" in line] == ["mlx5_2/1"]
+    assert "9000!" not in table and "MTU is 1500, and 9000 on the other 3 rails" in table
     rows = csv.DictReader(io.StringIO(run(*args, "-fcsv").stdout))
     assert [(row["mtu"], row["differs"]) for row in rows] == [
         ("9000", ""), ("9000", ""), ("1500", "mtu"), ("9000", "")]
@@ -69,10 +69,10 @@ def test_the_table_and_csv_mark_what_differs(node):
 
 def test_facts_are_columns_of_csv_and_json(node):
     args = "--sysfs", node.tree, *ONCE, "--columns", "device,firmware,mtu"
-    assert run(*args, "-fcsv").stdout.splitlines()[:2] == ["device,firmware,mtu",
-                                                           "mlx5_0,28.39.1002,9000"]
+    assert [line.split(",", 2)[2] for line in run(*args, "-fcsv").stdout.splitlines()[:2]] == [
+        "device,firmware,mtu", "mlx5_0,28.39.1002,9000"]
     assert samples(*args)[0]["ports"][0] == {"device": "mlx5_0", "firmware": "28.39.1002",
-                                             "mtu": 9000}
+                                             "mtu": 9000, "findings": []}
 
 
 @pytest.mark.parametrize("file, value, message", [

@@ -73,11 +73,11 @@ def test_an_adapter_stuck_in_ethtool_holds_up_no_traffic_and_is_then_left_alone(
         assert netdev_calls()["e_sick"] == until_stuck
 
 
-def test_a_lock_that_is_held_from_the_start_fails_no_check_and_blames_no_adapter():
+def test_a_lock_that_is_held_from_the_start_leaves_a_check_open_and_blames_no_adapter():
     add_ethernet_node()
     sh("ip link set e_sick up")
     hold_rtnl()
-    taken = samples("-n", 16, "-i", "250ms", "--check=warning", "--expect-ports", 4,
+    taken = samples("-n", 16, "-i", "250ms", "--check=warning", "--expect-ports", 4, status=1,
                     prefix=UNPRIVILEGED, timeout=40)
     assert_carries_on(taken)
     assert ports(taken[-1])["mlx/1"]["link_gbps"] is None
