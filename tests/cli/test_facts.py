@@ -112,7 +112,8 @@ OF_GPU = {
     "link_recoveries_total": total("link1_recoveries"),
 }
 OF_HOST = {
-    "active_rails": Odd("warning", lambda host, _: host.parts.pop(host.rails[-1]), also=["rails_gbps"]),
+    "active_rails": Odd("warning", lambda host, _: host.parts.pop(host.rails[-1]),
+                        also=["rails_gbps"]),
     "rails_gbps": Odd("warning", slow_all_rails, also=["link_gbps"]),
     "gpu_count": stated("warning", "4", "3"),
     "kernel": stated("info", "6.8.0-52", "5.15.0-130"),
@@ -121,8 +122,12 @@ OF_HOST = {
     "iommu": stated("warning", "passthrough", "translated"),
     "acs": stated("warning", "unlikely", "likely"),
 }
-NOT_COMPARED = {"port": {"guid", "iommu_type"}, "gpu": {"driver", "numa_node", "iommu_type"},
-                "host": {"guest_gpus", "gpu_device_id"}}
+NOT_COMPARED = {
+    "port": {"guid", "iommu_type", "neighbor_name", "neighbor_port", "neighbor_id",
+             "planned_neighbor", "neighbor_problem", "peer_links_gbps"},
+    "gpu": {"driver", "numa_node", "iommu_type"},
+    "host": {"guest_gpus", "gpu_device_id"},
+}
 
 
 @pytest.fixture(scope="module", params=LAYOUTS)
@@ -198,7 +203,8 @@ def cases(sound):
 
 def test_every_fact_is_made_odd_here_or_is_not_compared(tmp_path):
     line, = samples("--demo", "--gpus", "--inventory", "-i1ms")
-    labels = {"port": {"device", "port", "role", "state", "netdev", "pci_address", "link_layer"},
+    labels = {"port": {"device", "port", "role", "state", "netdev", "pci_address", "link_layer",
+                       "neighbor"},
               "gpu": {"index", "vendor", "pci_address"},
               "host": {"version", "type", "host", "source", "time", "problem", "ports", "gpus"}}
     for kind, table, part in (("port", OF_PORT, line["ports"][0]), ("gpu", OF_GPU, line["gpus"][0]),

@@ -20,7 +20,7 @@ def add_rails(count):
     sh("ip -batch - <<END\n" + "".join(f"link set e_r{number} mtu 9000 up\n"
                                        for number in range(count)) + "END")
     sh("dcb -b - <<END\n" + "".join(f"app add dev e_r{number} dscp-prio 26:3 48:6\n"
-                                        for number in range(count)) + "END")
+                                    for number in range(count)) + "END")
 
 
 def inventory(*args):

@@ -1,4 +1,4 @@
-"""Fleets made from one reading of a node, whose hosts can each be changed before they are replayed."""
+"""Recordings of fleets that are made from one reading of a node, with each host changed at will."""
 import copy
 import json
 
