@@ -317,6 +317,7 @@ int session_open(struct session *session, struct error *error)
 		.since = plan->since ? &session->since : NULL,
 		.host_count = plan->hosts.count,
 		.keeps_history = on_screen || plan->listen || plan->format->snapshot,
+		.serves_peaks = plan->listen || plan->format->snapshot,
 		.judges_jobs = on_screen || (plan->wants & WANT_RANKS),
 		.asks_for_verdicts = plan->judges_jobs,
 		.saves_state = plan->records_to_folder || (plan->record && plan_replays(plan)),

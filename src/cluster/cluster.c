@@ -399,8 +399,10 @@ static int remember(struct cluster *cluster, struct host_state *host, bool logs,
 
 		if (!*history)
 			*history = calloc(1, sizeof(**history));
-		if (!*history ||
-		    (!sample->baseline && port_history_add(*history, sample, port, depth)))
+				if (!*history)
+			return -ENOMEM;
+		(*history)->bytes.is_sparse = depth == HISTORY_LEAST_BUCKETS && !cluster->config.serves_peaks;
+		if (!sample->baseline && port_history_add(*history, sample, port, depth))
 			return -ENOMEM;
 	}
 	vec_each (gpu, &sample->gpus) {

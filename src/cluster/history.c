@@ -95,17 +95,23 @@ static void add_to_level(struct history_level *level, int64_t width_ns, int64_t 
 void history_add(struct history *history, int64_t start_ns, int64_t end_ns, const double per_s[2],
 		 int depth)
 {
+	bool has_level = false;
+
 	if (!history->started)
 		history->origin_ns = start_ns;
 	history->started = true;
 	if (start_ns < history->origin_ns || end_ns <= start_ns)
 		return;
-	for (int i = 0; i < HISTORY_LEVELS; i++)
-		if (history->levels[i].buckets || i == HISTORY_LEVELS - 1 ||
-		    end_ns - start_ns <= MOST_BUCKETS_A_SAMPLE * history_bucket_ns[i])
-			add_to_level(&history->levels[i], history_bucket_ns[i],
-				     start_ns - history->origin_ns, end_ns - history->origin_ns,
-				     per_s, depth);
+	for (int i = 0; i < HISTORY_LEVELS; i++) {
+		bool fits = i == HISTORY_LEVELS - 1 || end_ns - start_ns <= MOST_BUCKETS_A_SAMPLE * history_bucket_ns[i];
+
+		if (history->is_sparse && (has_level || history_bucket_ns[i] < NS_PER_S))
+			fits = false;
+		if (!history->levels[i].buckets && !fits)
+			continue;
+		has_level |= history_bucket_ns[i] >= NS_PER_S;
+		add_to_level(&history->levels[i], history_bucket_ns[i], start_ns - history->origin_ns, end_ns - history->origin_ns, per_s, depth);
+	}
 }
 
 const struct bucket *history_at(const struct history *history, int level, int age)

@@ -33,6 +33,7 @@ struct history {
 	struct history_level levels[HISTORY_LEVELS];
 	int64_t origin_ns;
 	bool started;
+	bool is_sparse; /* it begins no level but the finest one from 1 s that its samples fit */
 };
 
 /*

@@ -69,7 +69,9 @@ static void tell_apart(struct entity *entity, struct counter *counter)
 	int length;
 
 	for (const struct counter *other = entity->counters.items; other < counter; other++) {
-		if (*other->name != *counter->name || strcmp(other->name, counter->name) != 0)
+		/* Equal names of one origin have one row of the table. */
+		if ((other->origin == counter->origin && other->def != counter->def) ||
+		    *other->name != *counter->name || strcmp(other->name, counter->name) != 0)
 			continue;
 		namesakes++;
 		same_origin |= other->origin == counter->origin;

@@ -33,7 +33,7 @@ const struct counter_def *counter_lookup(const char *name, enum origin origin, u
 		if (!(def->origins & 1U << origin) || (def->when & ~traits))
 			continue;
 		for (const char *const *pattern = def->names; *pattern; pattern++)
-			if (matches(*pattern, name))
+			if ((**pattern == *name || **pattern == '#') && matches(*pattern, name))
 				return def;
 	}
 	return &unknown;

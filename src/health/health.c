@@ -132,7 +132,7 @@ static int describe(const struct health *health, struct rule_context *context,
 		    struct port_health *port)
 {
 	struct entity *before = port->subject.entity, *entity = port->now->entity;
-	struct window *windows = calloc(entity->judged_count + 1, sizeof(*windows));
+	struct window *windows = calloc(MAX(entity->judged_count, 1), sizeof(*windows));
 
 	if (!windows)
 		return -ENOMEM;

@@ -80,9 +80,10 @@ static size_t count_motions(const struct entity *entity)
 
 int entity_state_redescribe(struct entity_state *state, struct entity *entity)
 {
-	struct counter_state *counters = calloc(entity->counters.count + 1, sizeof(*counters));
-	struct counter_value *values = calloc(entity->counters.count + 1, sizeof(*values));
-	struct motion *motions = calloc(count_motions(entity) + 1, sizeof(*motions)),
+	size_t motion_count = count_motions(entity);
+	struct counter_state *counters = calloc(MAX(entity->counters.count, 1), sizeof(*counters));
+	struct counter_value *values = calloc(MAX(entity->counters.count, 1), sizeof(*values));
+	struct motion *motions = calloc(motion_count ? motion_count : 1, sizeof(*motions)),
 		      *next = motions;
 	const struct entity *old = state->now.entity;
 

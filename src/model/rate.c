@@ -113,7 +113,7 @@ static double rate_of(const struct counter *counter, struct rate_state *state, d
 		return UNKNOWN;
 	if (counter->flags & COUNTER_STEPPED)
 		return stepped_rate(state, held, (double)rise, reading->time_ns);
-	return (double)rise / seconds(reading->time_ns - state->read_ns);
+	return rise ? (double)rise / seconds(reading->time_ns - state->read_ns) : 0;
 }
 
 enum rate_outcome rate_update(const struct counter *counter, struct rate_state *state,
@@ -139,7 +139,10 @@ enum rate_outcome rate_update(const struct counter *counter, struct rate_state *
 	value->per_s = UNKNOWN;
 
 	if (state->started && !(counter->flags & COUNTER_GAUGE)) {
-		outcome = measure(counter, state, value, reading, link_mbps, &rise);
+		/* Most counters stand still. */
+		outcome = reading->value == value->value && !value->saturated
+				  ? RATE_COUNTED
+				  : measure(counter, state, value, reading, link_mbps, &rise);
 		state->compared = true;
 	}
 	if (outcome == RATE_RESET)

@@ -91,12 +91,6 @@ static void gather(struct page *page, const struct prom_fleet *fleet, size_t mos
 	}
 }
 
-static void clear_hosts(struct prom_pager *pager, const struct page *page)
-{
-	for (uint32_t host = page->first; host < page->end; host++)
-		prom_window_clear(pager->window, host);
-}
-
 static int ask_page(struct prom_pager *pager, struct page *page, struct period period,
 		    struct error *error)
 {
@@ -118,10 +112,10 @@ static int ask_page(struct prom_pager *pager, struct page *page, struct period p
 	if (page->instances.count)
 		err = prom_server_ask(pager->fleet->server, buffer_string(&query), period.to_ns,
 				      prom_window_take, pager->window, error);
-	if (err)
-		clear_hosts(pager, page);
+		for (uint32_t host = page->first; host < page->end; host++)
+		(err ? prom_window_clear : prom_window_trim)(pager->window, host);
 	/* A page of dead hosts says little about the next. */
-	else
+	if (!err)
 		pager->series_a_host =
 			MAX(pager->window->series_taken / (page->end - page->first) + 1,
 			    series * 3 / 4);
@@ -147,7 +141,8 @@ int prom_pager_fill(struct prom_pager *pager, struct period period, struct error
 	size_t scrapes = (size_t)((period.to_ns - period.from_ns) / pager->fleet->interval_ns);
 	size_t count = pager->fleet->hosts.count, failed_hosts = 0;
 
-	clear_hosts(pager, &(struct page){ 0, (uint32_t)count });
+	for (uint32_t host = 0; host < count; host++)
+		prom_window_clear(pager->window, host);
 	for (uint32_t next = 0; next < count;) {
 		struct page page = { next };
 		int err = ask_page(pager, &page, period, error);

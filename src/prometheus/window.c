@@ -347,6 +347,17 @@ void prom_window_take(void *context, const struct prom_series *series)
 		take_as(window, &prom_metrics[i], target, &address, series);
 }
 
+struct prom_host_window *prom_window_trim(struct prom_window *window, uint32_t host)
+{
+	struct prom_host_window *own = vec_at(&window->hosts, host);
+
+	vec_trim(&own->timelines);
+	vec_trim(&own->series);
+	vec_trim(&own->signs);
+	vec_trim(&own->values);
+	return own;
+}
+
 struct prom_host_window *prom_window_clear(struct prom_window *window, uint32_t host)
 {
 	struct prom_host_window *own = vec_at(&window->hosts, host);

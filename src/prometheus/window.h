@@ -85,7 +85,8 @@ struct prom_window {
 /* A prom_series_fn, whose context is the window. It leaves out what the fleet does not read. */
 void prom_window_take(void *window, const struct prom_series *series);
 
-/* Empty one host's part, and return it. */
+/* Empty one host's part, or give back the room that it does not need. Both return it. */
+struct prom_host_window *prom_window_trim(struct prom_window *window, uint32_t host);
 struct prom_host_window *prom_window_clear(struct prom_window *window, uint32_t host);
 void prom_window_free(struct prom_window *window);
 

@@ -23,6 +23,18 @@ int vec_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_s
 	return 0;
 }
 
+void vec_shrink(void *items_address, size_t *capacity, size_t count, size_t item_size)
+{
+	void *items;
+
+	memcpy(&items, items_address, sizeof(items));
+	items = count && count < *capacity ? reallocarray(items, count, item_size) : NULL;
+	if (!items)
+		return;
+	memcpy(items_address, &items, sizeof(items));
+	*capacity = count;
+}
+
 void *vec_extend(void *items_address, size_t *count, size_t *capacity, size_t index,
 		 size_t item_size)
 {

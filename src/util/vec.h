@@ -24,6 +24,7 @@ void *allocated(void *pointer);
 
 /* The functions behind the macros; items_address is the address of the items pointer. */
 int vec_grow(void *items_address, size_t *capacity, size_t wanted, size_t item_size);
+void vec_shrink(void *items_address, size_t *capacity, size_t count, size_t item_size);
 void *vec_extend(void *items_address, size_t *count, size_t *capacity, size_t index,
 		 size_t item_size);
 
@@ -57,6 +58,9 @@ void *vec_extend(void *items_address, size_t *count, size_t *capacity, size_t in
 
 #define vec_sort(vec, compare)                                                                     \
 	((vec)->count ? qsort((vec)->items, (vec)->count, vec_item_size(vec), compare) : (void)0)
+
+/* Give back the room beyond its items. */
+#define vec_trim(vec) vec_shrink(&(vec)->items, &(vec)->capacity, (vec)->count, vec_item_size(vec))
 
 #define vec_free(vec) (free((vec)->items), memset(vec, 0, sizeof(*(vec))))
 

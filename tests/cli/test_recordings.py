@@ -219,10 +219,9 @@ def test_a_stalled_pipe_does_not_stall_the_capture_and_the_loss_is_recorded(tmp_
     assert len(taken) < 1000 == len(taken) + sum(sample["lost"] for sample in taken)
 
 
-def test_a_line_of_very_many_objects_is_refused_and_one_of_qps_is_not(inject):
-    """The fixture chooses the release build, whose allocator the limit is made for."""
-    line = '{"type":"later","v":[' + "{}," * (3 << 20) + "0]}"
-    assert "more than 448 MiB of memory" in replay(seal([HEADER, line]), status=1)[1]
+def test_a_line_of_very_many_values_is_refused_and_one_of_qps_is_not():
+    line = '{"type":"later","v":[' + "0," * 12_000_000 + "0]}"
+    assert "more than 12000000 values" in replay(seal([HEADER, line]), status=1)[1]
     qp = "[0,1,123456,654321,2,3,0,0,1000000000,0,0]"
     line = ('{"type":"census","h":0,"id":9,"device_id":1,"owners":[{"pid":1}],"qps":['
             + ",".join([qp] * 780_000) + "]}")

@@ -113,11 +113,12 @@ static void a_malformed_summary_is_refused(void **state)
 	};
 
 	array_each (c, cases) {
-		json_t *fields = json_loads(c->text, 0, NULL);
+		struct json_tree tree = { NULL };
 		struct bursts bursts;
 
-		check(burst_fields_read(fields, &bursts) == c->is_sound, "%s", c->text);
-		json_decref(fields);
+		json_tree_read(&tree, c->text, strlen(c->text), SIZE_MAX);
+		check(burst_fields_read(tree.root, &bursts) == c->is_sound, "%s", c->text);
+		json_tree_free(&tree);
 	}
 }
 

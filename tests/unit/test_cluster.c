@@ -262,7 +262,8 @@ static void a_report_keeps_the_worst_of_the_hosts_findings(void **state)
 	ports[1].absent = true;
 	rig_run(rig, 2);
 	assert_int_equal(rig->host_findings[FINDING_PORTS_MISSING].now, SEVERITY_WARNING);
-	assert_int_equal(report.worst.by_id[FINDING_PORTS_MISSING].severity, SEVERITY_FAULT);
+	assert_int_equal(finding_id(report.worst.items), FINDING_PORTS_MISSING);
+	assert_int_equal(report.worst.items->severity, SEVERITY_FAULT);
 	report_free(&report);
 }
 

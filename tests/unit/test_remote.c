@@ -47,38 +47,25 @@ static void a_quoted_word_splits_back_into_itself(void **state)
 	buffer_free(&command);
 }
 
-static void check_wants(int fd, unsigned int expected)
+static void the_last_wants_count_and_other_input_is_skipped(void **state)
 {
-	unsigned int wants = ~0U;
+	static const char later[] = "rdmatop-wants switches processes\r\nnode2\n";
+	struct viewer viewer = { .output = -1 };
+	int fds[2];
 
-	assert_int_equal(wants_receive(fd, &wants), 0);
-	assert_int_equal(wants, expected);
-}
-
-static void wants_arrive_in_order_and_other_input_is_left_alone(void **state)
-{
-	static const char later[] = "rdmatop-wants switches processes\r\n", script[] = "node2\n";
-
-	for (int is_pipe = 0; is_pipe < 2; is_pipe++) {
-		char left[sizeof(script)] = "";
-		unsigned int wants;
-		int fds[2];
-
-		assert_false(is_pipe ? pipe(fds) : socketpair(AF_UNIX, SOCK_STREAM, 0, fds));
-		assert_true(wants_may_come_from(fds[0]));
-		assert_false(wants_send(fds[1], WANT_PROCESSES | WANT_ALL_COUNTERS) ||
-			     wants_send(fds[1], 0));
-		assert_int_equal(write(fds[1], later, strlen(later)), strlen(later));
-		assert_int_equal(write(fds[1], script, strlen(script)), strlen(script));
-		check_wants(fds[0], WANT_PROCESSES | WANT_ALL_COUNTERS);
-		check_wants(fds[0], 0);
-		check_wants(fds[0], WANT_PROCESSES);
-		assert_int_equal(wants_receive(fds[0], &wants), -ENOMSG);
-		assert_int_equal(read(fds[0], left, strlen(script)), strlen(script));
-		assert_string_equal(left, script);
-		close(fds[0]);
-		close(fds[1]);
-	}
+	assert_false(pipe(fds));
+	viewer.input = fds[0];
+	assert_false(wants_send(fds[1], WANT_PROCESSES | WANT_ALL_COUNTERS));
+	assert_true(viewer_listen(&viewer));
+	assert_int_equal(viewer.wants, WANT_PROCESSES | WANT_ALL_COUNTERS);
+	assert_false(wants_send(fds[1], 0));
+	assert_int_equal(write(fds[1], later, strlen(later)), strlen(later));
+	assert_true(viewer_listen(&viewer));
+	assert_int_equal(viewer.wants, WANT_PROCESSES);
+	close(fds[1]);
+	assert_false(viewer_listen(&viewer));
+	assert_true(viewer.has_gone);
+	close(fds[0]);
 }
 
 static void a_failure_is_explained_by_its_most_telling_line(void **state)
@@ -118,7 +105,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(host_lists_expand_without_repeats),
 		cmocka_unit_test(a_quoted_word_splits_back_into_itself),
-		cmocka_unit_test(wants_arrive_in_order_and_other_input_is_left_alone),
+		cmocka_unit_test(the_last_wants_count_and_other_input_is_skipped),
 		cmocka_unit_test(a_failure_is_explained_by_its_most_telling_line),
 	};
 

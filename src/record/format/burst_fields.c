@@ -40,9 +40,9 @@ void burst_fields_put(struct buffer *out, const struct bursts *bursts)
 	json_close(out, ']');
 }
 
-bool burst_fields_read(const json_t *fields, struct bursts *bursts)
+bool burst_fields_read(const struct json *fields, struct bursts *bursts)
 {
-	const char *shape = json_string_value(json_array_get(fields, 0));
+	const char *shape = json_text(json_item(fields, 0));
 
 	if (!shape || !*shape || strlen(shape) > BURSTS_MOST_SLOTS || shape[strspn(shape, digits)])
 		return false;
@@ -50,10 +50,10 @@ bool burst_fields_read(const json_t *fields, struct bursts *bursts)
 		bursts->shape[bursts->slots] =
 			(uint8_t)(strchr(digits, shape[bursts->slots]) - digits);
 	array_each (number, numbers) {
-		const json_t *item = json_array_get(fields, 1 + (number - numbers));
-		float value = (float)((double)json_integer_value(item) / number->scale);
+		const struct json *item = json_item(fields, 1 + (number - numbers));
+		float value = (float)((double)json_int(item) / number->scale);
 
-		if (!json_is_integer(item) || value < 0)
+		if (!json_is(item, VALUE_INTEGER) || value < 0)
 			return false;
 		memcpy((char *)bursts + number->offset, &value, sizeof(value));
 	}

@@ -10,10 +10,9 @@
  */
 #include "record/format/decoder.h"
 #include "record/format/private.h"
+#include "util/name_index.h"
 #include "util/text.h"
 
-#include <malloc.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -26,8 +25,6 @@
 
 /* Where the header does not count the hosts: how long after one the next may still begin. */
 #define LATE_HOST_NS (15 * NS_PER_S)
-
-#define MALLOC_OVERHEAD_BYTES 8
 
 #define GOT_NOTHING 1
 
@@ -57,6 +54,7 @@ struct decoder {
 	bool lost_descriptions;
 
 	VEC(struct host_decoder) hosts; /* One for each name, across joined recordings. */
+	struct name_index by_name;
 	VEC(uint32_t) by_number; /* For each "h" of this recording, 1 + its index in hosts. */
 	char recorded_name[HOST_NAME_SIZE], shown_name[HOST_NAME_SIZE]; /* See decoder_rename. */
 	size_t counters;
@@ -88,6 +86,7 @@ void decoder_free(struct decoder *decoder)
 		host_decoder_reset(host);
 	vec_free(&decoder->hosts);
 	vec_free(&decoder->by_number);
+	name_index_free(&decoder->by_name);
 	strings_free(&decoder->devices);
 	filter_free(&decoder->filter);
 	buffer_free(&decoder->input);
@@ -207,24 +206,23 @@ static void begin_recording(struct decoder *decoder, struct segment_mark mark)
 	decoder->at_ns = -1;
 }
 
-static struct expectations read_expectations(const json_t *line, struct expectations usual)
+static struct expectations read_expectations(const struct json *line, struct expectations usual)
 {
 	return (struct expectations){
-		(unsigned int)line_number(json_object_get(line, "expect_ports"), usual.ports),
-		(double)line_number(json_object_get(line, "expect_mbps"),
-				    llround(usual.gbps * 1e3)) /
+		(unsigned int)line_number(json_member(line, "expect_ports"), usual.ports),
+		(double)line_number(json_member(line, "expect_mbps"), llround(usual.gbps * 1e3)) /
 			1e3,
-		(unsigned int)line_number(json_object_get(line, "expect_gpus"), usual.gpus)
+		(unsigned int)line_number(json_member(line, "expect_gpus"), usual.gpus)
 	};
 }
 
-static int take_header(struct decoder *decoder, const json_t *line, bool is_sound,
+static int take_header(struct decoder *decoder, const struct json *line, bool is_sound,
 		       struct error *why)
 {
-	int64_t version = line_number(json_object_get(line, "version"), -1);
-	struct segment_mark mark = { (uint64_t)line_number(json_object_get(line, "run"), 0),
-				     (uint64_t)line_number(json_object_get(line, "part"), 0),
-				     line_number(json_object_get(line, "began"), 0) };
+	int64_t version = line_number(json_member(line, "version"), -1);
+	struct segment_mark mark = { (uint64_t)line_number(json_member(line, "run"), 0),
+				     (uint64_t)line_number(json_member(line, "part"), 0),
+				     line_number(json_member(line, "began"), 0) };
 
 	if (version != RECORDING_VERSION)
 		return error_set(
@@ -238,7 +236,7 @@ static int take_header(struct decoder *decoder, const json_t *line, bool is_soun
 	if (!is_sound)
 		return GOT_NOTHING;
 	decoder->expect = read_expectations(line, decoder->expect);
-	decoder->listed_hosts = (size_t)line_number(json_object_get(line, "hosts"), 0);
+	decoder->listed_hosts = (size_t)line_number(json_member(line, "hosts"), 0);
 	decoder->remote |= decoder->listed_hosts > 0;
 	return GOT_NOTHING;
 }
@@ -251,15 +249,14 @@ static struct host_decoder *host_of(const struct decoder *decoder, size_t number
 	return &decoder->hosts.items[decoder->by_number.items[number] - 1];
 }
 
-/* The number of hosts if there is none of that name. */
+/* The number of hosts if there is none of that name. A host may have been renamed since. */
 static uint32_t index_of(const struct decoder *decoder, const char *name)
 {
-	uint32_t index = 0;
+	uint32_t index = name_index_find(&decoder->by_name, name);
 
-	while (index < decoder->hosts.count &&
-	       !text_same(decoder->hosts.items[index].host.name, name))
-		index++;
-	return index;
+	return index != NOT_INDEXED && text_same(decoder->hosts.items[index].host.name, name)
+		       ? index
+		       : (uint32_t)decoder->hosts.count;
 }
 
 /* former is the name that the host had in the segment before, or NULL. */
@@ -275,37 +272,37 @@ static int introduce(struct decoder *decoder, size_t number, const char *name, c
 	index = index_of(decoder, fresh.host.name);
 	if (former && index == decoder->hosts.count)
 		index = index_of(decoder, former);
-	if (index < decoder->hosts.count)
-		memcpy(decoder->hosts.items[index].host.name, fresh.host.name, HOST_NAME_SIZE);
 	if (MAX(number, index) >= decoder->config.most_hosts)
 		return error_set(why, -E2BIG, "there are more than %zu hosts",
 				 decoder->config.most_hosts);
+	if (index < decoder->hosts.count)
+		memcpy(decoder->hosts.items[index].host.name, fresh.host.name, HOST_NAME_SIZE);
 	if (index == decoder->hosts.count) {
 		fresh.host.index = index;
 		decoder->newest_host_ns = decoder->position_ns;
 		vec_push(&decoder->hosts, fresh);
 	}
+	name_index_set(&decoder->by_name, fresh.host.name, index);
 	*vec_at(&decoder->by_number, number) = 1 + index;
 	return 0;
 }
 
-static int take_host(struct decoder *decoder, const json_t *line, size_t number,
+static int take_host(struct decoder *decoder, const struct json *line, size_t number,
 		     struct frame *frame, struct error *why)
 {
-	const char *name = json_string_value(json_object_get(line, "name"));
-	const char *problem = json_string_value(json_object_get(line, "problem"));
+	const char *name = json_text(json_member(line, "name"));
+	const char *problem = json_text(json_member(line, "problem"));
 	struct host_decoder *host;
 	int err;
 
 	if (!name)
 		return error_set(why, -EBADMSG, "a host has no name");
-	err = introduce(decoder, number, name, json_string_value(json_object_get(line, "was")),
-			why);
+	err = introduce(decoder, number, name, json_text(json_member(line, "was")), why);
 	if (err)
 		return err;
 	host = host_of(decoder, number);
 	if (decoder->follows_on && host->live && !problem &&
-	    json_is_true(json_object_get(line, "continues"))) {
+	    json_is(json_member(line, "continues"), VALUE_TRUE)) {
 		/* All is said again, so the damage to an earlier segment ends here. */
 		host->damaged = false;
 		host->doubtful_until_ns = 0;
@@ -313,17 +310,17 @@ static int take_host(struct decoder *decoder, const json_t *line, size_t number,
 	}
 	decoder->counters -= host->counters;
 	host_decoder_reset(host);
-	host->joins += json_is_true(json_object_get(line, "joins"));
+	host->joins += json_is(json_member(line, "joins"), VALUE_TRUE);
 	host->expect = read_expectations(line, decoder->expect);
 	host->host.epoch++;
-	host->host.demo = text_same(json_string_value(json_object_get(line, "source")), "demo");
+	host->host.demo = text_same(json_text(json_member(line, "source")), "demo");
 	host->live = !problem;
 	if (!problem)
 		return GOT_NOTHING;
 	free(decoder->problem);
 	frame->problem = decoder->problem = allocated(strndup(problem, sizeof(why->text)));
 	frame->host = host->host;
-	frame->wall_ns = line_number(json_object_get(line, "wall"), 0);
+	frame->wall_ns = line_number(json_member(line, "wall"), 0);
 	decoder->remote = true;
 	return 0;
 }
@@ -368,10 +365,10 @@ static void advance(struct decoder *decoder, struct host_decoder *host, int64_t 
 	decoder->at_ns = at_ns;
 }
 
-static int take_frame(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+static int take_frame(struct decoder *decoder, struct host_decoder *host, const struct json *line,
 		      struct frame *frame, struct error *why)
 {
-	const json_t *at = json_object_get(line, "at");
+	const struct json *at = json_member(line, "at");
 	int64_t before_ns = host->time_ns;
 	int err;
 
@@ -382,7 +379,7 @@ static int take_frame(struct decoder *decoder, struct host_decoder *host, const 
 	decoder->remote |= at != NULL;
 	decoder->past_start |= host->frames > 1;
 	decoder->lost_descriptions |= frame->partial;
-	if (!decoder->damage_count && json_is_true(json_object_get(line, "doubtful"))) {
+	if (!decoder->damage_count && json_is(json_member(line, "doubtful"), VALUE_TRUE)) {
 		snprintf(decoder->damage, sizeof(decoder->damage),
 			 "what %.100s sent was damaged before line %llu", frame->host.name,
 			 (unsigned long long)decoder->line);
@@ -393,7 +390,7 @@ static int take_frame(struct decoder *decoder, struct host_decoder *host, const 
 	return check_filter(decoder, decoder_knows_all_hosts(decoder), why);
 }
 
-static int take_port(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+static int take_port(struct decoder *decoder, struct host_decoder *host, const struct json *line,
 		     struct frame *frame, struct error *why)
 {
 	int err = host_decoder_add_port(host, line, &decoder->filter, why);
@@ -401,16 +398,16 @@ static int take_port(struct decoder *decoder, struct host_decoder *host, const j
 	return err ? err : GOT_NOTHING;
 }
 
-static int take_qp_snapshot(struct decoder *decoder, struct host_decoder *host, const json_t *line,
-			    struct frame *frame, struct error *why)
+static int take_qp_snapshot(struct decoder *decoder, struct host_decoder *host,
+			    const struct json *line, struct frame *frame, struct error *why)
 {
 	int err = host_decoder_add_qp_snapshot(host, line, why);
 
 	return err ? err : GOT_NOTHING;
 }
 
-static int take_saved_state(struct decoder *decoder, struct host_decoder *host, const json_t *line,
-			    struct frame *frame, struct error *why)
+static int take_saved_state(struct decoder *decoder, struct host_decoder *host,
+			    const struct json *line, struct frame *frame, struct error *why)
 {
 	int err = state_line_read(&host->saved, line);
 
@@ -418,7 +415,7 @@ static int take_saved_state(struct decoder *decoder, struct host_decoder *host, 
 	return err ? error_set(why, err, "a line of saved state is malformed") : GOT_NOTHING;
 }
 
-static int take_command(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+static int take_command(struct decoder *decoder, struct host_decoder *host, const struct json *line,
 			struct frame *frame, struct error *why)
 {
 	int err = command_line_read(&host->command, line);
@@ -430,14 +427,14 @@ static int take_command(struct decoder *decoder, struct host_decoder *host, cons
 /* The lines that are about a host that can be read. A later release may add any others. */
 static const struct line_type {
 	const char *name;
-	int (*take)(struct decoder *decoder, struct host_decoder *host, const json_t *line,
+	int (*take)(struct decoder *decoder, struct host_decoder *host, const struct json *line,
 		    struct frame *frame, struct error *why);
 } line_types[] = { { "frame", take_frame },	   { "port", take_port },
 		   { "gpu", take_port },	   { "census", take_qp_snapshot },
 		   { "memory", take_saved_state }, { "command", take_command } };
 
 static int take_part(struct decoder *decoder, const struct line_type *type,
-		     struct host_decoder *host, const json_t *line, struct frame *frame,
+		     struct host_decoder *host, const struct json *line, struct frame *frame,
 		     struct error *why)
 {
 	int err;
@@ -455,11 +452,11 @@ static int take_part(struct decoder *decoder, const struct line_type *type,
 	return err;
 }
 
-static int take_object(struct decoder *decoder, const json_t *line, struct frame *frame,
+static int take_object(struct decoder *decoder, const struct json *line, struct frame *frame,
 		       struct error *why)
 {
-	const char *name = json_string_value(json_object_get(line, "type"));
-	size_t number = (size_t)line_number(json_object_get(line, "h"), -1);
+	const char *name = json_text(json_member(line, "type"));
+	size_t number = (size_t)line_number(json_member(line, "h"), -1);
 	struct host_decoder *host = host_of(decoder, number);
 	bool introduces =
 		text_same(name, "host") || (text_same(name, "host_again") && !(host && host->live));
@@ -476,19 +473,19 @@ static int take_object(struct decoder *decoder, const json_t *line, struct frame
 }
 
 /* A joined recording may have lost its header. Its frames must not pass for the last one's. */
-static bool begins_another(const struct decoder *decoder, const json_t *line, uint64_t number)
+static bool begins_another(const struct decoder *decoder, const struct json *line, uint64_t number)
 {
 	const struct host_decoder *first = host_of(decoder, 0);
 
 	return number == 2 && decoder->number >= 2 && first &&
-	       text_same(json_string_value(json_object_get(line, "type")), "host") &&
-	       !text_same(json_string_value(json_object_get(line, "name")), first->host.name);
+	       text_same(json_text(json_member(line, "type")), "host") &&
+	       !text_same(json_text(json_member(line, "name")), first->host.name);
 }
 
 /* Check that no line is missing before this one. Returns true if the line is to be used. */
-static bool check_order(struct decoder *decoder, const json_t *line)
+static bool check_order(struct decoder *decoder, const struct json *line)
 {
-	uint64_t number = (uint64_t)line_number(json_object_get(line, "n"), 0);
+	uint64_t number = (uint64_t)line_number(json_member(line, "n"), 0);
 	uint64_t expected = decoder->number + 1;
 
 	if (decoder->junk_count)
@@ -513,58 +510,21 @@ static bool check_order(struct decoder *decoder, const json_t *line)
 	return true;
 }
 
-/* Jansson's objects can take 80 times the bytes of their text, so each line has a budget. */
-static _Thread_local struct {
-	int64_t bytes;
-	bool is_over_budget;
-} watch;
-
-static void *watched_malloc(size_t size)
+/* Returns 0, and leaves no root after a syntax error; or -E2BIG. */
+static int parse(struct json_tree *tree, const char *text, size_t length, struct error *why)
 {
-	void *memory;
-
-	watch.is_over_budget |= watch.bytes + (int64_t)size > RECORDING_MOST_PARSED_BYTES;
-	if (watch.is_over_budget)
-		return NULL;
-	memory = allocated(malloc(size));
-	watch.bytes += (int64_t)malloc_usable_size(memory) + MALLOC_OVERHEAD_BYTES;
-	return memory;
-}
-
-static void watched_free(void *memory)
-{
-	watch.bytes -= (int64_t)malloc_usable_size(memory) + MALLOC_OVERHEAD_BYTES;
-	free(memory);
-}
-
-static void watch_jansson(void)
-{
-	json_set_alloc_funcs(watched_malloc, watched_free);
-}
-
-/* Returns 0, with *line NULL after a syntax error; or -E2BIG. */
-static int parse(json_t **line, const char *text, size_t length, json_error_t *syntax,
-		 struct error *why)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, watch_jansson);
-	watch.bytes = watch.is_over_budget = 0;
-	*line = json_loadb(text, length, 0, syntax);
-	if (watch.is_over_budget)
-		return error_set(why, -E2BIG, "it takes more than %d MiB of memory to parse",
-				 RECORDING_MOST_PARSED_BYTES >> 20);
+	if (json_tree_read(tree, text, length, RECORDING_MOST_VALUES) == -E2BIG)
+		return error_set(why, -E2BIG, "it has more than %d values", RECORDING_MOST_VALUES);
 	return 0;
 }
 
-static int take_json(struct decoder *decoder, const char *text, size_t length, bool is_header,
-		     struct frame *frame, struct error *error)
+static int take_json(struct decoder *decoder, const char *text, size_t length, enum line_seal seal,
+		     bool is_header, struct frame *frame, struct error *error)
 {
-	enum line_seal seal = line_check(text, length);
-	json_error_t syntax;
-	json_t *line = NULL;
+	struct json_tree tree = { NULL };
 	struct error why;
-	int err = is_header || seal == LINE_SOUND ? parse(&line, text, length, &syntax, &why) : 0;
+	int err = is_header || seal == LINE_SOUND ? parse(&tree, text, length, &why) : 0;
+	const struct json *line = tree.root;
 
 	/* A newer version is reported as such, whatever it does about seals. */
 	if (!err && line && is_header)
@@ -572,12 +532,12 @@ static int take_json(struct decoder *decoder, const char *text, size_t length, b
 	if (err >= 0 && seal != LINE_SOUND)
 		err = error_set(&why, -EBADMSG, "its checksum is wrong");
 	else if (err >= 0 && !line)
-		err = error_set(&why, -EBADMSG, "%s", syntax.text);
+		err = error_set(&why, -EBADMSG, "it is no valid JSON");
 	if (err >= 0 && check_order(decoder, line) && !is_header)
 		err = take_object(decoder, line, frame, &why);
 	else if (err >= 0)
 		err = GOT_NOTHING;
-	json_decref(line);
+	json_tree_free(&tree);
 	if (err == -EBADMSG) {
 		note_damage(decoder, decoder->line, why.text);
 		return GOT_NOTHING;
@@ -593,22 +553,29 @@ static int take_line(struct decoder *decoder, const char *text, size_t length, s
 		     struct error *error)
 {
 	const char *header;
+	enum line_seal seal;
 
 	decoder->line++;
 	decoder->banner_bytes += decoder->has_header ? 0 : length + 1;
 	while (length && strchr(" \t\r", text[length - 1]))
 		length--;
+	seal = line_check(text, length);
 	/* A header may follow a BOM, or the torn last line of the recording before it. */
-	header = memmem(text, length, RECORDING_MARK, strlen(RECORDING_MARK));
-	if (header && (line_check(header, text + length - header) != LINE_UNSEALED ||
-		       text[length - 1] == '}'))
-		return take_json(decoder, header, text + length - header, true, frame, error);
+	header = memmem(text, seal == LINE_SOUND ? MIN(length, strlen(RECORDING_MARK)) : length,
+			RECORDING_MARK, strlen(RECORDING_MARK));
+	if (header) {
+		enum line_seal own = line_check(header, text + length - header);
+
+		if (own != LINE_UNSEALED || text[length - 1] == '}')
+			return take_json(decoder, header, text + length - header, own, true, frame,
+					 error);
+	}
 	if (!length)
 		return GOT_NOTHING;
 	if (!decoder->has_header)
 		return wrong_format_line(text, length, error) ? -EPROTO : GOT_NOTHING;
-	if (line_check(text, length) != LINE_UNSEALED)
-		return take_json(decoder, text, length, false, frame, error);
+	if (seal != LINE_UNSEALED)
+		return take_json(decoder, text, length, seal, false, frame, error);
 	if (!decoder->junk_count++)
 		decoder->junk_line = decoder->line;
 	return GOT_NOTHING;

@@ -52,19 +52,19 @@ const char *line_peek(const char *line, const char *key)
 	return found ? found + strlen(key) + strspn(found + strlen(key), " \"") : NULL;
 }
 
-bool line_exact(const json_t *value, uint64_t *number)
+bool line_exact(const struct json *value, uint64_t *number)
 {
 	const char *end;
 
-	if (json_is_integer(value)) {
-		*number = (uint64_t)json_integer_value(value);
-		return json_integer_value(value) >= 0;
+	if (json_is(value, VALUE_INTEGER)) {
+		*number = (uint64_t)json_int(value);
+		return json_int(value) >= 0;
 	}
-	end = json_is_string(value) ? text_scan_u64(json_string_value(value), number) : NULL;
+	end = json_is(value, VALUE_TEXT) ? text_scan_u64(json_text(value), number) : NULL;
 	return end && !*end;
 }
 
-int64_t line_number(const json_t *value, int64_t fallback)
+int64_t line_number(const struct json *value, int64_t fallback)
 {
 	uint64_t number;
 

@@ -1,9 +1,8 @@
 /* What every line of a recording has in common. docs/recordings.md describes the format. */
 #pragma once
 
+#include "util/json_tree.h"
 #include "util/json_writer.h"
-
-#include <jansson.h>
 
 #define RECORDING_VERSION 1
 #define RECORDING_MARK "{\"type\":\"header\",\"format\":\"rdmatop-recording\""
@@ -23,8 +22,8 @@
 #define RECORDING_MOST_COUNTERS 8192 /* on one port */
 #define RECORDING_MOST_COUNTERS_IN_ALL (4 << 20)
 
-/* The memory that parsing one line may take. The longest line of QPs needs nearly this much. */
-#define RECORDING_MOST_PARSED_BYTES (448 << 20)
+/* In one line. Each takes up to 32 bytes to parse, and the longest line of QPs has 10 million. */
+#define RECORDING_MOST_VALUES 12000000
 
 /* An integer that any JSON reader keeps exactly: a string from 2^53 on. */
 void line_put_exact(struct buffer *out, const char *key, uint64_t value);
@@ -44,7 +43,7 @@ const char *line_peek(const char *line, const char *key);
 #define LARGEST_NUMBER (INT64_C(1) << 62)
 
 /* A number, or a string of digits. */
-bool line_exact(const json_t *value, uint64_t *number);
+bool line_exact(const struct json *value, uint64_t *number);
 
 /* A time or an id, or fallback if it is absent, negative or absurdly large. */
-int64_t line_number(const json_t *value, int64_t fallback);
+int64_t line_number(const struct json *value, int64_t fallback);

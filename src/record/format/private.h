@@ -11,7 +11,7 @@
 void burst_fields_put(struct buffer *out, const struct bursts *bursts);
 
 /* Returns false if it is malformed. */
-bool burst_fields_read(const json_t *fields, struct bursts *bursts);
+bool burst_fields_read(const struct json *fields, struct bursts *bursts);
 
 /* side_lines.c: the lines that go with the next frame of their host. */
 
@@ -26,8 +26,8 @@ void state_line_put(struct buffer *out, const struct saved_state *saved);
 void command_line_put(struct buffer *out, const struct command *command);
 
 /* Each replaces what its first argument held. They return 0 or -EBADMSG. */
-int state_line_read(struct saved_state *saved, const json_t *line);
-int command_line_read(struct recorded_command *recorded, const json_t *line);
+int state_line_read(struct saved_state *saved, const struct json *line);
+int command_line_read(struct recorded_command *recorded, const struct json *line);
 
 void recorded_command_free(struct recorded_command *recorded);
 
@@ -73,13 +73,13 @@ struct host_decoder {
  * Each takes one line's object. They return 0; -EBADMSG for one that breaks the format; or
  * -E2BIG for one that is past a limit. The reason is in *why.
  */
-int host_decoder_add_port(struct host_decoder *decoder, const json_t *line, struct filter *filter,
-			  struct error *why);
-int host_decoder_add_qp_snapshot(struct host_decoder *decoder, const json_t *line,
+int host_decoder_add_port(struct host_decoder *decoder, const struct json *line,
+			  struct filter *filter, struct error *why);
+int host_decoder_add_qp_snapshot(struct host_decoder *decoder, const struct json *line,
 				 struct error *why);
 /* frame->expect.ports becomes 0 if the filter leaves a port out. */
-int host_decoder_read_frame(struct host_decoder *decoder, const json_t *line, struct frame *frame,
-			    struct error *why);
+int host_decoder_read_frame(struct host_decoder *decoder, const struct json *line,
+			    struct frame *frame, struct error *why);
 
 /* After damage: a value that is said to be unchanged may have changed in a line that we missed. */
 void host_decoder_doubt_values(struct host_decoder *decoder);
@@ -92,4 +92,4 @@ bool wrong_format_line(const char *line, size_t length, struct error *error);
 
 /* In rank_fields.c: a frame's "ranks", if they were read. A malformed list leaves them unknown. */
 void rank_fields_put(struct buffer *out, const struct frame *frame);
-void rank_fields_read(const json_t *fields, struct frame *frame);
+void rank_fields_read(const struct json *fields, struct frame *frame);

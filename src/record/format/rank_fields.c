@@ -30,35 +30,34 @@ void rank_fields_put(struct buffer *out, const struct frame *frame)
 	json_close(out, '}');
 }
 
-static struct rank_reading read_rank(const json_t *item)
+static struct rank_reading read_rank(const struct json *item)
 {
-	const char *channel = json_string_value(json_array_get(item, AT_WAIT_CHANNEL));
-	int64_t halt = line_number(json_array_get(item, AT_HALT), 0);
+	const char *channel = json_text(json_item(item, AT_WAIT_CHANNEL));
+	int64_t halt = line_number(json_item(item, AT_HALT), 0);
 	struct rank_reading rank = {
-		.pid = line_number(json_array_get(item, AT_PID), -1),
-		.number = line_number(json_array_get(item, AT_NUMBER), -1),
+		.pid = line_number(json_item(item, AT_PID), -1),
+		.number = line_number(json_item(item, AT_NUMBER), -1),
 		.halt = halt <= HALT_IN_KERNEL ? (enum halt)halt : HALT_NONE,
-		.is_launched = line_number(json_array_get(item, AT_LAUNCHED), 0),
+		.is_launched = line_number(json_item(item, AT_LAUNCHED), 0),
 	};
 
 	text_copy(rank.wait_channel, sizeof(rank.wait_channel), channel ? channel : "");
 	for (size_t i = 0; i < RANK_TIME_COUNT; i++)
-		rank.total_us[i] = line_number(json_array_get(item, AT_TIMES + i), -1);
+		rank.total_us[i] = line_number(json_item(item, AT_TIMES + i), -1);
 	return rank;
 }
 
-void rank_fields_read(const json_t *fields, struct frame *frame)
+void rank_fields_read(const struct json *fields, struct frame *frame)
 {
-	const json_t *items = json_object_get(fields, "list"), *item;
-	const char *job = json_string_value(json_object_get(fields, "job"));
-	double offset_ns = json_number_value(json_object_get(fields, "offset"));
+	const struct json *items = json_member(fields, "list");
+	const char *job = json_text(json_member(fields, "job"));
+	double offset_ns = json_double(json_member(fields, "offset"));
 	struct rank_list *list = &frame->ranks;
-	size_t at;
 
-	if (!json_is_array(items) || json_array_size(items) > MOST_RANKS ||
+	if (!json_is(items, VALUE_LIST) || json_item_count(items) > MOST_RANKS ||
 	    fabs(offset_ns) > 86400e9)
 		return;
-	json_array_foreach (items, at, item)
+	json_each (item, items)
 		if (read_rank(item).pid < 0 || vec_push(&list->all, read_rank(item)))
 			return;
 	text_copy(list->job, sizeof(list->job), job ? job : "");

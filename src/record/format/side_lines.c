@@ -25,24 +25,22 @@ void state_line_put(struct buffer *out, const struct saved_state *saved)
 	buffer_text(out, saved->values.count ? "}]" : "]");
 }
 
-int state_line_read(struct saved_state *saved, const json_t *line)
+int state_line_read(struct saved_state *saved, const struct json *line)
 {
-	json_t *record, *value;
-	const char *key;
-	size_t at;
 
 	saved_state_free(saved);
-	json_array_foreach (json_object_get(line, "records"), at, record) {
-		const char *topic = json_string_value(json_object_get(record, SAVED_TOPIC_KEY));
+	json_each (record, json_member(line, "records")) {
+		const char *topic = json_text(json_member(record, SAVED_TOPIC_KEY));
 
 		if (!topic)
 			return -EBADMSG;
 		saved_state_add(saved, SAVED_TOPIC_KEY, topic, 0);
-		json_object_foreach(record, key,
-				    value) if (strcmp(key, SAVED_TOPIC_KEY) != 0 &&
-					       json_string_length(value) <= LONGEST_FACT)
-			saved_state_add(saved, key, json_string_value(value),
-					json_number_value(value));
+		for (const struct json *key = record->items; key < record->items + record->count;
+		     key += 2)
+			if (strcmp(key->text, SAVED_TOPIC_KEY) != 0 &&
+			    json_text_length(key + 1) <= LONGEST_FACT)
+				saved_state_add(saved, key->text, json_text(key + 1),
+						json_double(key + 1));
 	}
 	return saved->failed ? -EBADMSG : 0;
 }
@@ -83,30 +81,28 @@ void command_line_put(struct buffer *out, const struct command *command)
 		line_put_exact(out, field->key, *field_of(&result, field->offset));
 }
 
-int command_line_read(struct recorded_command *recorded, const json_t *line)
+int command_line_read(struct recorded_command *recorded, const struct json *line)
 {
-	const char *job = json_string_value(json_object_get(line, "job"));
-	int64_t status = line_number(json_object_get(line, "exit_status"), -1);
+	const char *job = json_text(json_member(line, "job"));
+	int64_t status = line_number(json_member(line, "exit_status"), -1);
 	struct command *command = &recorded->command;
-	const json_t *word;
-	size_t at;
 
 	recorded_command_free(recorded);
-	json_array_foreach (json_object_get(line, "words"), at, word) {
-		if (!json_is_string(word))
+	json_each (word, json_member(line, "words")) {
+		if (!json_is(word, VALUE_TEXT))
 			return -EBADMSG;
-		strings_add(&recorded->words, json_string_value(word));
+		strings_add(&recorded->words, json_text(word));
 	}
 	vec_reserve(&recorded->words, recorded->words.count + 1);
 	recorded->words.items[recorded->words.count] = NULL;
 	*command = (struct command){ recorded->words.items,
-				     { "", line_number(json_object_get(line, "rank"), -1), -1 },
+				     { "", line_number(json_member(line, "rank"), -1), -1 },
 				     status >= 0,
 				     { (int)CLAMP(status, 0, 255) } };
 	text_copy(command->launch.job, sizeof(command->launch.job), job ? job : "");
 	array_each (field, result_fields)
 		*field_of(&command->result, field->offset) =
-			line_number(json_object_get(line, field->key), 0);
+			line_number(json_member(line, field->key), 0);
 	return 0;
 }
 

@@ -10,6 +10,7 @@
  */
 #include "record/read/merge.h"
 #include "record/read/reader.h"
+#include "util/name_index.h"
 #include "util/text.h"
 
 /* A recording that has nothing of a host for this long leaves the host to another. */
@@ -48,6 +49,7 @@ struct merge {
 	size_t primed;			/* How many inputs have been asked for their first frame. */
 	struct merge_input *given;	/* The input whose frame the caller has. */
 	VEC(struct merged_host) hosts;
+	struct name_index by_name;
 	bool has_many_hosts;
 	bool reads_copy; /* The catalog's copy is the only input. */
 	struct error warning;
@@ -153,6 +155,7 @@ void merge_free(struct merge *merge)
 	vec_free(&merge->inputs);
 	vec_free(&merge->heap);
 	vec_free(&merge->hosts);
+	name_index_free(&merge->by_name);
 	free(merge);
 }
 
@@ -162,7 +165,7 @@ static int find_host(struct merge *merge, struct merge_input *input, struct erro
 	const struct host *own = &input->reader.frame.host;
 	const char *listed = input->recording->host;
 	struct merged_host fresh = { .input = NULL };
-	uint32_t *known = vec_at(&input->hosts, own->index), index = 0;
+	uint32_t *known = vec_at(&input->hosts, own->index), index;
 
 	if (*known)
 		return 0;
@@ -171,14 +174,14 @@ static int find_host(struct merge *merge, struct merge_input *input, struct erro
 		*known = LEFT_OUT;
 		return 0;
 	}
-	while (index < merge->hosts.count &&
-	       strcmp(merge->hosts.items[index].name, fresh.name) != 0)
-		index++;
+	index = name_index_find(&merge->by_name, fresh.name);
+	index = MIN(index, (uint32_t)merge->hosts.count);
 	if (index == RECORDING_MOST_HOSTS)
 		return error_set(error, -E2BIG, "%s is past a limit: there are more than %d hosts",
 				 input->recording->name, RECORDING_MOST_HOSTS);
 	if (index == merge->hosts.count)
 		vec_push(&merge->hosts, fresh);
+	name_index_set(&merge->by_name, fresh.name, index);
 	*known = 1 + index;
 	return 0;
 }
