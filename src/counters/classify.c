@@ -113,19 +113,29 @@ static uint64_t peer_group_of(const struct entity *entity)
 	return text_hash(text_hash(TEXT_HASH_START, kind), layer ? layer : "") | 1;
 }
 
-struct entity *entity_seal(struct entity *entity)
+static void classify_counters(struct entity *entity)
+{
+	vec_each (counter, &entity->counters) {
+		apply_table(entity, counter);
+		tell_apart(entity, counter);
+		if (counter->rule)
+			counter->judged = entity->judged_count++;
+	}
+}
+
+struct entity *entity_seal_like(struct entity *entity, struct entity *other)
 {
 	if (!entity)
 		return NULL;
 	if (!entity->failed) {
 		entity->traits = traits_of(entity);
 		entity->peer_group = peer_group_of(entity);
-		vec_each (counter, &entity->counters) {
-			apply_table(entity, counter);
-			tell_apart(entity, counter);
-			if (counter->rule)
-				counter->judged = entity->judged_count++;
-		}
+		/* These two are all that the table asks about a port, beside its counters' names.
+		 */
+		if (!other || entity->traits != other->traits ||
+		    !entity->text[PORT_BOND_MEMBER] != !other->text[PORT_BOND_MEMBER] ||
+		    !entity_share_counters(entity, other))
+			classify_counters(entity);
 		list_flow_counters(entity);
 		if (asprintf(&entity->label, entity->kind == KIND_GPU ? "%s" : "%s/%u",
 			     entity->text[PORT_DEVICE], entity->number) < 0)
@@ -135,6 +145,11 @@ struct entity *entity_seal(struct entity *entity)
 		return entity;
 	entity_unref(entity);
 	return NULL;
+}
+
+struct entity *entity_seal(struct entity *entity)
+{
+	return entity_seal_like(entity, NULL);
 }
 
 bool port_counters_hidden(const struct entity *entity)

@@ -9,6 +9,9 @@
 /* Returns the finished description; or NULL, having freed it, if it or this lacked memory. */
 struct entity *entity_seal(struct entity *entity);
 
+/* Likewise, but quicker and smaller if the other has the same counters. That one may be NULL. */
+struct entity *entity_seal_like(struct entity *entity, struct entity *other);
+
 /* True if the port should have traffic counters, and this namespace's sysfs hides them. */
 bool port_counters_hidden(const struct entity *entity);
 

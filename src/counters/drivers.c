@@ -46,10 +46,11 @@ static const struct family *family_of(const struct entity *entity)
 
 const char *traits_family(const struct entity *entity)
 {
-	const struct family *family = family_of(entity);
+	const struct family *family;
 
 	if (entity->text[PORT_DRIVER])
 		return entity->text[PORT_DRIVER];
+	family = family_of(entity);
 	return family ? family->name : NULL;
 }
 

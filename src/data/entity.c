@@ -206,13 +206,15 @@ bool entity_equal(const struct entity *a, const struct entity *b)
 	return stated_facts_equal(&a->facts, &b->facts) && has_same_counters(a, b);
 }
 
-void entity_share_counters(struct entity *entity, struct entity *other)
+bool entity_share_counters(struct entity *entity, struct entity *other)
 {
-	if (entity->traits != other->traits || !has_same_counters(entity, other))
-		return;
+	if (!has_same_counters(entity, other))
+		return false;
 	free_counters(entity);
 	entity->counters = other->counters;
+	entity->judged_count = other->judged_count;
 	entity->lender = entity_ref(other->lender ? other->lender : other);
+	return true;
 }
 
 uint32_t entity_same_counter(const struct entity *from, uint32_t index, const struct entity *to)

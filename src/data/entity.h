@@ -164,8 +164,8 @@ static inline struct entity *host_description_new(void)
 	return entity_new(0, "node", 0);
 }
 
-/* Just after entity_seal: save memory, if the other has the same counters. */
-void entity_share_counters(struct entity *entity, struct entity *other);
+/* For entity_seal_like: take the other's counters, and return true, if they have the same names. */
+bool entity_share_counters(struct entity *entity, struct entity *other);
 
 /* Any thread. Both accept NULL. */
 struct entity *entity_ref(struct entity *entity);

@@ -180,10 +180,10 @@ int host_decoder_add_port(struct host_decoder *decoder, const struct json *line,
 	read_texts(line, port.entity);
 	read_facts(line, port.entity->kind == KIND_GPU ? OF_GPU : OF_PORT, port.entity);
 	err = add_counters(port.entity, counters, why);
-	port.entity = allocated(entity_seal(port.entity));
-	if (decoder->ports.count)
-		entity_share_counters(port.entity,
-				      decoder->ports.items[decoder->ports.count - 1].entity);
+	port.entity = allocated(entity_seal_like(
+		port.entity, decoder->ports.count
+				     ? decoder->ports.items[decoder->ports.count - 1].entity
+				     : NULL));
 	decoder->counters += port.entity->counters.count;
 	port.values =
 		allocated(calloc(ATTR_COUNT + port.entity->counters.count, sizeof(*port.values)));
