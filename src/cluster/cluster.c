@@ -399,9 +399,10 @@ static int remember(struct cluster *cluster, struct host_state *host, bool logs,
 
 		if (!*history)
 			*history = calloc(1, sizeof(**history));
-				if (!*history)
+		if (!*history)
 			return -ENOMEM;
-		(*history)->bytes.is_sparse = depth == HISTORY_LEAST_BUCKETS && !cluster->config.serves_peaks;
+		(*history)->bytes.is_sparse =
+			depth == HISTORY_LEAST_BUCKETS && !cluster->config.serves_peaks;
 		if (!sample->baseline && port_history_add(*history, sample, port, depth))
 			return -ENOMEM;
 	}

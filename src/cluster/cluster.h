@@ -23,7 +23,7 @@ struct cluster_config {
 				trouble */
 	unsigned int viewed_wants; /* read only while a viewer looks at them, and so no evidence
 				      about jobs */
-	bool serves_peaks; /* of every port's last minute, however many hosts there are */
+	bool serves_peaks;	   /* of every port's last minute, however many hosts there are */
 };
 
 struct cluster;

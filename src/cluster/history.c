@@ -103,14 +103,17 @@ void history_add(struct history *history, int64_t start_ns, int64_t end_ns, cons
 	if (start_ns < history->origin_ns || end_ns <= start_ns)
 		return;
 	for (int i = 0; i < HISTORY_LEVELS; i++) {
-		bool fits = i == HISTORY_LEVELS - 1 || end_ns - start_ns <= MOST_BUCKETS_A_SAMPLE * history_bucket_ns[i];
+		bool fits = i == HISTORY_LEVELS - 1 ||
+			    end_ns - start_ns <= MOST_BUCKETS_A_SAMPLE * history_bucket_ns[i];
 
 		if (history->is_sparse && (has_level || history_bucket_ns[i] < NS_PER_S))
 			fits = false;
 		if (!history->levels[i].buckets && !fits)
 			continue;
 		has_level |= history_bucket_ns[i] >= NS_PER_S;
-		add_to_level(&history->levels[i], history_bucket_ns[i], start_ns - history->origin_ns, end_ns - history->origin_ns, per_s, depth);
+		add_to_level(&history->levels[i], history_bucket_ns[i],
+			     start_ns - history->origin_ns, end_ns - history->origin_ns, per_s,
+			     depth);
 	}
 }
 

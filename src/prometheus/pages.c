@@ -112,7 +112,7 @@ static int ask_page(struct prom_pager *pager, struct page *page, struct period p
 	if (page->instances.count)
 		err = prom_server_ask(pager->fleet->server, buffer_string(&query), period.to_ns,
 				      prom_window_take, pager->window, error);
-		for (uint32_t host = page->first; host < page->end; host++)
+	for (uint32_t host = page->first; host < page->end; host++)
 		(err ? prom_window_clear : prom_window_trim)(pager->window, host);
 	/* A page of dead hosts says little about the next. */
 	if (!err)
