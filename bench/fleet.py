@@ -113,7 +113,7 @@ def fleet_screen(folder: str) -> None:
         share = (cpu_s(shown.pid) + children_cpu_s(shown.pid) - cpu) / (time.monotonic() - wall)
         row("the screen on 16,384 hosts scraped every 30 s, with its curls (under 20% of a core)",
             f"{share:.1%}", share < 0.2)
-        keys_rows("16,384 hosts", shown, "jGgsrrSuvvvccoo13e4??")
+        keys_rows("16,384 hosts", shown, "jGgsrrSuvvvvccoo13e4??")
         size = memory_mb(shown.pid)
         row("its memory (under 1 GB)", f"{size:.0f} MB", size < 1000)
 

@@ -77,7 +77,7 @@ const struct binding bindings[] = {
 	{ { '/', KEY_F(4) }, "/", "Filter by a text such as 200G or warning, or by names: mlx5_*", "filter", action_filter, .views = LISTS },
 	{ { 'c', KEY_F(2) }, "c", "Add, remove and move columns", "columns", picker_open, VIEW_COLUMNS, .views = LISTS },
 	{ { 'v' }, "v", "Graphs: by the room there is, one for each rail, or the port's", "graphs", action_setting, SETTING_GRAPHS, .views = IN(VIEW_PORTS) },
-	{ { 'v' }, "v", "Group the hosts: not at all, by job, or by their names' prefixes", "group", action_setting, SETTING_GROUPS, .views = IN(VIEW_HOSTS) },
+	{ { 'v' }, "v", "Group the hosts: not at all, by job, by switch, or by their names' prefixes", "group", action_setting, SETTING_GROUPS, .views = IN(VIEW_HOSTS) },
 	{ { ' ', 'p' }, "Space", "Pause the screen; the capture goes on", "pause", action_pause, .mode = WHEN_LIVE },
 	{ { 'w' }, "w", "Show or hide a panel of the busiest processes", "who", action_panel, PANEL_PROCESSES, .views = IN(VIEW_PORTS) },
 	{ { 'x' }, "x", "Show or hide a panel of the GPUs", "GPUs", action_panel, PANEL_GPUS, .views = IN(VIEW_PORTS), .has_use = ui_has_gpus },

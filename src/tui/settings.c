@@ -8,7 +8,7 @@ static const struct {
 	[SETTING_UNIT] = { "unit", { "bits", "bytes" } },
 	[SETTING_GRAPHS] = { "graphs", { "auto", "rails", "port" } },
 	[SETTING_THEME] = { "theme", { "default", "dark", "light", "colorblind" } },
-	[SETTING_GROUPS] = { "groups", { "none", "job", "prefix" } },
+	[SETTING_GROUPS] = { "groups", { "none", "job", "switch", "prefix" } },
 };
 
 static enum table_id table_of(int key)

@@ -66,7 +66,7 @@ def test_hosts_are_grouped_with_the_worst_group_first(tmp_path):
                 "r7-n2.example.org": steady(*FULL)}
     with replay(tmp_path, 256, odd_ones, size=(140, 40)) as terminal:
         terminal.expect("END")
-        terminal.type("vv")
+        terminal.type("vvv")
         text = terminal.expect(r"^X gpu2\* +fault +455 +145600 .* ▅▅▅▅▅X▅▅ .* 1 fault, 56 ok; gpu237")
         assert [name for name, _ in host_rows(text)[:4]] == ["gpu2*", "gpu0*", "gpu1*", "r7-n*"]
         terminal.press("Enter")
@@ -87,6 +87,17 @@ def test_hosts_are_grouped_by_job(tmp_path):
         terminal.expect("hosts  ")
         terminal.type(">v")
         terminal.expect("END", r"^! job \S+ +suspect .* 1 suspect, \d held up; gpu03")
+
+
+def test_hosts_are_grouped_by_the_switch_of_their_first_rail(tmp_path):
+    (tmp_path / "hosts").write_text(recording({f"gpu{n}": steady(*FULL[:4]) for n in range(5)}, 4))
+    (tmp_path / "plan").write_text("host,device,switch,port\n" + "".join(
+        f"gpu{n},mlx5_{rail},leaf{n // 3}{rail},{n + 1}\n" for n in range(4) for rail in range(4)))
+    with Terminal("--replay", tmp_path / "hosts", "--cabling", tmp_path / "plan",
+                  size=(140, 30)) as terminal:
+        terminal.expect("5 hosts")
+        terminal.type(">vv")
+        terminal.expect("END", r"leaf00 +\w+ +12 ", r"leaf10 +\w+ +4 ", r"no known switch +\w+ +4 ")
 
 
 def test_equal_hosts_read_alike_whichever_second_their_bursts_fall_in(tmp_path):

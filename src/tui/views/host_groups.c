@@ -24,12 +24,30 @@ static void put_prefix(const char *host, char name[HOST_NAME_SIZE])
 		 end || !*host ? "*" : "");
 }
 
+/* Where each rail has a switch of its own, the hosts that share one of those share them all. */
+static const char *switch_of(const struct sample *sample)
+{
+	const char *first = NULL;
+
+	vec_each (port, &sample->ports) {
+		const char *name = entity_fact(port->entity, FACT_NEIGHBOR);
+
+		name = name ? name : entity_fact(port->entity, FACT_PLANNED_NEIGHBOR);
+		if (name && port->role == PORT_ROLE_RAIL)
+			return name;
+		first = first ? first : name;
+	}
+	return first ? first : "no known switch";
+}
+
 static void name_group(const struct ui *ui, const struct host_row *host, char name[HOST_NAME_SIZE])
 {
 	const struct job_summary *job = cluster_state_job(&ui->state, host->host);
 
 	if (ui->settings->of[SETTING_GROUPS] == GROUPS_PREFIX)
 		put_prefix(host->line.name, name);
+	else if (ui->settings->of[SETTING_GROUPS] == GROUPS_SWITCH)
+		snprintf(name, HOST_NAME_SIZE, "%s", switch_of(&host->host->sample));
 	else if (!job)
 		snprintf(name, HOST_NAME_SIZE, "no job");
 	else if (*job->id)

@@ -1,4 +1,4 @@
-/* The Hosts view's groups: one row for all the hosts of a job, or with like names. */
+/* The Hosts view's groups: one row for all the hosts of a job or a switch, or with like names. */
 #pragma once
 
 #include "tui/views/host_rows.h"
