@@ -15,6 +15,7 @@ START = int(time.time()) // 7200 * 7200 - 7200 + 600
 PERIOD = "--from", f"@{START + 120}", "--to", f"@{START + 480}"
 ODD_NAME = 'a.b|.*"}\\(é'
 SECRET = "s3cr3t-t0ken"
+STALLS = {"ends": {}, "one": {2: 680}, "two": {2: 680, 5: 681}, "late": {2: 680, 5: 920}}
 
 
 def add_fleet(past, case, hosts=4, odd=None):
@@ -62,19 +63,20 @@ def add_other_exporters(past):
                 "CLOCKS_EVENT_REASONS": 0x40 * (number - 1)}.items()], phase=7)
 
 
-def add_stall(past):
-    """A link of the second host falls at 300 s, and all traffic stops with it."""
+def add_stall(past, case, broken):
+    """A job with steps of 2.3 s stops at 680 s. broken maps a host to when its link falls."""
     def sent(_, at):
-        return 2**40 + int(min(at, 300) * 100 * GBPS)
+        steps, rest = divmod(min(at, 680), 2.3)
+        return 2**40 + int((steps * 0.6 + min(rest, 0.6)) * 380 * GBPS)
 
-    for number in range(1, 5):
-        past.node({"cluster": "stall", "instance": f"10.0.0.{number}:9100"}, f"stall{number}",
-                  phase=(3, 14, 1, 7)[number - 1], port_data_transmitted_bytes_total=sent,
+    for number in range(1, 9):
+        past.node({"cluster": case, "instance": f"10.0.0.{number}:9100"}, f"n{number}",
+                  phase=number * 3 % 8 * past.interval / 8, port_data_transmitted_bytes_total=sent,
                   port_data_received_bytes_total=sent,
                   port_packets_transmitted_total=lambda *when: sent(*when) // 4000,
                   port_packets_received_total=lambda *when: sent(*when) // 4000,
-                  state_id=lambda device, at, number=number:
-                  1 if (number, device) == (2, 3) and at > 300 else 4)
+                  state_id=lambda device, at, falls=broken.get(number, 9999):
+                  1 if device == 3 and at >= falls else 4)
 
 
 def make_past():
@@ -95,7 +97,11 @@ def make_past():
     add_fleet(past, "reset", odd={"port_data_transmitted_bytes_total":
                                   lambda _, at: int(at % 300 * 100 * GBPS) + 2**40})
     add_fleet(past, "big", 12)
-    add_stall(past)
+    for interval in 15, 60:
+        own = Past(START - 480, 1080, interval)
+        for case, broken in STALLS.items():
+            add_stall(own, f"{case}{interval}", broken)
+        past.series += own.series
     for replica, phase in ("a", 1), ("b", 6):
         past.node({"cluster": "twice", "instance": "10.0.0.1:9100", "replica": replica}, "twice1",
                   phase=phase)
@@ -242,6 +248,46 @@ def test_a_recording_replays_alike(server, case, tmp_path):
 def test_the_diagnosis_says_what_scrapes_cannot_show(server):
     text = " ".join(run(server, "down", "--diagnose").stdout.split())
     assert "down2" in text and "Scrapes come every 15s" in text and "--bursts" not in text
+
+
+@pytest.mark.parametrize("interval", [15, 60])
+@pytest.mark.parametrize("case, suspects", [("ends", []), ("one", ["n2"]), ("two", ["n2", "n5"]),
+                                            ("late", ["n2"])])
+def test_causes_within_one_interval_are_named_together(server, case, interval, suspects):
+    report, = lines(server, f"{case}{interval}", "--diagnose",
+                    period=["--from", f"@{START - 300}", "--to", f"@{START + 530}"])
+    stalls = [episode for episode in report["episodes"]
+              if episode["id"].startswith(("job_", "slow_")) and episode["severity"] != "info"]
+    assert sorted(one["host"] for stall in stalls for one in stall["suspects"]) == suspects
+    assert len(stalls) == bool(suspects)
+
+
+def test_an_ended_job_gives_the_hosts_and_the_times(server, tmp_path):
+    start, end = (time.strftime("%FT%T", time.gmtime(START + at)) for at in (240, 300))
+    for name, record in ("squeue", ""), ("sacct", f"FAILED|ok[2-3]|{start}|{end}|{start}|7|7"):
+        (tmp_path / name).write_text(f"#!/bin/sh\necho '{record}'\n")
+        (tmp_path / name).chmod(0o755)
+    env = without_proxy()
+    taken = lines(server, "ok", "--job", 7, period=[], env=env | {"PATH": f"{tmp_path}:{env['PATH']}"})
+    assert [one["host"] for one in taken] == ["ok2", "ok3"] * 4 and taken[0]["time"] > start
+
+
+def test_the_inventory_and_the_summary(either):
+    text = run(either, "gpu", "--inventory", "--gpus").stdout
+    assert re.search(r"^gpu1 +4 +1600 +1 +6\.8\.0$", text, re.M)
+    assert re.search(r"^gpu3 +mlx5_3/1 +rail +ACTIVE .* MT_0000000838 +28.39.1002 +400", text, re.M)
+    text = run(either, "flap", "--summary").stdout
+    assert re.search(r"flap1 +mlx5_0/1 +4.50 TB", text)
+    assert re.search(r"flap2 +mlx5_1/1 +link_downed +1", text)
+
+
+@pytest.mark.parametrize("period", [
+    ["--from", "{120}-{480}"], ["--from", "{120}", "--to", "+6m"],
+    ["--from", "{120}", "--to", f"@{START + 480}"]], ids=range(3))
+def test_a_time_of_day_is_the_last_that_has_come(server, period):
+    typed = [re.sub(r"{(\d+)}", lambda at: time.strftime("%T", time.gmtime(START + int(at[1]))), word)
+             for word in period]
+    assert lines(server, "ok", period=typed) == lines(server, "ok")
 
 
 def pages(door):

@@ -463,3 +463,10 @@ def test_nothing_stays_behind_a_real_sshd(sshd, tree, host):
 def test_a_host_that_ignores_the_limit_is_held_to_it(cluster):
     cluster.script(endless=f"exec {support.RDMATOP} --demo -i 20ms --record -")
     assert len(samples(*cluster.options("endless"), "-n", 2, "-i", "20ms", timeout=30)) == 2
+
+
+def test_very_many_hosts_get_the_advice_to_use_prometheus(tmp_path):
+    # The output cannot be opened, so the run ends before any connection.
+    for hosts, is_advised in ("a[1-2048]", False), ("a[1-2049]", True):
+        done = run("--hosts", hosts, "--ssh", "false", "-o", tmp_path / "absent/out", status=1)
+        assert ("--prometheus" in done.stderr) == is_advised and "absent/out" in done.stderr

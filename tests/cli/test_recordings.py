@@ -134,7 +134,7 @@ def test_an_unchanged_value_is_not_trusted_after_damage():
     (lambda: "hello\n", "no recording"),
     (lambda: "hello\n" * 200000, "first megabyte"),
     (lambda: LINES[0] + "x" * (33 << 20), "line 2 is past a limit: it is longer than 32 MiB"),
-    (lambda: seal([HEADER, '{"a":' + "[" * 3000 + "]" * 3000 + "}"]), "depth"),
+    (lambda: seal([HEADER, '{"a":' + "[" * 3000 + "]" * 3000 + "}"]), "is no valid JSON"),
     (lambda: seal([HEADER, {**HOST, "h": 16384}]), "more than 16384 hosts"),
     (lambda: seal([HEADER, HOST, port(counters=map(str, range(8193)))]), "than 8192 counters"),
     (lambda: seal([HEADER, HOST, {**frame(0, []), "ports": [[]] * 65537}]), "than 65536 ports"),
