@@ -15,6 +15,7 @@
 enum weight {
 	WEIGHT_UNLIKE = 1,
 	WEIGHT_OLD_TOTAL,
+	WEIGHT_DIFFERENCE,
 	WEIGHT_BLOCKED,
 	WEIGHT_LONGER_WORK,
 	WEIGHT_STARVED,
@@ -109,6 +110,20 @@ static bool has_failed_qps(const struct reviewed_job *job, const struct symptom 
 	return symptom->has_failed_qps;
 }
 
+/* A setting of a GPU's slows a job, and fails no QP. */
+static bool is_port_with_failed_qps(const struct reviewed_job *job, const struct symptom *symptom,
+				    const struct clue *clue)
+{
+	return symptom->has_failed_qps && clue->finding.entity->kind == KIND_PORT;
+}
+
+/* A port that slowed the job would show as a slow rail. */
+static bool is_gpu(const struct reviewed_job *job, const struct symptom *symptom,
+		   const struct clue *clue)
+{
+	return clue->finding.entity->kind == KIND_GPU;
+}
+
 /* At a job's end its GPUs go idle one after another. */
 static bool ranks_remain(const struct reviewed_job *job, const struct symptom *symptom,
 			 const struct clue *clue)
@@ -174,6 +189,9 @@ static const struct explanation explanations[] = {
 	{ SYMPTOM_FOUND_STALLED, RULE(RANKS_MISSING),  WEIGHT_ABSENCE,    ANY_TIME,             A_JOB_HOST },
 	{ SYMPTOM_FOUND_STALLED, RULE(GPU_IDLE),       WEIGHT_GPU,        ANY_TIME,             A_JOB_HOST,    ALL_TIE, ranks_remain, others_spin },
 	{ SYMPTOM_FOUND_STALLED, RULE(RANK_IN_KERNEL), WEIGHT_BLOCKED,    ANY_TIME,             A_JOB_HOST },
+	{ SYMPTOM_FOUND_STALLED, RULE(CONFIG_DIFFERS), WEIGHT_DIFFERENCE, ANY_TIME,             A_FAILED_RAIL, ALL_TIE, is_port_with_failed_qps },
+	{ SYMPTOM_FOUND_STALLED, RULE(GID_DIFFERS),    WEIGHT_DIFFERENCE, ANY_TIME,             A_FAILED_RAIL, ALL_TIE, is_port_with_failed_qps },
+	{ SYMPTOM_FOUND_STALLED, RULE(GID_MISSING),    WEIGHT_DIFFERENCE, ANY_TIME,             A_FAILED_RAIL, ALL_TIE, is_port_with_failed_qps },
 	{ SYMPTOM_FOUND_STALLED, RULE(ERROR_TOTAL),    WEIGHT_OLD_TOTAL,  ANY_TIME,             A_FAILED_RAIL },
 	{ SYMPTOM_FOUND_STALLED, RULE(RANK_UNLIKE),    WEIGHT_UNLIKE,     ANY_TIME,             A_JOB_HOST,    ALL_TIE, ranks_remain, always },
 
@@ -182,6 +200,7 @@ static const struct explanation explanations[] = {
 	{ SYMPTOM_SLOW_RAIL,     STANDING(BROKEN),     WEIGHT_BREAK,      NOT_LONG_BEFORE,      A_SLOW_RAIL },
 	{ SYMPTOM_SLOW_RAIL,     STANDING(ERRORS),     WEIGHT_ERRORS,     NOT_LONG_BEFORE,      A_SLOW_RAIL,   THE_MOST_ERRORS },
 	{ SYMPTOM_SLOW_RAIL,     STANDING(NOBODY),     WEIGHT_PAUSES,     NOT_LONG_BEFORE,      A_SLOW_RAIL,   THE_MOST_ERRORS, sends_pauses },
+	{ SYMPTOM_SLOW_RAIL,     RULE(CONFIG_DIFFERS), WEIGHT_DIFFERENCE, ANY_TIME,             A_SLOW_RAIL },
 
 	{ SYMPTOM_SLOWED,        RULE(GPU_THROTTLED),  WEIGHT_LIMIT,      NEAR_ONSET,           A_JOB_HOST,    ALL_TIE, is_working },
 	{ SYMPTOM_SLOWED,        RULE(RANK_THROTTLED), WEIGHT_LIMIT,      ANY_TIME,             A_JOB_HOST },
@@ -190,6 +209,7 @@ static const struct explanation explanations[] = {
 	{ SYMPTOM_SLOWED,        RULE(RANK_UNDER_PRESSURE), WEIGHT_STARVED,    ANY_TIME,             A_JOB_HOST },
 	{ SYMPTOM_SLOWED,        RULE(GPU_WORKS_LONGER), WEIGHT_LONGER_WORK, ANY_TIME,             A_JOB_HOST },
 	{ SYMPTOM_SLOWED,        RULE(LONG_GAPS),      WEIGHT_LONGER_WORK, ANY_TIME,             A_JOB_HOST },
+	{ SYMPTOM_SLOWED,        RULE(CONFIG_DIFFERS), WEIGHT_DIFFERENCE, NEAR_ONSET,           A_JOB_HOST,    ALL_TIE, is_gpu },
 	{ SYMPTOM_SLOWED,        RULE(RANK_UNLIKE),    WEIGHT_UNLIKE,     ANY_TIME,             A_JOB_HOST,    ALL_TIE, NULL, always },
 
 	{ SYMPTOM_UNEVEN_STAGE,  RULE(LONG_GAPS),      WEIGHT_LONGER_WORK, ANY_TIME,             A_JOB_HOST },

@@ -11,7 +11,7 @@ import pytest
 
 from support import ROOT, command, findings, ports, run, samples, wait_until
 from support.cluster import Cluster
-from support.jobs import BUSY_GBPS, job, rank
+from support.jobs import BUSY_GBPS, bursts, job, rank, scripted
 from support.recording import HEADER, HOST, START_S, frame, port, seal, story
 
 ALL = ["gpu01", "gpu02", "gpu03", "gpu04"]
@@ -89,6 +89,51 @@ def test_without_evidence_nobody_is_accused(stories):
     slow, = diagnose("--replay", stories / "slow_rail")["episodes"]
     assert (slow["id"], slow["devices"], slow["suspects"]) == ("slow_rail", ["mlx5_1"], [])
     assert "This rail, host unknown." in run("--replay", stories / "slow_rail", "--diagnose").stdout
+
+
+def with_odd_pfc(text, host, device, from_s=0):
+    """Every port has PFC on priority 3, but for one from that second on."""
+    lines, start_ns = [], None
+    for line in map(json.loads, text.splitlines()):
+        del line["n"], line["crc"]
+        if line["type"] == "port":
+            line["facts"] = {"pfc": "3"}
+            if (line["h"], line["device"]) == (host, device):
+                sound_id, unsaid = line["id"], [{**line, "id": 99, "facts": {"pfc": "off"}}]
+        if line["type"] == "frame" and line["h"] == host:
+            start_ns = start_ns or int(line["t"])
+            for entry in line["ports"]:
+                if entry[0] == sound_id and int(line["t"]) - start_ns >= from_s * 10**9:
+                    entry[0], lines, unsaid = 99, lines + unsaid, []
+        lines.append(line)
+    return seal(lines)
+
+
+@pytest.mark.parametrize("story, verdict, device, from_s, named", [
+    ("slow_rail", "slow_rail", "mlx5_1", 0, True), ("slow_rail", "slow_rail", "mlx5_2", 0, False),
+    ("straggler", "job_slowed", "mlx5_1", 15, False)])
+def test_a_difference_is_a_clue_where_and_when_it_fits(stories, story, verdict, device, from_s,
+                                                       named):
+    report = diagnose_text(with_odd_pfc((stories / story).read_text(), 2, device, from_s))
+    assert set(episodes(report)) == {verdict, "config_differs"}
+    assert suspects(episodes(report)[verdict]) == [("gpu03", device)] * named
+
+
+@pytest.mark.parametrize("from_s, named", [(15, [("gpu03", "GPU1")]), (0, [])])
+def test_a_gpu_that_began_to_differ_as_the_steps_grew_is_their_suspect(from_s, named):
+    def gpus(host, index, now):
+        return {"lanes": 4 if (host, index) == (2, 1) and now >= from_s else 16}
+
+    traffic = bursts(45, 3, longer_from=15)
+    report = diagnose_text(scripted(45, lambda host, rail: traffic[rail], gpus=gpus))
+    assert suspects(episodes(report)["job_slowed"]) == named
+
+
+def test_after_a_hang_a_difference_on_the_failed_rail_is_a_clue():
+    text = job(5, interval_s=1, stop=0, ranks=lambda host, rail: [(rank(host, rail), rail == 1)])
+    for device, named in ("mlx5_1", [("gpu03", "mlx5_1")]), ("mlx5_2", []):
+        assert suspects(episodes(diagnose_text(with_odd_pfc(text, 2, device)))[
+            "job_stalled"]) == named
 
 
 def test_longer_steps_on_sound_rails_are_not_the_network(stories):
