@@ -21,7 +21,7 @@
 #define ASSUMED_INTERVAL_NS (60 * NS_PER_S) /* Prometheus' default */
 #define KEY_SIZE 1024
 
-#define BY_TARGET "by (instance,job,host,node,kubernetes_node,nodename,Hostname,hostname)"
+#define BY_TARGET "by (instance,job,cluster,host,node,kubernetes_node,nodename,Hostname,hostname)"
 
 /* Labels that may name a target's host, the most trusted first. */
 static const char *const name_labels[] = { "node",     "kubernetes_node", "nodename",
@@ -39,6 +39,8 @@ struct search {
 	struct error *error;
 	strings node_names;
 	struct name_index node_name_of; /* by instance */
+	struct name_index cluster_of;	/* by instance: a hash of that label */
+	struct name_index shared;	/* the instances that stand for several machines */
 	enum prom_exporter_id exporter; /* that is being asked about */
 	struct prom_job *job;		/* likewise */
 	bool is_over_limit;
@@ -242,9 +244,11 @@ static void attach(struct search *search, const struct prom_series *series, uint
 	/* A host that a search does not find keeps what the last one found. */
 	if (host->search != fleet->searches) {
 		host->targets.count = 0;
+		host->is_ambiguous = false;
 		memset(host->interval_ns, 0, sizeof(host->interval_ns));
 	}
 	host->search = fleet->searches;
+	host->is_ambiguous |= name_index_find(&search->shared, instance) != NOT_INDEXED;
 	host->interval_ns[search->exporter] = MAX(host->interval_ns[search->exporter], interval_ns);
 	vec_each (own, &host->targets)
 		is_listed |= *own == target;
@@ -279,12 +283,14 @@ static int ask(struct search *search, struct buffer *query, prom_series_fn *take
 static void take_node_name(void *context, const struct prom_series *series)
 {
 	struct search *search = context;
-	const char *name = prom_series_label(series, "nodename");
+	const char *name = prom_series_label(series, "nodename"),
+		   *instance = prom_series_label(series, "instance");
 
 	if (!*name || text_after(name, "localhost"))
 		return;
-	name_index_set(&search->node_name_of, prom_series_label(series, "instance"),
-		       (uint32_t)search->node_names.count);
+	if (name_index_find(&search->node_name_of, instance) != NOT_INDEXED)
+		name_index_set(&search->shared, instance, 0);
+	name_index_set(&search->node_name_of, instance, (uint32_t)search->node_names.count);
 	strings_add(&search->node_names, name);
 }
 
@@ -386,6 +392,29 @@ static int by_instance(const void *a, const void *b)
 					    prom_series_label(b, "host"));
 }
 
+static bool has_ports(const struct search *search, uint32_t host)
+{
+	for (enum prom_exporter_id id = 0; id < EXPORTER_COUNT; id++)
+		if (prom_exporters[id].kind == KIND_PORT && has_found(search, host, id))
+			return true;
+	return false;
+}
+
+/* A server of several clusters may have one private address in each. */
+static void note_cluster(struct search *search, const struct prom_series *series)
+{
+	const char *instance = prom_series_label(series, "instance"),
+		   *cluster = prom_series_label(series, "cluster");
+	uint32_t own = (uint32_t)text_hash(TEXT_HASH_START, cluster) / 2,
+		 other = name_index_find(&search->cluster_of, instance);
+
+	if (!*cluster)
+		return;
+	if (other != NOT_INDEXED && other != own)
+		name_index_set(&search->shared, instance, 0);
+	name_index_set(&search->cluster_of, instance, own);
+}
+
 static int find_exporter(struct search *search, enum prom_exporter_id exporter)
 {
 	struct prom_fleet *fleet = search->fleet;
@@ -403,27 +432,22 @@ static int find_exporter(struct search *search, enum prom_exporter_id exporter)
 	}
 	err = ask(search, &query, keep_labels, &found);
 	vec_sort(&found.series, by_instance);
-	vec_each (series, &found.series)
+	vec_each (series, &found.series) {
 		job_for(search, series);
+		note_cluster(search, series);
+	}
 	vec_each (job, &fleet->jobs)
 		if (!err && job->exporter == exporter)
 			err = probe(search, job);
 	vec_each (series, &found.series) {
 		uint32_t host = err ? NOT_INDEXED : host_for(search, series);
 
-		if (host != NOT_INDEXED)
+		if (host != NOT_INDEXED &&
+		    (prom_exporters[exporter].kind == KIND_PORT || has_ports(search, host)))
 			attach(search, series, host, job_for(search, series)->interval_ns);
 	}
 	found_free(&found);
 	return err;
-}
-
-static bool has_ports(const struct search *search, uint32_t host)
-{
-	for (enum prom_exporter_id id = 0; id < EXPORTER_COUNT; id++)
-		if (prom_exporters[id].kind == KIND_PORT && has_found(search, host, id))
-			return true;
-	return false;
 }
 
 /* Add a target that shows no ports now, unless another of its host does. */
@@ -578,6 +602,8 @@ int prom_fleet_search(struct prom_fleet *fleet, struct period period, struct err
 	fleet->searched = err ? NO_TIME : period;
 	strings_free(&search.node_names);
 	name_index_free(&search.node_name_of);
+	name_index_free(&search.cluster_of);
+	name_index_free(&search.shared);
 	return err;
 }
 

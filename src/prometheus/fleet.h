@@ -28,6 +28,7 @@ struct prom_host {
 	enum prom_exporter_id exporter[PART_COUNT];
 	int64_t interval_ns[EXPORTER_COUNT]; /* 0 for an exporter that it lacks */
 	uint64_t search;		     /* the last one that found it */
+	bool is_ambiguous; /* another machine has the same `instance`, so it is not read */
 };
 
 /* The targets of one exporter that share a `job` label, and so are scraped alike. */

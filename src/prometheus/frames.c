@@ -365,6 +365,10 @@ static void explain_absence(const struct prom_framer *framer, const struct prom_
 
 	if (failure)
 		error_set(problem, 0, "%s", failure);
+	else if (framer->window->fleet->hosts.items[scrape->host].is_ambiguous)
+		error_set(problem, 0,
+			  "several machines have its `instance` label: choose one cluster with "
+			  "--match");
 	else if (lead == EXPORTER_NONE)
 		error_set(problem, 0, "the server has no RDMA metrics of a host by this name");
 	else

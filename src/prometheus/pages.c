@@ -74,7 +74,7 @@ static void gather(struct page *page, const struct prom_fleet *fleet, size_t mos
 	     page->end++) {
 		const struct prom_host *host = &fleet->hosts.items[page->end];
 
-		if (host->exporter[PART_LEAD] == EXPORTER_NONE)
+		if (host->exporter[PART_LEAD] == EXPORTER_NONE || host->is_ambiguous)
 			continue;
 		if (!before ||
 		    memcmp(host->exporter, before->exporter, sizeof(host->exporter)) != 0)

@@ -314,7 +314,8 @@ static void take_as(struct prom_window *window, const struct prom_metric *metric
 	struct prom_values values = { .place = 0 };
 	uint32_t quantity;
 
-	if (!(target->exporters & 1U << exporter) || !prom_host_uses(host, part, metric))
+	if (host->is_ambiguous || !(target->exporters & 1U << exporter) ||
+	    !prom_host_uses(host, part, metric))
 		return;
 	values.place = is_sign ? 0 : place_of(window, address, metric);
 	quantity = quantity_of(window, metric, series);

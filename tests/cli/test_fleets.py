@@ -205,6 +205,13 @@ def test_hosts_and_devices_are_chosen(either):
     assert "mlx5_0" in run(either, "ok", "-d", "hfi1_0", status=1).stderr
 
 
+@pytest.mark.parametrize("clusters", ["ok|down", "bare|efa"])
+def test_two_machines_at_one_address_are_not_taken_for_each_other(either, clusters):
+    said = support.run("--prometheus", either.url, "--match", f"cluster=~{clusters}", *PERIOD,
+                       "--check", status=1, env=without_proxy()).stderr
+    assert "several machines have its `instance` label" in said and "link_down" not in said
+
+
 def test_a_name_stays_text_in_a_query(either):
     assert {one["host"]: round(one["ports"][0]["tx_gbps"])
             for one in lines(either, "odd", "--once")} == {ODD_NAME: 50, "a-b": 10}

@@ -33,14 +33,15 @@ def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
     trees = {name: nodes.make(name, folder / name).tree for name in LAYOUTS}
     trees |= {name: make_faulty(folder / name) for name in ("faulty", "changing")}
-    ours = free_port()
+    ours, demo = free_port(), free_port()
     with contextlib.ExitStack() as stack:
         exporters = {name: stack.enter_context(node_exporter(tree)) for name, tree in trees.items()}
         stack.enter_context(running(*command("--sysfs", trees["faulty"], "--listen", ours,
                                              "-i", "200ms")))
-        server = stack.enter_context(prometheus(
-            folder / "server", jobs=[job("node", exporters), job("rdmatop", {"ours": ours})]))
-        wait_until(lambda: len(server.ask("sum_over_time(up[1m]) >= 7")) == len(trees) + 1,
+        stack.enter_context(running(*command("--demo=healthy", "--gpus", "--listen", demo)))
+        server = stack.enter_context(prometheus(folder / "server", jobs=[
+            job("node", exporters), job("rdmatop", {"ours": ours}), job("demo", {"head": demo})]))
+        wait_until(lambda: len(server.ask("sum_over_time(up[1m]) >= 7")) == len(trees) + 2,
                    "seven scrapes of each", timeout=120)
         server.trees = trees
         yield server
@@ -67,6 +68,20 @@ def test_the_totals_and_findings_are_those_of_sysfs(site, host):
         # rdmatop has no series for a counter that is saturated.
         ports(direct)["mlx5_6/1"]["findings"] = []
     assert summary(scraped) == summary(direct)
+
+
+def test_one_rdmatop_serves_many_hosts_with_their_gpus_and_facts(site):
+    taken = [json.loads(line) for line in
+             run(site, "--match", "job=demo", "--once", "--json", "--gpus").stdout.splitlines()]
+    assert len({one["host"] for one in taken}) == len(taken) == 16
+    assert all(len(one["gpus"]) == 8 and one["gpus"][0]["memory_used_bytes"] > 0 for one in taken)
+    direct, scraped = (json.loads(done.stdout.splitlines()[0]) for done in (
+        support.run("--demo=healthy", "--inventory", "--json"),
+        run(site, "--match", "job=demo", "--inventory", "--json")))
+    for key in "kernel", "gpu_count", "iommu", "peer_memory":
+        assert scraped[key] == direct[key] is not None
+    for key in "board", "firmware", "pci_address", "lanes", "pcie_gtps", "has_char_device", "pkeys":
+        assert scraped["ports"][0][key] == direct["ports"][0][key] is not None
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -106,7 +121,8 @@ def test_it_serves_what_it_reads_and_outlasts_the_server(site):
 
 
 def test_the_screen_leaves_the_present_and_comes_back(site):
-    with Terminal("--prometheus", site.url, size=(120, 40), env={"no_proxy": "*"}) as screen:
+    with Terminal("--prometheus", site.url, "--match", "job!=demo", size=(120, 40),
+                  env={"no_proxy": "*"}) as screen:
         screen.expect("9 hosts  LIVE")
         screen.expect("faulty +fault")
         screen.press("t", "-1h", "Enter")
