@@ -14,7 +14,7 @@ complete -c rdmatop -l sysfs -x -a '(__fish_complete_directories)' -d 'Read this
 complete -c rdmatop -l no-ethtool -d 'Make no call that takes the kernels rtnl lock, and do without Ethernets statistics'
 complete -c rdmatop -l demo -f -a 'cluster healthy slow-rail straggler hang stuck-rank fabric' -d 'Watch a simulated node'
 complete -c rdmatop -l replay -r -F -d 'Play recordings, merged by time'
-complete -c rdmatop -l only-hosts -x -a '(__fish_complete_list , __fish_print_hostnames)' -d 'Replay only these of the recordings hosts, named as for --hosts'
+complete -c rdmatop -l only-hosts -x -a '(__fish_complete_list , __fish_print_hostnames)' -d 'Replay only these hosts, by the names that the recording has for them'
 complete -c rdmatop -l hosts -x -a '(__fish_complete_list , __fish_print_hostnames)' -d 'Watch these hosts through ssh'
 complete -c rdmatop -l job -x -d 'Watch the hosts of this Slurm job, running or ended'
 complete -c rdmatop -l ssh -r -F -d 'Reach the hosts with COMMAND instead of ssh'

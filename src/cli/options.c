@@ -50,9 +50,10 @@ static int parse_hosts(struct options *options, const char *text, struct error *
 	return hostlist_add(&options->plan.hosts, &options->plan.host_notes, text, error);
 }
 
+/* A recording that --hosts has made has a host under the name that it was listed by. */
 static int parse_only_hosts(struct options *options, const char *text, struct error *error)
 {
-	return hostlist_add(&options->plan.filter.hosts, &options->plan.host_notes, text, error);
+	return hostlist_add(&options->plan.filter.hosts, &options->only_hosts_notes, text, error);
 }
 
 static int parse_ssh(struct options *options, const char *text, struct error *error)
@@ -364,7 +365,7 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Play recordings, merged by time: files, gzip files or folders; - is stdin. With --hosts or --job, each host reads its own",
 		.brief = "Play a recording" },
 	[OPTION_ONLY_HOSTS] = { .name = "only-hosts", .argument = "LIST", .parse = parse_only_hosts, .completion = COMPLETE_HOST,
-		.help = "Replay only these of the recording's hosts, named as for --hosts" },
+		.help = "Replay only these hosts, by the names that the recording has for them: gpu[01-04], with commas, or @FILE" },
 	[OPTION_HOSTS] = { .name = "hosts", .argument = "LIST", .parse = parse_hosts, .completion = COMPLETE_HOST,
 		.help = "Watch these hosts through ssh: gpu[001-256], user@host, host:SLOTS, host:2222 or @FILE, with commas; at most 16384",
 		.brief = "Watch many hosts through ssh, such as 'gpu[01-64]'" },
@@ -641,6 +642,7 @@ void options_free(struct options *options)
 	route_free(&plan->route);
 	remote_command_free(&plan->remote_command);
 	host_notes_free(&plan->host_notes);
+	host_notes_free(&options->only_hosts_notes);
 	buffer_free(&plan->matchers);
 	strings_free(&plan->warnings);
 	strings_free(&plan->unseen);

@@ -71,7 +71,8 @@ enum option_id {
 struct options {
 	const char *given[OPTION_TOTAL]; /* each one's last argument, "" for a flag, or NULL */
 	bool wants_brief_help;		 /* -h, and not --help */
-	struct choice choice;		 /* as --columns and --sort give it */
+	struct host_notes only_hosts_notes;
+	struct choice choice; /* as --columns and --sort give it */
 	struct plan plan;
 	struct preferences preferences;
 };

@@ -148,9 +148,12 @@ static int check_outputs(const struct options *options, struct error *error)
 	if (options_have(options, OPTION_DIAGNOSE))
 		unshown = BIT(COUNTERS) | BIT(QPS);
 	if (given_among(options, unshown) && !options_have(options, OPTION_RECORD))
-		return error_set(error, -EINVAL,
-				 "this output has no place for --%s: use --json or --record",
-				 first_name(given_among(options, unshown)));
+		return error_set(error, -EINVAL, "this output has no place for --%s: %s",
+				 first_name(given_among(options, unshown)),
+				 format == &format_csv && options_have(options, OPTION_PROCESSES)
+					 ? "use --json or --record; or for the peers, --columns "
+					   "address,service,sq_pps,rq_pps"
+					 : "use --json for samples, or --record");
 	if (options->plan.command && (format == &format_csv || format == &format_prometheus ||
 				      (format == &format_perfetto && !output)))
 		return error_set(error, -EINVAL,

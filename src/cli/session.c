@@ -257,8 +257,7 @@ static void set_coverage(struct session *session)
 		coverage->asked.from_ns = MAX(coverage->asked.from_ns, input->catalog.span.from_ns);
 	if (input->catalog.span.to_ns)
 		coverage->asked.to_ns = MIN(coverage->asked.to_ns, input->catalog.span.to_ns);
-	if (!is_promised)
-		coverage->asked.to_ns = 0;
+	coverage->allows_pauses = !is_promised;
 	coverage->end_slack_ns = input->fetch_ns;
 }
 

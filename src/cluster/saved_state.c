@@ -14,6 +14,11 @@
 #include "health/host_rules.h"
 #include "util/text.h"
 
+/* These are saved as numbers, so their enums may only grow at the end. */
+_Static_assert(SEVERITY_FAULT == 3 && PORT_ROLE_RAIL == 1 && PORT_ROLE_FABRIC_MANAGER == 6 &&
+		       HALT_IN_KERNEL == 2,
+	       "saved state keeps its meaning");
+
 #define LATEST_WALL_US 4e15
 #define MOST_EVIDENCE 1e18
 #define POINTS_KEPT 128

@@ -105,7 +105,7 @@ static void restart(const struct rule_context *context, struct port_health *port
 {
 	port->appeared_ns = context->now_ns;
 	port->stale_since_ns = port->failing_since_ns = port->ethtool_stuck_since_ns = NEVER;
-	port->inactive_since_ns = NEVER;
+	port->inactive_since_ns = port->stateless_since_ns = NEVER;
 	port->gbps = UNKNOWN;
 	array_each (total, port->error_totals)
 		*total = UNKNOWN;

@@ -37,7 +37,8 @@ static void raise_vanished(struct health *health, struct rule_context *context)
 
 	vec_each (gone, &health->missing) {
 		text_add_to_list(finding.names, sizeof(finding.names), gone->entity->label);
-		if (context->by.since && gone->was_rail)
+		/* A software device has no address, and comes and goes as someone wants. */
+		if (gone->was_rail && (context->by.since || gone->entity->text[PORT_PCI_ADDRESS]))
 			finding.severity = SEVERITY_FAULT;
 	}
 	alarm_raise(context, &health->host, finding);
@@ -216,5 +217,8 @@ void host_rules_review(struct health *health, struct rule_context *context)
 	if (health->missing.count)
 		raise_vanished(health, context);
 	else if (count.unbound)
-		raise_unbound(health, context, RULE_UNBOUND);
+		raise_unbound(health, context,
+			      count.unbound >= LEAST_RAIL_SET && count.unbound > count.active_rails
+				      ? RULE_RAILS_UNBOUND
+				      : RULE_UNBOUND);
 }

@@ -57,8 +57,8 @@ struct port_health {
 	uint64_t downs_seen, downs_counted, recent_downs;
 	int state, link_mbps, best_mbps; /* the last ones known */
 	bool was_up;
-	int64_t inactive_since_ns;	  /* or NEVER */
-	struct error_flow flows[2];	  /* on the wire, and on PCIe */
+	int64_t inactive_since_ns, stateless_since_ns; /* or NEVER */
+	struct error_flow flows[2];		       /* on the wire, and on PCIe */
 	double timeouts, failed_requests; /* recent ones; and those since the last review */
 	uint32_t failed_request_counter;
 	int64_t timeout_ns, retries_exceeded_ns; /* when each was last seen, or 0 */

@@ -165,6 +165,16 @@ static uint32_t find_failure(const struct port_health *port, unsigned int *faili
 	return traffic != NO_COUNTER || driver_works ? traffic : driver;
 }
 
+static bool lacks_its_models_counters(const struct rule_context *context,
+				      const struct entity *entity)
+{
+	vec_each (other, &context->sample->ports)
+		if (other->entity->peer_group == entity->peer_group &&
+		    !port_counters_hidden(other->entity))
+			return !(entity->flags & PORT_IS_VIRTUAL);
+	return false;
+}
+
 static void review_readability(struct rule_context *context, struct port_health *port)
 {
 	const struct entity *entity = port->now->entity;
@@ -176,6 +186,8 @@ static void review_readability(struct rule_context *context, struct port_health 
 	    port->role == PORT_ROLE_REPRESENTOR || (entity->flags & PORT_HAS_NO_PMA))
 		failure = NO_COUNTER;
 	follow_condition(context, &port->failing_since_ns, failure != NO_COUNTER);
+	follow_condition(context, &port->stateless_since_ns,
+			 port->now->attrs[ATTR_STATE] == ATTR_UNKNOWN);
 	if (has_lasted(context, port, port->stale_since_ns, RULE_STUCK))
 		alarm_raise(
 			context, &port->subject,
@@ -186,9 +198,10 @@ static void review_readability(struct rule_context *context, struct port_health 
 		alarm_raise(context, &port->subject,
 			    FINDING(RULE_STUCK_IN_ETHTOOL, NO_COUNTER,
 				    seconds(now_ns - port->ethtool_stuck_since_ns)));
-	else if (port->state == ATTR_UNKNOWN && !context->sample->baseline &&
-		 !context->frame->doubtful && (entity->traits & TRAIT_LOCK_FREE_QUERY) &&
-		 port_health_is_physical(port))
+	else if ((port->state == ATTR_UNKNOWN ||
+		  has_lasted(context, port, port->stateless_since_ns, RULE_STATE_UNREAD)) &&
+		 !context->sample->baseline && !context->frame->doubtful &&
+		 (entity->traits & TRAIT_LOCK_FREE_QUERY) && port_health_is_physical(port))
 		alarm_raise(context, &port->subject, FINDING(RULE_STATE_UNREAD, NO_COUNTER, 0));
 	else if (port->role == PORT_ROLE_FABRIC_MANAGER && !port->now->flows[FLOW_TX_BYTES].known)
 		alarm_raise(context, &port->subject, FINDING(RULE_REFUSED, NO_COUNTER, 0));
@@ -198,7 +211,11 @@ static void review_readability(struct rule_context *context, struct port_health 
 	if ((entity->flags & PORT_LACKS_ETHTOOL) && !(entity->flags & PORT_IS_VIRTUAL))
 		alarm_raise(context, &port->subject, FINDING(RULE_LACKS_ETHTOOL, NO_COUNTER, 0));
 	if (port_counters_hidden(entity))
-		alarm_raise(context, &port->subject, FINDING(RULE_HIDDEN, NO_COUNTER, 0));
+		alarm_raise(context, &port->subject,
+			    FINDING(lacks_its_models_counters(context, entity)
+					    ? RULE_COUNTERS_MISSING
+					    : RULE_HIDDEN,
+				    NO_COUNTER, 0));
 	for (uint32_t i = entity->counters.count; i-- > 0;)
 		if (port->model->values[i].known && port->model->values[i].saturated)
 			alarm_raise(

@@ -365,6 +365,12 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Use the host's network namespace, or mount the host's /sys and pass it to --sysfs.",
 		.when = "Sysfs has no counters for a port that should have them",
 		.reason = "It is a limit of the container, and no fault of the node." },
+	[RULE_COUNTERS_MISSING] = {
+		.name = "counters_missing", .id = FINDING_COUNTERS_HIDDEN, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
+		.message = "Traffic is unknown: this port has no counters in sysfs, and others of its model have",
+		.hint = "Read the kernel log.",
+		.when = "A physical port lacks the counters that a port of the same model shows",
+		.reason = "A container hides the counters of all ports, so this is no limit of one." },
 	[RULE_NO_PMA] = {
 		.name = "no_pma", .id = FINDING_COUNTERS_HIDDEN, .severity = SEVERITY_INFO, .info = INFO_STAYS,
 		.message = "Traffic is unknown: this function has no performance counters",
@@ -386,10 +392,10 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "The traffic counters, or all the driver counters, have failed for 3 s, or since the start",
 		.reason = "A single unreadable error counter is common on virtual functions." },
 	[RULE_STATE_UNREAD] = {
-		.name = "state_unread", .id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
-		.message = "The port's state has not been read",
+		.name = "state_unread", .id = FINDING_UNREADABLE, .is_unknown = true, .for_s = 3, .severity = SEVERITY_INFO, .info = INFO_STAYS,
+		.message = "The port's state cannot be read",
 		.hint = "Read the port's state in /sys/class/infiniband, and the kernel log.",
-		.when = "No read of a port's state has succeeded, on a driver that needs no rtnl lock for it",
+		.when = "No read of a port's state has succeeded, or none for 3 s, on a driver that needs no rtnl lock for it",
 		.reason = "The port may be down." },
 	[RULE_REFUSED] = {
 		.name = "refused", .id = FINDING_UNREADABLE, .severity = SEVERITY_INFO, .info = INFO_STAYS,
@@ -449,7 +455,7 @@ const struct rule rules[RULE_COUNT] = {
 		.name = "ports_vanished", .id = FINDING_PORTS_MISSING, .blame = BLAME_BROKEN, .severity = SEVERITY_WARNING, .hold_s = 10,
 		.message = "Vanished while active: %w",
 		.hint = "Unless its driver was unloaded on purpose, look for the adapter in lspci and the kernel log.",
-		.when = "An active port's device goes away, and is no virtual function. A rail is missed until it is back, and with --since that is a fault",
+		.when = "An active port's device goes away, and is no virtual function. A rail is missed until it is back, and that is a fault if it was on the PCI bus or with --since",
 		.reason = "It may have fallen off the bus, or an administrator may have removed it." },
 	[RULE_UNBOUND] = {
 		.name = "unbound", .id = FINDING_PORTS_MISSING, .severity = SEVERITY_WARNING,
@@ -457,6 +463,12 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Its driver failed to start or was unbound: read the kernel log.",
 		.when = "A physical function of an RDMA adapter has no driver, or an InfiniBand function no device",
 		.reason = "Nothing else shows an adapter whose firmware failed at boot. One that is passed to a guest is not judged, and none is with -d." },
+	[RULE_RAILS_UNBOUND] = {
+		.name = "rails_unbound", .id = FINDING_PORTS_MISSING, .severity = SEVERITY_FAULT,
+		.message = "Most of the adapters have no driver or no RDMA device: %w",
+		.hint = "Their driver failed to start or was unbound: read the kernel log.",
+		.when = "Four or more adapters lack their driver or device, and they outnumber the active rails",
+		.reason = "The ports that are left may be those of storage, which only look like the rails." },
 	[RULE_FEWER_RAILS] = {
 		.name = "fewer_rails", .id = FINDING_HOST_DIFFERS, .severity = SEVERITY_WARNING, .hold_s = 4,
 		.message = "Active rails: %g, and %g on the other hosts{; lacking %w}",

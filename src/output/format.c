@@ -20,12 +20,6 @@ void writer_skip(struct writer *writer, const struct sample *sample)
 		writer->out.failed |= backlog_keep(&writer->backlog, sample) != 0;
 }
 
-void writer_gather_processes(struct writer *writer, const struct sample *sample)
-{
-	writer->out.failed |= process_rows_of(sample, &writer->processes) ||
-			      peer_rows_of(&writer->processes, &writer->peers);
-}
-
 void writer_sample(struct writer *writer, const struct sample *sample)
 {
 	const struct format *format = writer->format;

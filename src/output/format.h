@@ -54,7 +54,11 @@ const struct format *format_topology_as(const struct format *format);
 const struct format *format_inventory_as(const struct format *format);
 
 /* Fill the writer's processes and peers with the sample's. */
-void writer_gather_processes(struct writer *writer, const struct sample *sample);
+static inline void writer_gather_processes(struct writer *writer, const struct sample *sample)
+{
+	writer->out.failed |= process_rows_of(sample, &writer->processes) ||
+			      peer_rows_of(&writer->processes, &writer->peers);
+}
 
 void writer_sample(struct writer *writer, const struct sample *sample);
 

@@ -47,11 +47,12 @@ static int take_sample(struct observer *observer, const struct sample *sample)
 
 	if (!host)
 		return -ENOMEM;
-	if (!sample->problem)
+	if (!sample->problem && !coverage->allows_pauses)
 		note_gap(coverage, host, sample->start_wall_ns, 0);
 	if (!sample->baseline)
 		host->interval_ns = sample->end_ns - sample->start_ns;
 	host->is_absent = sample->problem;
+	host->has_ended = sample->last;
 	host->until_wall_ns = sample->end_wall_ns;
 	return 0;
 }
@@ -120,7 +121,8 @@ int coverage_conclude(struct coverage *coverage, strings *unseen)
 	if (coverage->due_wall_ns || (coverage->judges_ends && coverage->asked.to_ns != NEVER))
 		end_ns = coverage->asked.to_ns;
 	vec_each (host, &coverage->hosts) {
-		if (coverage->judges_ends || host->falls_short)
+		if ((coverage->judges_ends || host->falls_short) &&
+		    (!coverage->allows_pauses || (!host->has_ended && coverage->hosts.count > 1)))
 			note_gap(coverage, host, end_ns,
 				 host->interval_ns + coverage->end_slack_ns);
 		/* However short the period is, nothing can be said of a host without a sample. */

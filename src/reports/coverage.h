@@ -15,6 +15,7 @@ struct covered_host {
 	struct period first_gap;
 	size_t gaps;
 	bool is_absent;	  /* its latest frame said why it cannot be read, which is told elsewhere */
+	bool has_ended;	  /* its capture ended properly with its latest sample */
 	bool falls_short; /* its recording ended before it had reached the run's limit */
 };
 
@@ -22,6 +23,7 @@ struct covered_host {
 struct coverage {
 	/* from_ns is 0 where each host may begin when it likes, and to_ns NEVER for an open end. */
 	struct period asked;
+	bool allows_pauses;   /* a host may pause, and end when it likes, but not break off */
 	bool judges_ends;     /* each host must last as long as the last one */
 	int64_t end_slack_ns; /* the hosts' recordings were cut up to this far apart */
 

@@ -354,3 +354,46 @@ def test_a_second_machine_of_the_same_name_is_not_vouched_for(tmp_path, booted_s
             {**each, "t": int(each["t"]) - later_s * 10**9} for each in frames)]))
     said = run("--replay", tmp_path, "--check", "-q", status=status).stderr
     assert "both hold" in said and bool(re.search("cannot tell: .*b.rec", said)) == bool(status)
+
+
+def test_a_rail_that_vanishes_is_no_better_than_one_that_is_down(tmp_path):
+    node = make("dgx_h100", tmp_path / "sys")
+    gone = f"{node.root}/class/infiniband/{node.rails[3].name} {node.rails[3].function}"
+    done = run("--sysfs", node.root, "--check", "-q", "--", "sh", "-c", f"rm -r {gone}; sleep 1.5",
+               status=3)
+    assert f"fault on the node: ports_missing: Vanished while active: {node.rails[3].label}" in (
+        done.stderr)
+
+
+@pytest.mark.parametrize("count, status", [(1, 0), (7, 3), (8, 3)])
+def test_rails_without_their_devices_beside_storage_ports(tmp_path, count, status):
+    node = make("dgx_h100", tmp_path / "sys")
+    for rail in node.rails[:count]:
+        shutil.rmtree(node.root / "class/infiniband" / rail.name)
+        shutil.rmtree(rail.function / "infiniband")
+        (rail.function / "driver").unlink()
+    check(node.root, "--check", status=status)
+
+
+def test_a_rail_without_the_counters_of_its_peers_is_unknown(tmp_path):
+    node = make("dgx_h100", tmp_path / "sys")
+    for name in "counters", "hw_counters":
+        shutil.rmtree(node.rails[0].folder / name)
+    assert node.rails[0].label in check(node.root, "--check", status=1).stderr
+
+
+def test_a_state_that_can_no_longer_be_read_is_unknown():
+    frames = [frame(at, [at] * 4) for at in range(20)]
+    for each in frames[10:]:
+        each["ports"][0][2][2] = None
+    lines = [HEADER, HOST, {**described_port(), "driver": "mlx5_core"}, *frames]
+    assert "cannot be read" in run("--replay", "-", "--check", input=seal(lines), status=1).stderr
+    run("--replay", "-", "--check", input=seal(lines[:15]))
+
+
+@pytest.mark.parametrize("last, status", [(True, 0), (False, 1)])
+def test_a_file_that_breaks_off_before_the_other_hosts_is_unknown(tmp_path, last, status):
+    (tmp_path / "a").write_text(recording({"a": lambda second: [1]}, 100))
+    (tmp_path / "b").write_text(recording({"b": lambda second: [1]}, 50, last=last))
+    done = run("--replay", tmp_path / "a", tmp_path / "b", "--check", status=status)
+    assert ("nothing of b" in done.stderr) == (not last)

@@ -1,5 +1,6 @@
 """--summary and --only-hosts, on recordings with known rates."""
 import json
+import re
 
 import pytest
 
@@ -163,4 +164,9 @@ def test_one_frame_tells_no_amount():
     (range(90, 101), ["--from=+50s", "--to=+5s"]), (range(1), [])])
 def test_a_host_without_a_sample_passes_no_check_however_short(tmp_path, seconds, period):
     ask = files(tmp_path, a=range(101), b=seconds)
-    assert "there is no sample of b" in run(*ask, "--check", *period, status=1).stderr
+    assert re.search("no sample of b|nothing of b", run(*ask, "--check", *period, status=1).stderr)
+
+
+@pytest.mark.parametrize("other", ["--demo=healthy", "--hosts=a,b"])
+def test_only_hosts_is_refused_beside_another_list_of_hosts(other):
+    assert "--only-hosts" in run(other, "--only-hosts", "gpu01", "--once", status=2).stderr

@@ -18,7 +18,7 @@ def test_help_lists_the_options_within_80_columns():
     done = run("--help")
     assert not [option for option in OPTIONS if option not in done.stdout]
     assert max(map(len, done.stdout.splitlines())) <= 80
-    assert done.stderr == "" 
+    assert done.stderr == ""
 
 
 @pytest.mark.parametrize("option", ["-V", "--version"])

@@ -324,6 +324,7 @@ static void a_missed_expectation_is_a_fault(void **state)
 
 	rig->expect = (struct expectations){ .ports = 3, .gbps = 400 };
 	ports[0].attrs[ATTR_STATE] = STATE_DOWN;
+	ports[0].attrs[ATTR_PHYS_STATE] = 2; /* Polling */
 	ports[0].attrs[ATTR_LINK_MBPS] = 10000;
 	ports[1].attrs[ATTR_LINK_MBPS] = 200000;
 	rig_run(rig, 10);

@@ -163,6 +163,25 @@ static void add_measure(struct labels *labels, const char *label, double speed, 
 	labels_add(labels, label, speed > 0 ? text : NULL);
 }
 
+static void add_pcie(struct labels *labels, const int *attrs)
+{
+	struct buffer text = { 0 };
+
+	for (int most = 0; most < 2; most++) {
+		int mtps = attrs[most ? ATTR_PCIE_MAX_MTPS : ATTR_PCIE_MTPS];
+		int lanes = attrs[most ? ATTR_PCIE_MAX_LANES : ATTR_PCIE_LANES];
+
+		if (mtps <= 0)
+			continue;
+		buffer_printf(&text, "%s%s%s GT/s", text.bytes.count ? ", " : "",
+			      most ? "at most " : "", units_trimmed(mtps / 1e3, 1).text);
+		if (lanes > 0)
+			buffer_printf(&text, " x%d", lanes);
+	}
+	labels_add(labels, "PCIe", text.bytes.count ? buffer_string(&text) : NULL);
+	buffer_free(&text);
+}
+
 static int draw_identity(const struct ui *ui, struct area area, const struct entity_sample *port)
 {
 	struct labels labels = labels_begin(&ui->theme, area);
@@ -185,9 +204,7 @@ static int draw_identity(const struct ui *ui, struct area area, const struct ent
 	labels_add(&labels, port->entity->flags & PORT_IS_VIRTUAL ? "PCI (virtual)" : "PCI",
 		   text[PORT_PCI_ADDRESS]);
 	add_number(&labels, "NUMA", attrs[ATTR_NUMA_NODE]);
-	add_measure(&labels, "PCIe", attrs[ATTR_PCIE_MTPS] / 1e3, "GT/s", attrs[ATTR_PCIE_LANES]);
-	add_measure(&labels, "at most", attrs[ATTR_PCIE_MAX_MTPS] / 1e3, "GT/s",
-		    attrs[ATTR_PCIE_MAX_LANES]);
+	add_pcie(&labels, attrs);
 	add_measure(&labels, "adapter", attrs[ATTR_CHIP_MILLIDEGREES] / 1e3, "C", 0);
 	add_measure(&labels, "transceiver", attrs[ATTR_MODULE_MILLIDEGREES] / 1e3, "C", 0);
 	labels_add_facts(&labels, port, FACT_IOMMU_TYPE);
