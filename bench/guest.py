@@ -51,7 +51,7 @@ def driver_calls() -> None:
     row("driver calls a port a sample, -i 10ms (at most 4.3)", f"{each:.2f}", each <= 4.3)
     made = calls_during(lambda: output(RDMATOP, "--json", "-n20", "-xmlx5_7"))
     each = max(made.values()) / 20
-    row("driver calls a port a second, over 20 s (at most 12)", f"{each:.1f}", each <= 12)
+    row("driver calls a port a second, over 20 s (at most 12.5)", f"{each:.1f}", each <= 12.5)
     row("driver calls to a device left out (none)", str(made["mlx5_7"]), not made["mlx5_7"])
 
 

@@ -70,6 +70,8 @@ def test_ethtool_feeds_classes_and_findings_and_is_read_seldom():
             return [found["discards/1"]["drops_per_s"], found["crc/1"]["link_errors_per_s"],
                     found["paused/1"]["congestion_per_s"]] == pytest.approx([3000, 200, 9000], 0.01)
 
+        # One thread reads the devices in turn, so the last may have its rates a sample later.
+        watch.until(lambda sample: len(alarms(sample)) >= 6, "each device's second reading")
         sample = watch.until(is_exact, "each class's rate, with no event counted twice")
     assert alarms(sample) == {
         "paused/1": {"congestion"}, "storm/1": {"congestion"}, "bnxt/1": {"congestion"},

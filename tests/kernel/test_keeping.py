@@ -102,13 +102,13 @@ def test_only_exact_spans_call_the_driver():
         assert driver_calls() == before
         with watching.span("traffic"):
             pass
-        assert calls_since(before) == {"mad": 8, "stats": 0, "query_port": 0}
+        assert calls_since(before) == {"mad": 8, "stats": 0, "query_port": 0, "pkey": 0}
         with watching.span("all", errors=True):
             pass
         assert calls_since(before)["stats"] >= 2
         before = driver_calls()
         watching.step()
-        assert calls_since(before) == {"mad": 4, "stats": 0, "query_port": 0}
+        assert calls_since(before) == {"mad": 4, "stats": 0, "query_port": 0, "pkey": 0}
         # A read that was far slower than the last is made again.
         hca("fault mlx5_0 fw_us=150000")
         watching.step()
