@@ -50,6 +50,7 @@ void cluster_state_free(struct cluster_state *state)
 		sample_free(&host->sample);
 		vec_free(&host->ports);
 		vec_free(&host->raised);
+		vec_free(&host->digest.rails);
 	}
 	vec_free(&state->hosts);
 	job_summaries_clear(&state->jobs);
@@ -63,8 +64,7 @@ static int copy_port(struct host_state *to, const struct handle_state *from, boo
 {
 	struct handle_state *port;
 
-	if (vec_push(&to->ports, (struct handle_state){
-					 from->serial, NULL, { UNKNOWN, UNKNOWN }, { NAN, NAN } }))
+	if (vec_push(&to->ports, (struct handle_state){ from->serial, NULL, { UNKNOWN, UNKNOWN } }))
 		return -ENOMEM;
 	port = &to->ports.items[to->ports.count - 1];
 	for (int direction = 0; from->history && with_peaks && direction < 2; direction++)
@@ -78,7 +78,6 @@ static int copy_port(struct host_state *to, const struct handle_state *from, boo
 
 static void copy_recent(struct host_state *to, const struct history *total)
 {
-
 	int level = history_finest_level(total, NS_PER_S);
 
 	for (int age = 0; age < HOST_RECENT_BUCKETS; age++) {
@@ -144,19 +143,38 @@ static bool move_compared(struct cluster_state *to, const struct cluster_state *
 }
 
 /* A port that has no past in the period has its latest rate, and one that has none now has none. */
-static void take_means(struct host_state *to, const struct host_state *from, struct period compared)
+static void take_means(const struct host_state *host, const struct entity_sample *port,
+		       struct period compared, float means[2])
 {
-	int64_t shift_ns = from->sample.end_ns - from->sample.position_ns;
+	int64_t shift_ns = host->sample.end_ns - host->sample.position_ns;
 
-	vec_each (port, &from->sample.ports) {
-		float *means = to->ports.items[port->handle].mean_per_s;
+	history_mean(&host_state_history(host, port)->bytes, compared.from_ns + shift_ns,
+		     compared.to_ns + shift_ns, means);
+	for (int i = 0; i < 2; i++)
+		if (isnan(means[i]) || isnan(port->flows[byte_flows[i]].per_s))
+			means[i] = (float)port->flows[byte_flows[i]].per_s;
+}
 
-		history_mean(&host_state_history(from, port)->bytes, compared.from_ns + shift_ns,
-			     compared.to_ns + shift_ns, means);
-		for (int i = 0; i < 2; i++)
-			if (isnan(means[i]) || isnan(port->flows[byte_flows[i]].per_s))
-				means[i] = (float)port->flows[byte_flows[i]].per_s;
+static int make_digest(struct host_digest *digest, const struct host_state *host,
+		       struct period compared)
+{
+	digest->totals = sample_totals(&host->sample);
+	digest->errors_per_s = sample_errors_per_s(&host->sample);
+	digest->mean_per_s[0] = digest->mean_per_s[1] = UNKNOWN;
+	digest->rails.count = 0;
+	vec_each (port, &host->sample.ports) {
+		struct rail_digest rail = { text_hash(TEXT_HASH_START, port->entity->label),
+					    .severity = port_severity(port) };
+		float means[2];
+
+		take_means(host, port, compared, means);
+		rail.share = (float)(gbps(fmaxf(means[0], means[1])) / port_capacity_gbps(port));
+		for (int i = 0; i < 2 && port_counts_in_totals(port->entity); i++)
+			digest->mean_per_s[i] = add_known(digest->mean_per_s[i], means[i]);
+		if (vec_push(&digest->rails, rail))
+			return -ENOMEM;
 	}
+	return 0;
 }
 
 static int copy_lists(struct cluster_state *to, const struct cluster_state *from, uint32_t detailed,
@@ -177,8 +195,9 @@ static int copy_lists(struct cluster_state *to, const struct cluster_state *from
 		copy->job = host->job;
 		if (is_outdated && copy_host(copy, host, is_detailed, wants))
 			return -ENOMEM;
-		if (is_outdated || has_moved)
-			take_means(copy, host, to->compared);
+		if ((is_outdated || has_moved || !host->seen) &&
+		    make_digest(&copy->digest, host, to->compared))
+			return -ENOMEM;
 	}
 	if (job_summaries_copy(&to->jobs, &from->jobs))
 		return -ENOMEM;

@@ -24,7 +24,6 @@ struct handle_state {
 	uint64_t serial;		      /* of the port that has the handle, or 0 */
 	const struct counter_value *counters; /* the model's own; NULL in a copy */
 	double peak_per_s[2];	      /* of the last minute; set in copies that have counters */
-	float mean_per_s[2];	      /* in copies: its bytes each way, over the compared period */
 	struct port_history *history; /* NULL where none is kept, or was copied */
 };
 
@@ -39,6 +38,20 @@ struct trouble {
 	uint32_t times;	 /* that any has been raised, ever */
 };
 
+struct rail_digest {
+	uint64_t label_hash;
+	float share; /* of its link that its busier way filled in the compared period; or NAN */
+	enum severity severity;
+};
+
+/* What a view of all hosts needs of one. To walk 100,000 ports at each key would be too slow. */
+struct host_digest {
+	struct totals totals;
+	double errors_per_s;
+	double mean_per_s[2];	       /* its bytes each way, over the compared period */
+	VEC(struct rail_digest) rails; /* in the order of the sample's ports */
+};
+
 struct host_state {
 	struct sample sample;		/* the latest */
 	VEC(struct handle_state) ports; /* by handle */
@@ -46,6 +59,7 @@ struct host_state {
 	struct history total;
 	float recent_per_s[HOST_RECENT_BUCKETS]; /* in copies: its busier way, newest first; or NAN
 						  */
+	struct host_digest digest;		 /* in copies */
 	struct trouble trouble;
 	int64_t first_wall_ns; /* of the samples that its rises count from */
 	size_t job;	       /* 1 + an index in the jobs; or 0 */

@@ -67,10 +67,8 @@ enum port_flag {
 	GPU_HOST_HAS_SWITCH = 1 << 15,	/* the PCI bus has an NVSwitch */
 	PORT_HAS_NO_PMA = 1 << 16,	/* the kernel says that it has no traffic counters */
 	GPU_HAS_NO_DRIVER = 1 << 17,
-	GPU_IS_NOT_OURS = 1 << 18, /* it is another job's, or the console's */
-	PORT_CARD_IS_UNKNOWN =
-		1
-		<< 19, /* an exporter does not tell its PCI function, or whether that is virtual */
+	GPU_IS_NOT_OURS = 1 << 18,	/* it is another job's, or the console's */
+	PORT_CARD_IS_UNKNOWN = 1 << 19, /* an exporter does not tell its PCI function */
 	PORT_OF_SWITCH = 1 << 22,
 	PORT_LEADS_TO_SWITCH = 1 << 23,	    /* only with PORT_OF_SWITCH, as is the next */
 	PORT_FAR_END_IS_SILENT = 1 << 24,   /* it has a link, and gets no answer through it */

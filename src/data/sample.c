@@ -162,6 +162,25 @@ struct totals sample_totals(const struct sample *sample)
 	return totals;
 }
 
+double port_errors_per_s(const struct entity_sample *port)
+{
+	double sum = UNKNOWN;
+
+	for (enum error_class which = 0; which < CLASS_COUNT; which++)
+		if (which != CLASS_CONGESTION)
+			sum = add_known(sum, port->class_per_s[which]);
+	return sum;
+}
+
+double sample_errors_per_s(const struct sample *sample)
+{
+	double sum = UNKNOWN;
+
+	vec_each (port, &sample->ports)
+		sum = add_known(sum, port_errors_per_s(port));
+	return sum;
+}
+
 enum severity sample_severity(const struct sample *sample)
 {
 	enum severity worst = SEVERITY_NONE;

@@ -146,6 +146,11 @@ const struct qp_snapshot *qp_snapshot_of(const struct sample *sample, const stru
 double port_unexplained(const struct sample *sample, const struct entity_sample *port);
 
 struct totals sample_totals(const struct sample *sample);
+
+/* Of all classes but congestion; or UNKNOWN. A sample's are those of all its ports. */
+double port_errors_per_s(const struct entity_sample *port);
+double sample_errors_per_s(const struct sample *sample);
+
 enum severity sample_severity(const struct sample *sample);
 const struct entity_sample *sample_find_port(const struct sample *sample, uint64_t serial);
 

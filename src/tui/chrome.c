@@ -80,14 +80,11 @@ static double total_of(const struct ui *ui, enum flow flow, bool *partial)
 	double sum = UNKNOWN;
 
 	vec_each (host, &ui->state.hosts) {
-		struct totals totals;
-
 		if (ui->view != VIEW_HOSTS && host != ui_host(ui))
 			continue;
-		totals = sample_totals(&host->sample);
-		*partial |= host->sample.baseline || totals.partial[flow];
+		*partial |= host->sample.baseline || host->digest.totals.partial[flow];
 		if (ui->view == VIEW_HOSTS) {
-			sum = add_known(sum, totals.per_s[flow]);
+			sum = add_known(sum, host->digest.totals.per_s[flow]);
 			continue;
 		}
 		vec_each (port, &host->sample.ports)

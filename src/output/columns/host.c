@@ -24,18 +24,16 @@ enum severity host_own_severity(const struct sample *sample)
 	return worst_of(sample) ? worst_of(sample)->severity : SEVERITY_NONE;
 }
 
-void host_line_fill(struct host_line *line, const struct sample *sample, const char *name)
+void host_line_begin(struct host_line *line, const struct sample *sample, const char *name)
 {
 	const struct finding *worst = worst_of(sample);
+	enum severity severity = worst ? worst->severity : SEVERITY_NONE;
 
-	*line = (struct host_line){
-		sample,
-		name,
-		sample->problem ? "unreachable" : severity_name(host_own_severity(sample)),
-		sample_totals(sample),
-		"",
-		sample->problem ? SEVERITY_FAULT : (int)host_own_severity(sample)
-	};
+	line->sample = sample;
+	line->name = name;
+	line->condition = sample->problem ? "unreachable" : severity_name(severity);
+	line->gravity = sample->problem ? SEVERITY_FAULT : (int)severity;
+	*line->note = '\0';
 	vec_each (finding, &sample->findings) {
 		if (worst || !finding_is_unknown(finding))
 			continue;
@@ -49,6 +47,13 @@ void host_line_fill(struct host_line *line, const struct sample *sample, const c
 		snprintf(line->note, sizeof(line->note), "%.60s%s%s",
 			 worst->entity ? worst->entity->label : "", worst->entity ? ": " : "",
 			 finding_message(worst).text);
+}
+
+void host_line_fill(struct host_line *line, const struct sample *sample, const char *name)
+{
+	host_line_begin(line, sample, name);
+	line->totals = sample_totals(sample);
+	line->errors_per_s = sample_errors_per_s(sample);
 }
 
 static struct cell get_name(const void *data, int unused)
@@ -74,16 +79,7 @@ static struct cell get_rate(const void *data, int column)
 
 static struct cell get_errors(const void *data, int unused)
 {
-	double sum = UNKNOWN;
-
-	each_host_line (line, (row)data) {
-		vec_each (port, &line->sample->ports) {
-			struct cell cell = column_get(&port_column[COLUMN_ERRORS], port);
-
-			sum = add_known(sum, cell.kind == CELL_UNKNOWN ? UNKNOWN : cell.number);
-		}
-	}
-	return cell_number(sum);
+	return cell_number(((row)data)->errors_per_s);
 }
 
 static struct cell get_note(const void *data, int unused)

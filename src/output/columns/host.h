@@ -8,20 +8,16 @@ struct host_line {
 	const struct sample *sample;
 	const char *name, *condition;
 	struct totals totals;
-	char note[400];
+	double errors_per_s;
 	int gravity; /* higher for a worse condition */
-
-	/* A line may stand for a group of hosts. Its sample is then that of the worst. */
-	const struct host_line *members, *next_member;
+	char note[400];
 };
-
-/* The members of a group, or else the line itself. */
-#define each_host_line(line, of)                                                                   \
-	for (const struct host_line *line = (of)->members ? (of)->members : (of); line;            \
-	     line = (of)->members ? line->next_member : NULL)
 
 /* Its note is why it cannot be read, or its worst finding above an info that is not its job's. */
 void host_line_fill(struct host_line *line, const struct sample *sample, const char *name);
+
+/* Likewise, but it leaves the totals and the errors to the caller, and so reads no port. */
+void host_line_begin(struct host_line *line, const struct sample *sample, const char *name);
 
 enum host_column {
 	HOST_COLUMN_NAME,

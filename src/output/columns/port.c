@@ -113,13 +113,8 @@ static struct cell get_xmit_wait(const void *port, int unused)
 
 static struct cell get_errors(const void *port, int unused)
 {
-	double sum = UNKNOWN;
-	struct cell cell;
+	struct cell cell = cell_number(port_errors_per_s(port));
 
-	for (enum error_class which = 0; which < CLASS_COUNT; which++)
-		if (which != CLASS_CONGESTION)
-			sum = add_known(sum, ((row)port)->class_per_s[which]);
-	cell = cell_number(sum);
 	cell.footnote = ((row)port)->lower_bound ? FOOTNOTE_PARTIAL : 0;
 	return cell;
 }

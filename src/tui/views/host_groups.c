@@ -59,14 +59,16 @@ static void name_group(const struct ui *ui, const struct host_row *host, char na
 /* A group is as bad as its worst host, whose note it quotes. */
 static void sum_up(struct host_row *group)
 {
-	const struct host_row *worst = (const struct host_row *)group->line.members;
+	const struct host_row *worst = group->members;
 	struct totals totals = { { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN } };
 	size_t counts[CONDITION_OK + 1] = { 0 };
 	struct buffer note = { 0 };
+	double errors_per_s = UNKNOWN;
 
 	each_host_row (host, group) {
 		worst = host->condition < worst->condition ? host : worst;
 		counts[host->condition]++;
+		errors_per_s = add_known(errors_per_s, host->line.errors_per_s);
 		totals.active_ports += host->line.totals.active_ports;
 		totals.link_gbps = add_known(totals.link_gbps, host->line.totals.link_gbps);
 		for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
@@ -76,10 +78,10 @@ static void sum_up(struct host_row *group)
 	conditions_put(&note, counts);
 	if (*worst->line.note)
 		buffer_printf(&note, "; %s: %s", worst->line.name, worst->line.note);
-	group->line = (struct host_line){
-		worst->line.sample,  group->group,	 worst->line.condition, totals, "",
-		worst->line.gravity, group->line.members
-	};
+	group->line = worst->line;
+	group->line.name = group->group;
+	group->line.totals = totals;
+	group->line.errors_per_s = errors_per_s;
 	text_copy(group->line.note, sizeof(group->line.note), buffer_string(&note));
 	group->host = worst->host;
 	group->condition = worst->condition;
@@ -102,10 +104,10 @@ size_t host_groups_gather(const struct ui *ui, struct host_row *hosts, size_t co
 		if (number == NOT_INDEXED) {
 			number = (uint32_t)group_count++;
 			name_index_set(&index, name, number);
-			groups[number] = (struct host_row){ .line.members = &host->line };
+			groups[number] = (struct host_row){ .members = host };
 			memcpy(groups[number].group, name, sizeof(name));
 		} else {
-			(*vec_at(&lasts, number))->line.next_member = &host->line;
+			(*vec_at(&lasts, number))->next_member = host;
 		}
 		*vec_at(&lasts, number) = host;
 	}

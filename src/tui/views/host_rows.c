@@ -59,17 +59,12 @@ static enum condition assess(struct host_row *row, bool is_late, bool is_recorde
 }
 
 /* Its rates are those of the period that all hosts are compared over. */
-static void take_means(struct host_row *row)
+static void take_digest(struct host_line *line, const struct host_digest *digest)
 {
-	for (int i = 0; i < 2; i++) {
-		double sum = UNKNOWN;
-
-		vec_each (port, &row->host->sample.ports)
-			if (port_counts_in_totals(port->entity))
-				sum = add_known(sum,
-						row->host->ports.items[port->handle].mean_per_s[i]);
-		row->line.totals.per_s[byte_flows[i]] = sum;
-	}
+	line->totals = digest->totals;
+	line->errors_per_s = digest->errors_per_s;
+	for (int i = 0; i < 2; i++)
+		line->totals.per_s[byte_flows[i]] = digest->mean_per_s[i];
 }
 
 void host_row_fill(struct host_row *row, const struct ui *ui, uint32_t index)
@@ -84,9 +79,14 @@ void host_row_fill(struct host_row *row, const struct ui *ui, uint32_t index)
 					      ui->feed->interval_ns)
 			: ui_stale_after_ns(ui);
 
-	host_line_fill(&row->line, &host->sample, ui_host_name(ui, index));
+	if (host->seen) {
+		host_line_begin(&row->line, &host->sample, ui_host_name(ui, index));
+		take_digest(&row->line, &host->digest);
+	} else {
+		host_line_fill(&row->line, &host->sample, ui_host_name(ui, index));
+	}
 	row->host = host;
-	take_means(row);
+	row->members = row->next_member = NULL;
 	row->verdict = job && job->verdict.severity > SEVERITY_INFO ? job->verdict.job : NULL;
 	row->condition = assess(row, ui->state.position_ns - host->sample.position_ns > allowed_ns,
 				ui->feed->recorded);

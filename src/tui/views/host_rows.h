@@ -29,18 +29,18 @@ struct host_row {
 	const struct host_state *host;
 	const struct job_verdict *verdict; /* on its job, above an info; or NULL */
 	enum condition condition;
-	char group[HOST_NAME_SIZE]; /* the name of a row that stands for a group */
+
+	/* A row may stand for a group of hosts. Its host is then the worst of them. */
+	const struct host_row *members, *next_member;
+	char group[HOST_NAME_SIZE];
 };
 
 void host_row_fill(struct host_row *row, const struct ui *ui, uint32_t host);
 
 /* The hosts of a group, or else the row's own. */
 #define each_host_row(member, row)                                                                 \
-	for (const struct host_row *member =                                                       \
-		     (row)->line.members ? (const struct host_row *)(row)->line.members : (row);   \
-	     member;                                                                               \
-	     member = (row)->line.members ? (const struct host_row *)member->line.next_member      \
-					  : NULL)
+	for (const struct host_row *member = (row)->members ? (row)->members : (row); member;      \
+	     member = (row)->members ? member->next_member : NULL)
 
 /* Such as "1 fault, 255 ok", for so many hosts in each condition. */
 void conditions_put(struct buffer *out, const size_t counts[CONDITION_OK + 1]);

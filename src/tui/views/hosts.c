@@ -145,7 +145,7 @@ static void update(struct ui *ui)
 	for (size_t i = 0; i < ui->rows.list.count; i++)
 		ui->rows.list.items[i].place = i;
 	table_settle(ui);
-	if (ui_selected(ui) && ((row)ui_selected(ui)->data)->line.members)
+	if (ui_selected(ui) && ((row)ui_selected(ui)->data)->members)
 		ui->host = ((row)ui_selected(ui)->data)->line.sample->host.index;
 	else if (ui_selected(ui))
 		ui->host = (uint32_t)ui_selected(ui)->key;
@@ -273,7 +273,7 @@ static void open_row(struct ui *ui)
 {
 	row selected = ui_selected(ui)->data;
 
-	if (selected->line.members) {
+	if (selected->members) {
 		text_copy(ui->group, sizeof(ui->group), selected->group);
 		list_reset(ui_list(ui));
 		return;

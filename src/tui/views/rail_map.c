@@ -25,40 +25,35 @@ struct rail {
 	double share; /* of its link, if filled */
 };
 
-/* By name and not by place, or a host that has lost an adapter would shift its later rails. */
-static const struct entity_sample *port_named(const struct sample *sample, const char *name,
-					      size_t usual_place)
+static uint64_t hash_of(const char *label)
 {
-	for (size_t tried = 0; tried < sample->ports.count; tried++) {
-		const struct entity_sample *port =
-			&sample->ports.items[(usual_place + tried) % sample->ports.count];
-
-		if (port->entity->label == name || !strcmp(port->entity->label, name))
-			return port;
-	}
-	return NULL;
+	return text_hash(TEXT_HASH_START, label);
 }
 
-static struct rail rail_of(row own, const char *name, size_t place)
+/* By name and not by place, or a host that has lost an adapter would shift its later rails. */
+static struct rail rail_of(row own, uint64_t label_hash)
 {
-	const struct entity_sample *port = port_named(&own->host->sample, name, place);
-	const float *means;
-	double share;
+	const struct host_digest *digest = &own->host->digest;
+	const struct rail_digest *rail;
+	size_t place = 0;
 
 	if (own->condition == CONDITION_ABSENT)
 		return (struct rail){ RAIL_ABSENT };
 	if (own->condition == CONDITION_WAITING)
 		return (struct rail){ RAIL_UNKNOWN };
-	if (!port)
+	while (place < digest->rails.count && digest->rails.items[place].label_hash != label_hash)
+		place++;
+	if (place == digest->rails.count)
 		return (struct rail){ RAIL_NONE };
-	if (port_severity(port) > SEVERITY_INFO)
-		return (struct rail){ port_severity(port) == SEVERITY_FAULT ? RAIL_FAULT
-									    : RAIL_WARNING };
-	if (own->verdict && strings_contain(&own->verdict->rails, port_rail_name(port->entity)))
+	rail = &digest->rails.items[place];
+	if (rail->severity > SEVERITY_INFO)
+		return (struct rail){ rail->severity == SEVERITY_FAULT ? RAIL_FAULT
+								       : RAIL_WARNING };
+	if (own->verdict && own->verdict->rails.count &&
+	    strings_contain(&own->verdict->rails,
+			    port_rail_name(own->host->sample.ports.items[place].entity)))
 		return (struct rail){ RAIL_SLOW };
-	means = own->host->ports.items[port->handle].mean_per_s;
-	share = gbps(fmaxf(means[0], means[1])) / port_capacity_gbps(port);
-	return isnan(share) ? (struct rail){ RAIL_UNKNOWN } : (struct rail){ RAIL_FILLED, share };
+	return (struct rail){ isnan(rail->share) ? RAIL_UNKNOWN : RAIL_FILLED, rail->share };
 }
 
 static struct rail worse(struct rail a, struct rail b)
@@ -86,22 +81,25 @@ static void draw_rail(struct pen *pen, struct rail rail)
 
 void rail_map_draw_row(const struct ui *ui, struct pen *pen, const void *data, int unused)
 {
-	const struct sample *sample = &((row)data)->host->sample;
-	size_t count =
-		ui->rails.count && sample->ports.count ? ui->rails.count : sample->ports.count;
+	const struct host_digest *digest = &((row)data)->host->digest;
+	size_t all = ui->rails.count && digest->rails.count ? ui->rails.count : digest->rails.count;
+	size_t count = MIN(all, (size_t)CLAMP(pen_room(pen), 0, MOST_RAILS));
+	uint64_t labels[MOST_RAILS];
+	struct rail worst[MOST_RAILS];
 
-	for (size_t i = 0; i < count && pen_room(pen); i++) {
-		const char *name =
-			ui->rails.count ? ui->rails.items[i] : sample->ports.items[i].entity->label;
-		struct rail worst = { RAIL_NONE };
-
-		each_host_row (host, (row)data)
-			worst = worse(worst, rail_of(host, name, i));
-		if (pen_room(pen) == 1 && i + 1 < count)
+	for (size_t i = 0; i < count; i++) {
+		labels[i] = ui->rails.count ? hash_of(ui->rails.items[i])
+					    : digest->rails.items[i].label_hash;
+		worst[i] = (struct rail){ RAIL_NONE };
+	}
+	each_host_row (host, (row)data)
+		for (size_t i = 0; i < count; i++)
+			worst[i] = worse(worst[i], rail_of(host, labels[i]));
+	for (size_t i = 0; i < count; i++)
+		if (i + 1 == count && count < all)
 			pen_glyph(pen, STYLE_DIM, GLYPH_MORE, 1);
 		else
-			draw_rail(pen, worst);
-	}
+			draw_rail(pen, worst[i]);
 }
 
 static int by_name(const void *a, const void *b)
@@ -112,17 +110,21 @@ static int by_name(const void *a, const void *b)
 /* Returns false if there are too many. */
 static bool gather(struct ui *ui)
 {
+	uint64_t labels[MOST_RAILS];
+
 	ui->rails.count = 0;
 	vec_each (host, &ui->state.hosts) {
-		for (size_t i = 0; i < host->sample.ports.count; i++) {
-			const char *name = host->sample.ports.items[i].entity->label;
-			size_t tried = 0, count = ui->rails.count;
+		for (size_t i = 0; i < host->digest.rails.count; i++) {
+			uint64_t label = host->digest.rails.items[i].label_hash;
+			size_t place = 0, count = ui->rails.count;
 
-			while (tried < count && ui->rails.items[(i + tried) % count] != name &&
-			       strcmp(ui->rails.items[(i + tried) % count], name) != 0)
-				tried++;
-			if (tried == count && (count == MOST_RAILS || vec_push(&ui->rails, name)))
+			while (place < count && labels[place] != label)
+				place++;
+			if (place == count &&
+			    (count == MOST_RAILS ||
+			     vec_push(&ui->rails, host->sample.ports.items[i].entity->label)))
 				return false;
+			labels[place] = label;
 		}
 	}
 	vec_sort(&ui->rails, by_name);
@@ -191,20 +193,16 @@ static void draw_map_heading(const struct ui *ui, struct area *area, const struc
 
 static void draw_cell(const struct ui *ui, struct area area, const struct map *map, size_t first)
 {
-	struct rail worst[MOST_RAILS];
-
-	for (size_t rail = 0; rail < ui->rails.count; rail++)
-		worst[rail] = (struct rail){ RAIL_NONE };
-	for (size_t i = first; i < MIN(first + map->hosts_a_cell, map->count); i++)
-		for (size_t rail = 0; rail < ui->rails.count; rail++)
-			worst[rail] = worse(worst[rail], rail_of(map->hosts[i].data,
-								 ui->rails.items[rail], rail));
 	for (size_t rail = 0; rail < ui->rails.count; rail++) {
 		struct pen pen = pen_at(&ui->theme, area, (int)rail);
+		uint64_t label = hash_of(ui->rails.items[rail]);
+		struct rail worst = { RAIL_NONE };
 
+		for (size_t i = first; i < MIN(first + map->hosts_a_cell, map->count); i++)
+			worst = worse(worst, rail_of(map->hosts[i].data, label));
 		/* Wide cells have a gap between them. */
 		for (int i = map->cell_width > 2; i < map->cell_width; i++)
-			draw_rail(&pen, worst[rail]);
+			draw_rail(&pen, worst);
 	}
 }
 
