@@ -2,6 +2,7 @@
 
 make bench-thresholds [PARTS='STALL_S NEAR_S']. It works on a copy of the sources.
 """
+import os
 import re
 import shutil
 import subprocess
@@ -16,6 +17,16 @@ TESTS = [f"build/release/tests/unit/test_{name}" for name in ("attribution", "jo
 def passes(tree: Path) -> bool:
     subprocess.run(["make", "-s", "CFLAGS=-O1", *TESTS], cwd=tree, check=True)
     return not any(subprocess.run(test, cwd=tree, capture_output=True).returncode for test in TESTS)
+
+
+def rewrite(header: Path, text: str, name: str) -> None:
+    """Let make rebuild only what uses this threshold."""
+    before = header.stat()
+    header.write_text(text)
+    os.utime(header, ns=(before.st_atime_ns, before.st_mtime_ns))
+    for source in header.parent.parent.rglob("*.[ch]"):
+        if source != header and name in source.read_text():
+            source.touch()
 
 
 def changed(value: str) -> list[str]:
@@ -37,8 +48,9 @@ def main() -> int:
             sys.exit("the tests fail as they are")
         for line, name, value in re.findall(r"^(#define (\w+) (\S+))$", text, re.M):
             for other in changed(value) if name in sys.argv[1:] or not sys.argv[1:] else ():
-                header.write_text(text.replace(line, f"#define {name} {other}"))
+                rewrite(header, text.replace(line, f"#define {name} {other}"), name)
                 is_unnoticed = passes(tree)
+                rewrite(header, text, name)
                 print(f"{name} {other}: {'UNNOTICED' if is_unnoticed else 'noticed'}", flush=True)
                 unnoticed += is_unnoticed
                 tried += 1

@@ -99,7 +99,7 @@ static const struct saved_field round_fields[] = {
 	SAVED("swing_bytes", swing_bytes), SAVED("peak_per_s", peak_per_s), { 0 } };
 #undef TYPE
 #define TYPE struct traffic_point
-static const struct saved_field point_fields[] = { SAVED("at_s", at_s), SAVED("bytes", bytes), { 0 } };
+static const struct saved_field point_fields[] = { SAVED_UP_TO("at_s", at_s, 1e8), SAVED("bytes", bytes), { 0 } };
 #undef TYPE
 #define TYPE struct trend
 static const struct saved_field trend_fields[] = {
@@ -270,7 +270,9 @@ static void put_history(struct state_writer *out, const struct traffic_history *
 	out->to->failed |= vec_assign(&thinned.points, &history->points) != 0;
 	traffic_history_thin(&thinned, POINTS_KEPT);
 	vec_each (point, &thinned.points)
-		put_record(out, "point", NULL, point_fields, point);
+		put_record(out, "point", NULL, point_fields,
+			   &(struct traffic_point){ point->at_s - thinned.points.items->at_s,
+						    point->bytes - thinned.points.items->bytes });
 	vec_free(&thinned.points);
 }
 

@@ -84,6 +84,8 @@ static void sum_up(const struct reviewed_job *job, struct job_summary *summary)
 
 		summary->has_run |= workload_has_run(own);
 		summary->unread_hosts += !host->is_read;
+		vec_each (gpu, &host->sample->gpus)
+			summary->reads_gpus |= gpu_is_measured(gpu->entity);
 		summary->compares_rails &= !isnan(rail_speeds_least_share(&own->rails));
 		if (!host->is_read || !workload_has_run(own))
 			continue;
@@ -117,6 +119,7 @@ int jobs_review(struct jobs *jobs, int64_t position_ns, job_summaries *summaries
 {
 	struct job_hosts rest = { jobs->hosts.items, 0 };
 	struct reviewed_job job = { .position_ns = position_ns,
+				    .are_asked_for = jobs->are_asked_for || jobs->is_asked_about,
 				    .is_asked_about = jobs->is_asked_about };
 
 	job_summaries_clear(summaries);

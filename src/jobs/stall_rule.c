@@ -17,6 +17,7 @@ struct silence {
 	size_t read, remaining, gone, failed_qps;
 
 	bool is_launched; /* a process is sure to be a job's */
+	bool has_qps;
 };
 
 static void count_ranks(const struct ranks *ranks, struct silence *silence)
@@ -24,6 +25,7 @@ static void count_ranks(const struct ranks *ranks, struct silence *silence)
 	if (!ranks->known)
 		return;
 	silence->failed_qps += ranks->failed_qps;
+	silence->has_qps |= ranks->have_qps;
 	vec_each (rank, &ranks->all) {
 		if (!rank_counts(ranks, rank))
 			continue;
@@ -93,6 +95,9 @@ static bool is_stalled(const struct reviewed_job *job, const struct silence *sil
 		return false;
 	if (silence->has_run)
 		return silence->quiet_s >= silence->stall_timeout_s;
+	/* Anyone may suspend a program on an idle host, so unasked that is not called a stall. */
+	if (!job->are_asked_for && !silence->has_qps)
+		return false;
 	/* QPs in error or a stopped process need no long wait. */
 	return silence->quiet_s >=
 		       (silence->has_moved ? silence->stall_timeout_s : SEEN_WITHIN_S) &&

@@ -12,6 +12,7 @@ struct reviewed_job {
 	double window_s; /* the longest time between a host's samples, or about a second */
 	double *scratch; /* room for one number a host */
 	int64_t position_ns;
+	bool are_asked_for;  /* its verdicts are, as with --bursts */
 	bool is_asked_about; /* someone waits for an answer, so a job is taken to be in trouble */
 };
 

@@ -275,6 +275,7 @@ static void end_pause(struct workload *workload)
 	    pause_s >= workload_stall_timeout_s(workload) + workload->excused_s) {
 		pace_forget_baseline(&workload->pace);
 		workload->pace.history.points.count = 0;
+		workload->pace.reading = (struct pace_reading){ 0 };
 		workload->pace.detector.searched_s = 0;
 	}
 

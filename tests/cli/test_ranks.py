@@ -73,7 +73,7 @@ def test_what_the_kernel_withholds_is_unknown(node):
     assert ranks_in(node)["list"] == [[10, 0, 0, 1, "", *[-1] * 6]]
 
 
-def test_the_default_recorder_names_a_real_stopped_rank_and_fails_no_check(node):
+def test_a_real_stopped_rank_in_the_default_recorder_is_named_when_asked(node):
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE,
                           env={**os.environ, "RANK": "6"}) as real:
         (node / f"proc/{real.pid}").symlink_to(f"/proc/{real.pid}")
@@ -85,9 +85,7 @@ def test_the_default_recorder_names_a_real_stopped_rank_and_fails_no_check(node)
         finally:
             real.kill()
     replay = "--replay", node / "log"
-    assert "job_stalled" in run(*replay, "--events").stdout
-    run(*replay, "--check=warning")
-    assert 'rdmatop_job_suspect{host="' in run(*replay, "-f", "prometheus").stdout
+    assert "job_stalled" not in run(*replay, "--events").stdout
     report, = samples(*replay, "--diagnose", "--check=warning", status=3)
     suspect, = report["episodes"][0]["suspects"]
     assert (suspect["pid"], suspect["rank"], suspect["gpu"]) == (real.pid, 6, None)
@@ -115,6 +113,17 @@ def test_a_starved_rank_is_the_suspect_wherever_a_reader_enters(tmp_path, entry)
     assert (slowed["id"], slowed["until"]) == ("job_slowed", None)
     assert "2027-01-15T08:03:15Z" <= slowed["since"] <= "2027-01-15T08:03:25Z"
     assert [(each["host"], each["rank"]) for each in slowed["suspects"]] == [("gpu03", 2)]
+
+
+def test_a_recording_with_ranks_has_verdicts_that_fail_no_plain_check():
+    text = with_waits(scripted(80, lambda *_: steps(0, 30, 1) + steps(30, 80, 1.4), rails=1),
+                      lambda host, now: max(now - 30, 0) * 0.4 * (host == 2))
+    metrics = run("--replay", "-", "-f", "prometheus", "--check=warning", input=text).stdout
+    assert [line for line in metrics.splitlines() if line.startswith("rdmatop_job_suspect")] == [
+        'rdmatop_job_suspect{host="gpu03",device=""} 1']
+    assert float(metrics.split('rdmatop_job_step_seconds{host="gpu01"}')[1].split()[0]
+                 ) == pytest.approx(1.4, rel=0.02)
+    run("--replay", "-", "-q", "--check=warning", "--bursts", input=text, status=3)
 
 
 def test_a_pause_that_ended_by_itself_fails_no_check():

@@ -1,4 +1,5 @@
 """Processes and their QPs on Soft-RoCE, watched without privilege."""
+import json
 import os
 import re
 import shutil
@@ -363,3 +364,19 @@ def test_a_stopped_rank_is_the_suspect_of_a_hang(jobs):
     assert (stalled["id"], stalled["severity"]) == ("job_stalled", "warning")
     assert stalled["suspects"][0]["why"].startswith(f"Process {stopped.pid} (rank 1) is stopped")
     assert report["jobs"][0]["job"] == "7"
+
+
+def test_another_users_ranks_are_found_without_their_qps(jobs):
+    user = jobs.user("-r", 0, RANK="3")
+    user.send_signal(signal.SIGSTOP)
+
+    def ranks(**options):
+        lines = run("--bursts", "-n", 3, "--record", "-", **options).stdout.splitlines()
+        assert not any('"census"' in line for line in lines)
+        found = [json.loads(line)["ranks"]["list"] for line in lines if '"ranks"' in line]
+        return {each[0]: each[1:] for each in found[-1]}[user.pid]
+
+    number, halt, _, channel, on_cpu_us, *_ = ranks()
+    assert (number, halt, channel) == (3, 1, "do_signal_stop") and on_cpu_us > 0
+    number, halt, _, channel, on_cpu_us, *_ = ranks(prefix=("setpriv", "--reuid=1234"))
+    assert (number, halt, channel) == (-1, 1, "") and on_cpu_us > 0

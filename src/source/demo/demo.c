@@ -308,6 +308,17 @@ static int add_gpus(struct demo *demo, const struct pass *pass, struct frame *fr
 	return 0;
 }
 
+/* A rank that has left its GPU idle waits for its data. */
+static unsigned int blocked_ranks(const struct demo *demo, unsigned int host, double at_s)
+{
+	unsigned int blocked = 0;
+
+	for (unsigned int rail = 0; demo->story && rail < DEMO_RAILS; rail++)
+		if (cluster_story_at(demo->story, host, rail, at_s).gpu == DEMO_GPU_IDLES)
+			blocked |= 1U << rail;
+	return blocked;
+}
+
 static int demo_read(struct source *source, const struct pass *pass, struct frame *frame,
 		     struct error *error)
 {
@@ -334,7 +345,8 @@ static int demo_read(struct source *source, const struct pass *pass, struct fram
 	      add(frame, ATTR_COUNT, (uint64_t)(at_s * 2.5e6)) ||
 	      add(frame, ATTR_COUNT + 1, (uint64_t)(at_s * 1.4e7));
 	if (!err && all && (pass->wants & WANT_RANKS))
-		err = demo_ranks(pass->host, frame, pass->now_ns);
+		err = demo_ranks(pass->host, blocked_ranks(demo, pass->host, at_s), frame,
+				 pass->now_ns);
 	if (!(pass->wants & WANT_GPUS))
 		host->gpus_read_ns = 0;
 	if (!err && (pass->wants & (WANT_GPUS | WANT_GPU_PLACES)))

@@ -69,7 +69,7 @@ struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint3
 	return qp_snapshot_seal(qp_snapshot);
 }
 
-int demo_ranks(unsigned int host, struct frame *frame, int64_t now_ns)
+int demo_ranks(unsigned int host, unsigned int blocked, struct frame *frame, int64_t now_ns)
 {
 	frame->ranks.time_ns = now_ns;
 	strcpy(frame->ranks.job, JOB_ID);
@@ -77,6 +77,8 @@ int demo_ranks(unsigned int host, struct frame *frame, int64_t now_ns)
 		struct rank_reading rank = { DEMO_FIRST_PID + rail, rank_number(host, rail),
 					     .is_launched = true, .wait_channel = RANK_RUNNING };
 
+		if (blocked >> rail & 1)
+			strcpy(rank.wait_channel, "do_poll");
 		array_each (total, rank.total_us)
 			*total = -1;
 		if (vec_push(&frame->ranks.all, rank))

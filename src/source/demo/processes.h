@@ -19,5 +19,6 @@ struct qp_snapshot *demo_qp_snapshot(unsigned int host, unsigned int port, uint3
 				     const double packets[2], struct demo_qp_motion motions[2],
 				     int64_t span_ns);
 
-/* Add the ranks that own those QPs. Returns 0 or -ENOMEM. */
-int demo_ranks(unsigned int host, struct frame *frame, int64_t now_ns);
+/* Add the ranks that own those QPs. They poll, but for those with a bit in blocked. 0 or -ENOMEM.
+ */
+int demo_ranks(unsigned int host, unsigned int blocked, struct frame *frame, int64_t now_ns);

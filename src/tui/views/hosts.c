@@ -194,6 +194,10 @@ static void word_verdict(const struct ui *ui, const struct job_summary *job, str
 		job_put_what_was_seen(text, job);
 	else
 		buffer_text(text, "No steps are seen yet.");
+	if (job->verdict.severity > SEVERITY_INFO && !job->verdict.job->suspects.count &&
+	    !job->reads_gpus && finding_id(&job->verdict) <= FINDING_JOB_SLOWED &&
+	    !ui->feed->recorded)
+		buffer_text(text, "With --gpus, an idle or a slow GPU could be named.");
 	if (!job->verdict.severity && !sample_has_bursts(&ui_host(ui)->sample))
 		buffer_text(
 			text,
