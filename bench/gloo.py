@@ -97,13 +97,13 @@ def running_job(python: str, workload: str) -> Iterator[Job]:
 
 
 def set_quota(job: Job) -> None:
-    """The rank gets a tenth of a CPU, in a cgroup of its own."""
+    """The rank gets a twentieth of a CPU, in a cgroup of its own."""
     rank, is_v1 = job.ranks[CULPRIT], Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
     group = Path("/sys/fs/cgroup/cpu" if is_v1 else "/sys/fs/cgroup", PREFIX)
     group.mkdir()
     for undo in group.rmdir, rank.wait, rank.kill:
         job.stack.callback(undo)
-    (group / ("cpu.cfs_quota_us" if is_v1 else "cpu.max")).write_text("10000")
+    (group / ("cpu.cfs_quota_us" if is_v1 else "cpu.max")).write_text("5000")
     (group / "cgroup.procs").write_text(str(rank.pid))
 
 
