@@ -1,6 +1,7 @@
 """Real training without RDMA: PyTorch's gloo between network namespaces, over shaped links.
 
-As root, with a Python that has torch: make bench-gloo [PARTS='ddp-hang fsdp-cpu-quota'] [GLOO_RUNS=10]
+As root, with a Python that has torch:
+    make bench-gloo [PARTS='ddp-hang fsdp-cpu-quota'] [GLOO_RUNS=10]
 If $KEEP names a folder, recordings are left there, and those that are there already are replayed.
 """
 import contextlib
@@ -140,7 +141,8 @@ FAULTS: dict[str, Fault] = {
     "hang": (sleep_for(1000), ["job_stalled"], True),
 }
 CASES: dict[str, Fault] = {
-    **{f"{workload}-{name}": fault for workload in ("ddp", "fsdp") for name, fault in FAULTS.items()},
+    **{f"{workload}-{name}": fault for workload in ("ddp", "fsdp")
+       for name, fault in FAULTS.items()},
     "rails-slow-link": (lambda job: slow_links(job, [1]), ["slow_rail"], False),
     "rails-stopped-rank": (lambda job: job.ranks[CULPRIT].send_signal(signal.SIGSTOP),
                            ["job_stalled"], True),

@@ -6,7 +6,8 @@
 
 #include <stdio.h>
 
-/* The shares of the runs that must be found, that may warn falsely, and that must name a culprit.
+/*
+ * The shares of the runs that must be found, that may warn falsely, and that must name a culprit.
  */
 #define LEAST_FOUND 0.95
 #define LEAST_FOUND_IN_PLAIN_TRAINING 0.99

@@ -284,13 +284,16 @@ static bool is_in_time(const struct reviewed_job *job, double after_s, const str
 		return false;
 	if (when == NEAR_ONSET)
 		return after_s <= margin_s(job) + lag_s(&clue->finding);
-	/* With a single rail, a cause in the middle of a step shows only as the next burst's
-	 * absence. */
+	/*
+	 * With a single rail, a cause in the middle of a step shows only as the next burst's
+	 * absence.
+	 */
 	return when == NOT_LONG_BEFORE || after_s <= SEEN_WITHIN_S + lag_s(&clue->finding) +
 							     fmax(job->pace.step_s, job->window_s);
 }
 
-/* Ranks that differ by 1 or less are a tie: 1.5 s, a quarter more width, or ten times the errors.
+/*
+ * Ranks that differ by 1 or less are a tie: 1.5 s, a quarter more width, or ten times the errors.
  */
 static double rank_of(const struct reviewed_job *job, const struct clue *clue, double after_s,
 		      enum tie_break prefers)

@@ -1,17 +1,20 @@
-/* Which clues explain a job's symptom, and whom they accuse. A wrong accusation is worse than none.
+/*
+ * Which clues explain a job's symptom, and whom they accuse. A wrong accusation is worse than none.
  */
 #pragma once
 
 #include "jobs/clues.h"
 
-/* Leave only the clues that explain the symptom, strongest first, and set each slow rail's weight.
+/*
+ * Leave only the clues that explain the symptom, strongest first, and set each slow rail's weight.
  */
 void attribution_match(const struct reviewed_job *job, struct symptom *symptom, clues *list);
 
 /* Of matched clues: true if one shows that something broke, as an idle GPU does not. */
 bool attribution_has_cause(const clues *matches);
 
-/* Likewise: true if one says more than that a rank is unlike the rest, as any that saves a file is.
+/*
+ * Likewise: true if one says more than that a rank is unlike the rest, as any that saves a file is.
  */
 bool attribution_has_weight(const clues *matches);
 

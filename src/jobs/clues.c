@@ -100,7 +100,8 @@ static size_t count_spinning(const struct job_host *host, enum gpu_user user)
 	return count;
 }
 
-/* Beside an idle GPU, a busy one whose user is unknown may be another job's, so it does not count.
+/*
+ * Beside an idle GPU, a busy one whose user is unknown may be another job's, so it does not count.
  */
 static void add_idle_gpus(struct gathering *at)
 {

@@ -42,7 +42,8 @@ bool job_hosts_are_synchronous(const struct job_hosts *hosts)
 	return synchronous && 2 * synchronous >= have_run;
 }
 
-/* A job is known by the step that it had before it slowed, which may since have become another's.
+/*
+ * A job is known by the step that it had before it slowed, which may since have become another's.
  */
 static double step_of(const struct job_host *host)
 {
@@ -96,7 +97,8 @@ static bool have_same_throughput(const struct job_host *a, const struct job_host
 	const struct workload *own = a->workload, *other = b->workload;
 	double least = MIN(step_bytes_of(own), step_bytes_of(other)),
 	       most = MAX(step_bytes_of(own), step_bytes_of(other));
-	/* Where no step tells jobs apart, hosts with unequal shares of one job must stay together.
+	/*
+	 * Where no step tells jobs apart, hosts with unequal shares of one job must stay together.
 	 */
 	bool is_all_there_is = is_level(&own->pace) && is_level(&other->pace);
 

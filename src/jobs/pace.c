@@ -8,16 +8,12 @@
  * is synchronous, with a baseline of 40 GB/s. A checkpoint later gives intervals of 4, 15, 13 and 4
  * s, which is no slowdown, since the quickest is as quick as ever. A straggler gives 5.2 s four
  * times.
- *
- * The hosts' rates are added up before they are compared with the baseline, because in a mixture of
- * experts one host's share may fall while another's rises.
  */
-#include "jobs/job_hosts.h"
+#include "jobs/pace.h"
+#include "jobs/thresholds.h"
 #include "util/median.h"
 
 #define PLACES_IN_BLOCK 64
-
-/* One host */
 
 static struct pace_reading read_blocks(const struct traffic_history *history, double block_bytes)
 {
@@ -98,7 +94,7 @@ static void read_pace(struct pace *pace, double resolution_s)
 	pace->reading = read_blocks(&pace->history, ldexp(bytes, (int)pace->doublings));
 }
 
-static void fit_baseline_step(struct pace *pace)
+void pace_fit_baseline_step(struct pace *pace)
 {
 	double bytes = pace->detector.step.bytes;
 
@@ -120,7 +116,8 @@ static bool has_outgrown_baseline(const struct pace *pace)
 	if (step.time_s <= BLOCK_S || !(pace->baseline_per_s > 0) ||
 	    step.bytes <= (1 + ALIKE_WITHIN) * pace->baseline_step.bytes)
 		return false;
-	/* A slow host opens gaps in level traffic too. Those are short beside the rests of a cycle.
+	/*
+	 * A slow host opens gaps in level traffic too. Those are short beside the rests of a cycle.
 	 */
 	return pace->baseline_step.bytes > 0 ||
 	       UNLIKE_FROM * step.bytes > pace->baseline_per_s * pace->baseline_weight_s ||
@@ -132,11 +129,13 @@ void pace_update(struct pace *pace, double span_s, double resolution_s, bool is_
 	step_detector_update(&pace->detector, &pace->history, resolution_s, pace->is_slowing);
 	if (has_outgrown_baseline(pace))
 		pace_forget_baseline(pace);
-	/* A pattern in a model's layers may have passed for the step, while the work stayed the
-	 * same. */
+	/*
+	 * A pattern in a model's layers may have passed for the step, while the work stayed the
+	 * same.
+	 */
 	if (!pace->baseline_step_is_sure && pace->baseline_per_s > 0 &&
 	    pace->detector.step.bytes > 0)
-		fit_baseline_step(pace);
+		pace_fit_baseline_step(pace);
 	read_pace(pace, resolution_s);
 	pace->is_regular = is_two_way &&
 			   (pace->detector.is_confirmed || 2 * pace->detector.votes >= STEP_VOTES ||
@@ -164,186 +163,11 @@ double pace_step_s(const struct pace *pace)
 
 	if (!(step->bytes > 0) || !pace->is_synchronous)
 		return UNKNOWN;
-	/* The blocks hold more steps than a search does, but a change of pace reaches them later.
+	/*
+	 * The blocks hold more steps than a search does, but a change of pace reaches them later.
 	 */
 	return pace->reading.intervals && (pace->reading.spread <= ALIKE_WITHIN ||
 					   !pace->detector.is_confirmed)
 		       ? step->bytes / pace->reading.per_s
 		       : step->time_s;
-}
-
-/* The job */
-
-/* Over the hosts that have both a reading and a baseline. */
-struct sums {
-	double baseline_per_s, per_s, best_per_s, latest_per_s;
-	size_t hosts, regular, lasting, other_work, slowed;
-};
-
-/* An evaluation, or the next job, has steps of other bytes. */
-static bool does_other_work(const struct pace *pace)
-{
-	double bytes = pace->detector.step.bytes;
-
-	return pace->baseline_step_is_sure &&
-	       (pace->detector.is_disputed ||
-		(bytes > 0 && fabs(bytes / pace->baseline_step.bytes - 1) > ALIKE_WITHIN));
-}
-
-/* The first readings may be of a job's start, so they are not yet held against later ones. */
-static bool has_baseline(const struct pace *pace)
-{
-	return pace->baseline_per_s > 0 && pace->baseline_weight_s >= SEEN_WITHIN_S;
-}
-
-static struct sums sum_up(const struct job_hosts *hosts)
-{
-	struct sums sums = { 0 };
-
-	vec_each (host, hosts) {
-		const struct pace *pace = &host->workload->pace;
-
-		if (!host->is_read || !pace->reading.intervals || !has_baseline(pace))
-			continue;
-		sums.hosts++;
-		sums.baseline_per_s += pace->baseline_per_s;
-		sums.per_s += pace->reading.per_s;
-		sums.best_per_s += pace->reading.best_per_s;
-		sums.latest_per_s += pace->reading.latest_per_s;
-		sums.regular += pace->is_regular;
-		sums.other_work += does_other_work(pace);
-		sums.slowed += pace->is_slowed;
-		/* Stumbles are uneven. Without steps, only a steady rate shows that it is the same
-		 * work. */
-		sums.lasting +=
-			pace->reading.intervals == SLOW_INTERVALS &&
-			pace->reading.spread <=
-				ALIKE_WITHIN * (pace->detector.step.bytes > 0 ? UNLIKE_FROM : 1);
-	}
-	return sums;
-}
-
-/* A quicker pace, or other work, takes the baseline's place once it has outlasted the baseline. */
-static void move_baseline(struct pace *pace, bool is_different)
-{
-	struct step step = pace->detector.step;
-	double span_s = pace->unreviewed_s;
-
-	if (!pace->reading.intervals || !(span_s > 0) ||
-	    pace->reading.spread > UNLIKE_FROM * ALIKE_WITHIN)
-		return;
-	pace->baseline_weight_s += is_different ? -span_s : span_s;
-	if (is_different && has_baseline(pace))
-		return;
-	if (is_different || (!has_baseline(pace) &&
-			     fabs(pace->reading.per_s / pace->baseline_per_s - 1) > SLOWED_BY))
-		pace->baseline_weight_s = 0;
-	pace->baseline_weight_s = CLAMP(pace->baseline_weight_s, span_s, MEMORY_S);
-	pace->baseline_per_s +=
-		(pace->reading.per_s - pace->baseline_per_s) * span_s / pace->baseline_weight_s;
-	if (pace->baseline_step_is_sure && !is_different && step.bytes > 0) {
-		pace->baseline_step.bytes = step.bytes;
-		pace->baseline_step.time_s +=
-			(step.bytes / pace->reading.per_s - pace->baseline_step.time_s) * span_s /
-			pace->baseline_weight_s;
-	} else {
-		fit_baseline_step(pace);
-	}
-	pace->baseline_step_is_sure =
-		pace->detector.votes == STEP_VOTES ||
-		(pace->baseline_step_is_sure && !is_different && pace->detector.votes > 1);
-}
-
-static void follow_job(struct workload *workload, const struct sums *sums)
-{
-	struct pace *pace = &workload->pace;
-	double slow_per_s = sums->baseline_per_s / (1 + SLOWED_BY),
-	       recovered_per_s = sums->baseline_per_s / (1 + SLOWED_BY / 2);
-	bool is_other_work = 2 * sums->other_work > sums->hosts, was_slowed = pace->is_slowed;
-	bool is_regular = sums->hosts ? 2 * sums->regular >= sums->hosts : pace->is_regular;
-
-	if (sums->hosts) {
-		pace->is_slowed = 2 * sums->slowed > sums->hosts
-					  ? sums->latest_per_s < recovered_per_s &&
-						    !(is_other_work && is_regular)
-					  : sums->best_per_s < slow_per_s && !is_other_work &&
-						    2 * sums->lasting > sums->hosts;
-		pace->is_slowing =
-			pace->is_slowed || MIN(sums->per_s, sums->latest_per_s) < slow_per_s;
-	} else {
-		pace->is_slowing = pace->is_slowed;
-	}
-	if (pace->is_slowed && !was_slowed && pace->reading.intervals)
-		pace->since_ns =
-			workload->now_ns -
-			(int64_t)(1e9 * traffic_history_since_peak_s(
-						&pace->history,
-						(pace->baseline_per_s + pace->reading.per_s) / 2,
-						UNLIKE_FROM * pace->reading.span_s));
-	if (is_regular && pace->is_synchronous && (is_other_work || !pace->is_slowing))
-		move_baseline(pace, is_other_work || (sums->hosts && sums->per_s / (1 + SLOWED_BY) >
-									     sums->baseline_per_s));
-	pace->unreviewed_s = 0;
-}
-
-static double get_baseline_step_s(const struct workload *workload)
-{
-	return workload->pace.baseline_step.time_s > 0 ? workload->pace.baseline_step.time_s
-						       : UNKNOWN;
-}
-
-static double get_is_slowed(const struct workload *workload)
-{
-	return workload->pace.is_slowed;
-}
-
-static double get_since_wall_ns(const struct workload *workload)
-{
-	return workload->pace.is_slowed
-		       ? (double)workload_wall_ns(workload, workload->pace.since_ns)
-		       : UNKNOWN;
-}
-
-static double get_since_position_ns(const struct workload *workload)
-{
-	return get_since_wall_ns(workload) - (double)(workload->wall_ns - workload->position_ns);
-}
-
-/* The hosts' median; or UNKNOWN unless most agree on it, as they do not on a chance pattern. */
-static double agreed_step_s(const struct job_hosts *hosts, workload_figure_fn *figure,
-			    double *scratch)
-{
-	double step_s = job_hosts_median(hosts, figure, scratch);
-	size_t agreeing = 0, have_run = 0;
-
-	vec_each (host, hosts) {
-		agreeing += fabs(figure(host->workload) / step_s - 1) <= ALIKE_WITHIN;
-		have_run += workload_has_run(host->workload);
-	}
-	return 2 * agreeing > have_run ? step_s : UNKNOWN;
-}
-
-struct job_pace pace_review(const struct job_hosts *hosts, double *scratch)
-{
-	struct sums sums = sum_up(hosts);
-	struct job_pace pace = NO_JOB_PACE;
-
-	vec_each (host, hosts)
-		follow_job(host->workload, &sums);
-	pace.step_s = agreed_step_s(hosts, workload_step_s, scratch);
-	if (sums.hosts) {
-		pace.per_s = sums.per_s / (double)sums.hosts;
-		pace.baseline_per_s = sums.baseline_per_s / (double)sums.hosts;
-	}
-	pace.is_slowed = job_hosts_median(hosts, get_is_slowed, scratch) > 0.5;
-	if (!pace.is_slowed)
-		return pace;
-	pace.baseline_s = agreed_step_s(hosts, get_baseline_step_s, scratch);
-	if (pace.baseline_s > 0 && sums.hosts)
-		pace.step_s = pace.baseline_s * pace.baseline_per_s / pace.per_s;
-	/* Just after saved state has been read, there may be only steps to go by. */
-	pace.is_slowed = sums.hosts || pace.step_s > pace.baseline_s;
-	pace.since_wall_ns = (int64_t)job_hosts_median(hosts, get_since_wall_ns, scratch);
-	pace.since_position_ns = (int64_t)job_hosts_median(hosts, get_since_position_ns, scratch);
-	return pace;
 }

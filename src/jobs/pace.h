@@ -1,7 +1,6 @@
-/* How fast a job moves its bytes, and whether that has fallen. pace.c explains how. */
+/* How fast one host moves its job's bytes, and how evenly. pace.c explains how. */
 #pragma once
 
-#include "data/jobs.h"
 #include "jobs/step_detector.h"
 
 #define PACE_MOST_DOUBLINGS 2
@@ -44,6 +43,8 @@ struct pace {
  */
 void pace_update(struct pace *pace, double span_s, double resolution_s, bool is_two_way);
 
+/* Take the detector's step for the baseline's, at the baseline's rate. */
+void pace_fit_baseline_step(struct pace *pace);
 void pace_forget_baseline(struct pace *pace);
 
 /* After its history has been restored from saved state. */
@@ -51,8 +52,3 @@ void pace_resume(struct pace *pace, double resolution_s);
 
 /* The length of the latest steps, or UNKNOWN. */
 double pace_step_s(const struct pace *pace);
-
-struct job_hosts;
-
-/* Compare a synchronous job with its baseline, and move that. scratch has room for each host. */
-struct job_pace pace_review(const struct job_hosts *hosts, double *scratch);

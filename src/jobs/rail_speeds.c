@@ -183,7 +183,8 @@ static enum slowness judge(const struct round *round, const struct part *part,
 	struct typical others = typical_beside(round, part);
 
 	*expected_per_s = others.per_s;
-	/* A steady stream fills the gaps, which lowers the busy rate and leaves the peaks as high.
+	/*
+	 * A steady stream fills the gaps, which lowers the busy rate and leaves the peaks as high.
 	 */
 	if (is_one_way(part) ||
 	    (never_rests(round, part) &&

@@ -107,8 +107,10 @@ static bool stands(const struct reviewed_job *job, const struct symptom *symptom
 		most_votes = MAX(most_votes, other->votes);
 		best_weight = MAX(best_weight, other->best_weight);
 	}
-	/* Where all fall alike, only a clue tells the rail that is slow from those that wait for
-	 * it. */
+	/*
+	 * Where all fall alike, only a clue tells the rail that is slow from those that wait for
+	 * it.
+	 */
 	if (rail->speed->slowness == SLOW_WITH_ALL && best_weight)
 		return rail->best_weight == best_weight;
 	/* A link has two ends, so one host's word alone must stand for longer. */
@@ -241,8 +243,10 @@ int job_judge_pace(const struct reviewed_job *job, struct finding *verdict)
 		is_running |= host->is_read && own->quiet_s < workload_stall_timeout_s(own);
 		rails_are_as_fast &=
 			host->is_read && rail_speeds_least_share(&own->rails) >= RAIL_AS_FAST_FROM;
-		/* A rail is about to be called slow, or the blocks still hold the time when one
-		 * was. */
+		/*
+		 * A rail is about to be called slow, or the blocks still hold the time when one
+		 * was.
+		 */
 		may_be_rail |= own->rails.slow_ns &&
 			       seconds(own->now_ns - own->rails.slow_ns) < own->pace.reading.span_s;
 		vec_each (rail, &own->rails.by_handle)

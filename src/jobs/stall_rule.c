@@ -115,7 +115,8 @@ static int give_verdict(const struct reviewed_job *job, const struct silence *si
 		list->count = 0;
 	attribution_match(job, symptom, list);
 	rule = rule_for(silence, shows_harm || attribution_has_cause(list));
-	/* A server that waits for requests is silent too, so nothing is said of that unless asked.
+	/*
+	 * A server that waits for requests is silent too, so nothing is said of that unless asked.
 	 */
 	if (rule == RULE_JOB_FOUND_QUIET &&
 	    (!silence->is_launched || silence->has_moved || !job->is_asked_about ||

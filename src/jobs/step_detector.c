@@ -20,14 +20,18 @@
  *
  * A search looks at the last few reads, then at twice as many, and so on. A short window may show
  * the buckets within a step. A longer one shows that those are uneven, and that the whole step is
- * not. Each search is one vote, so that a checkpoint or a chance pattern does not change the step.
+ * not. Each search is then one vote for the known step or against it, and only when the votes have
+ * run out does another take its place. So a checkpoint or a chance pattern does not change the
+ * step.
  */
 #include "jobs/step_detector.h"
 #include "jobs/thresholds.h"
 #include "util/median.h"
 
-/* A window is timed at this many places, evenly spaced in bytes. A step must fit in it three
- * times. Beyond 24 times, a step has too few places for its dip to become any surer. */
+/*
+ * A window is timed at this many places, evenly spaced in bytes. A step must fit in it three times.
+ * Beyond 24 times, a step has too few places for its dip to become any surer.
+ */
 #define PLACES 240
 #define LEAST_STEPS 3
 #define MOST_STEPS 24
@@ -90,6 +94,22 @@ static bool is_level(const struct window *window, const double times_s[PLACES])
 	return true;
 }
 
+/* For an amount that fits in the window so many times, and takes mean_s with this unevenness. */
+static bool is_dip(const struct window *window, double own_s, double peak_s, double mean_s,
+		   double times)
+{
+	/* No time is surer than half a read. */
+	double depth = 1 - MAX(own_s, window->resolution_s / 2) / peak_s;
+	bool may_be_made_by_reads = peak_s < LEAST_READS * window->resolution_s;
+	/*
+	 * A model's layers are only roughly alike, so their dip is shallow and their times uneven.
+	 */
+	bool may_be_layers = own_s > peak_s / UNLIKE_FROM && own_s > MINOR_BELOW * mean_s;
+
+	return depth >= DIP_DEPTH / sqrt(MIN(times, MOST_STEPS)) && !may_be_made_by_reads &&
+	       !may_be_layers;
+}
+
 /* The bytes at the first dip in the unevenness, or 0. */
 static double find_dip(const struct window *window)
 {
@@ -103,20 +123,13 @@ static double find_dip(const struct window *window)
 	for (size_t places = 1; places <= PLACES / LEAST_STEPS + 1; places++) {
 		double steps = (double)PLACES / (double)places, mean_s, own_s;
 
+		/* The sum of all stretches of this many places grows by one difference. */
 		sum_s += times_s[PLACES - places] - times_s[places - 1];
 		mean_s = sum_s / (double)(PLACES - places);
 		own_s = unevenness_s(times_s, times_s + places, PLACES - places, mean_s);
 
 		peak_s = MAX(peak_s, own_s);
-		/*
-		 * A pattern that is no larger than a read may be one that the reads make, and no
-		 * time is surer than half a read. A shallow dip in uneven times comes from a
-		 * model's layers, which are only roughly alike.
-		 */
-		if (peak_s < LEAST_READS * window->resolution_s ||
-		    (own_s > MINOR_BELOW * mean_s && UNLIKE_FROM * own_s > peak_s) ||
-		    1 - MAX(own_s, window->resolution_s / 2) / peak_s <
-			    DIP_DEPTH / sqrt(MIN(steps, MOST_STEPS))) {
+		if (!is_dip(window, own_s, peak_s, mean_s, steps)) {
 			if (dip)
 				break;
 		} else if (own_s / peak_s < lowest) {
@@ -176,8 +189,10 @@ struct step step_find(const struct traffic_history *history, double resolution_s
 		    (step.bytes > 0 && is_even(&window, step.bytes, ALIKE_WITHIN)))
 			continue;
 		dip = find_dip(&window);
-		/* Steps of 3.5 reads are seen as 3 and 4 in turn, so two of them are more even than
-		 * one. */
+		/*
+		 * Steps of 3.5 reads are seen as 3 and 4 in turn, so two of them are more even than
+		 * one.
+		 */
 		if (dip > 0 && is_even(&window, dip / 2, EVEN_WITHIN))
 			dip /= 2;
 		found = dip > 0 ? measure(&window, dip) : (struct step){ 0, 0 };
@@ -197,7 +212,9 @@ void step_detector_update(struct step_detector *detector, const struct traffic_h
 	double multiple;
 	bool is_rival;
 
-	/* A vote needs a new step. Searches begin at one a second, and then slow down. */
+	/*
+	 * A vote needs a new step. Searches begin with every window, and slow down to one a block.
+	 */
 	if (now_s - detector->searched_s <
 	    MAX(MIN(now_s / 16, BLOCK_S), (1 - ALIKE_WITHIN) * detector->step.time_s))
 		return;

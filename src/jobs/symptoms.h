@@ -41,6 +41,9 @@ struct symptom {
 	bool ranks_remain; /* or none is known to have gone */
 };
 
+/* Compare a synchronous job with its baseline, and move that. scratch has room for each host. */
+struct job_pace pace_review(const struct job_hosts *hosts, double *scratch);
+
 /*
  * Each sets *verdict, which is then the caller's to release, if its symptom is there. They return 0
  * or -ENOMEM.

@@ -56,7 +56,8 @@
 /* A share, for each further interval. Fixed work is this even, and requests from users are not. */
 #define EVEN_WITHIN 0.02
 
-/* A share of the baseline. Sound jobs wander by a few percent, and a straggler costs 20% or more.
+/*
+ * A share of the baseline. Sound jobs wander by a few percent, and a straggler costs 20% or more.
  */
 #define SLOWED_BY 0.12
 
@@ -73,7 +74,8 @@
 
 /* Slow rails */
 
-/* A share of the busy rate. Sound rails differ by a few percent, and a lost lane costs a quarter.
+/*
+ * A share of the busy rate. Sound rails differ by a few percent, and a lost lane costs a quarter.
  */
 #define SLOW_RAIL_BY 0.2
 

@@ -1,4 +1,5 @@
-/* A share of the time, such as that in which a rank waits for a CPU: of late, and at the baseline.
+/*
+ * A share of the time, such as that in which a rank waits for a CPU: of late, and at the baseline.
  */
 #pragma once
 

@@ -4,6 +4,7 @@
 #include "jobs/pace.h"
 #include "jobs/rail_speeds.h"
 #include "jobs/ranks.h"
+#include "jobs/thresholds.h"
 #include "model/host_model.h"
 
 #define WORKLOAD_MOST_PAST_FINDINGS 8
@@ -54,15 +55,15 @@ struct workload {
 
 	double active_s;
 	int64_t active_position_ns;
-	double quiet_s;	  /* since the job last moved data, as far as it was read */
-	double excused_s; /* the part of that up to the end of a checkpoint, or of work on the GPUs
-			   */
+	double quiet_s; /* since the job last moved data, as far as it was read */
+	/* The part of that up to the end of a checkpoint, or of work on the GPUs. */
+	double excused_s;
 	double longest_pause_s;
 	double one_way_s; /* for which its traffic has been only sent, or only received */
-	int64_t worked_ns, last_pause_ns[2]; /* positions: of its last step, and of its last long
-						break from steps */
-	bool is_stalled;		     /* the pause at hand has had that verdict */
-	bool pause_has_cause;		     /* so it is not of the job's own making */
+	/* Positions: of its last step, and of its last long break from steps. */
+	int64_t worked_ns, last_pause_ns[2];
+	bool is_stalled;      /* the pause at hand has had that verdict */
+	bool pause_has_cause; /* so it is not of the job's own making */
 	double ended_stall_s; /* the last stall that ended by itself: its length, and its end */
 	int64_t ended_stall_ns;
 
@@ -83,7 +84,10 @@ void workload_count_from(struct workload *workload, const struct sample *sample)
 void workload_free(struct workload *workload);
 
 /* A few stray transfers are no job. */
-bool workload_has_run(const struct workload *workload);
+static inline bool workload_has_run(const struct workload *workload)
+{
+	return workload->active_s >= SEEN_WITHIN_S;
+}
 
 /* True while it has been quiet for no longer than it is between steps. */
 bool workload_is_running(const struct workload *workload);

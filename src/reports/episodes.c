@@ -122,8 +122,10 @@ static bool says_less(const struct finding *verdict, const struct finding *known
 	if (finding_id(verdict) == FINDING_JOB_STALLED)
 		return false;
 	/* The figures are those of its slowest time, unless there is something new to say. */
-	is_news = verdict->rule != known->rule || !job_verdict_same_rails(verdict->job, known->job) ||
-		  !job_verdict_same_suspects(verdict->job, known->job) || finding_id(verdict) != FINDING_JOB_SLOWED;
+	is_news = verdict->rule != known->rule ||
+		  !job_verdict_same_rails(verdict->job, known->job) ||
+		  !job_verdict_same_suspects(verdict->job, known->job) ||
+		  finding_id(verdict) != FINDING_JOB_SLOWED;
 	return (is_news ? RECOVERING_BELOW : 1) * verdict->job->pace.per_s > known->job->pace.per_s;
 }
 

@@ -1,4 +1,5 @@
-/* The findings of a stretch of time, each from its raising to its clearing, and like ones as one.
+/*
+ * The findings of a stretch of time, each from its raising to its clearing, and like ones as one.
  */
 #pragma once
 

@@ -106,7 +106,8 @@ def with_waits(text, waited_s):
 @pytest.mark.parametrize("entry", [[], ["--from=-15s"], ["-i", "5s"]])
 def test_a_starved_rank_is_the_suspect_wherever_a_reader_enters(tmp_path, entry):
     run("--replay", "-", "--record", f"{tmp_path}/log/", input=with_waits(
-        scripted(400, lambda *_: steps(0, 200, 2.3) + steps(200.1, 400, 3.1), rails=1, interval_s=1),
+        scripted(400, lambda *_: steps(0, 200, 2.3) + steps(200.1, 400, 3.1), rails=1,
+                 interval_s=1),
         lambda host, now: max(now - 200, 0) * 0.4 * (host == 2)))
     source = sorted(tmp_path.glob("log/*.gz"))[-1] if "--from=-15s" in entry else tmp_path / "log"
     slowed, = samples("--replay", source, *entry, "--diagnose")[0]["episodes"]
@@ -140,8 +141,8 @@ def test_a_large_cluster_fits_on_two_screens():
     def traffic(host, rail):
         return steps(0, 20 + 17 * (host % 4), 0.8 * 1.2 ** (host % 8)) if host < 24 else [(1, 4, 9)]
 
-    text = run("--replay", "-", "--diagnose",
-               input=scripted(110, traffic, hosts=28, rails=1, names="node{}-of-a-long-name")).stdout
+    text = run("--replay", "-", "--diagnose", input=scripted(
+        110, traffic, hosts=28, rails=1, names="node{}-of-a-long-name")).stdout
     assert sum(len(line) // 132 + 1 for line in text.splitlines()) <= 60
     assert "Further verdicts" in text and "smaller, which --json lists" in text
 
@@ -163,6 +164,7 @@ def test_real_training_gets_each_faults_verdict():
 
 
 def test_real_training_at_one_sample_a_second():
-    report, = samples("--replay", "-", "--diagnose", input=without_bursts("ddp-three-faults.rec.gz"))
+    report, = samples("--replay", "-", "--diagnose",
+                      input=without_bursts("ddp-three-faults.rec.gz"))
     assert [each["id"] for each in report["episodes"]] == ["job_slowed"] * 2 + ["job_stalled"]
     assert len(report["jobs"]) == 1 and "network" not in json.dumps(report["episodes"])

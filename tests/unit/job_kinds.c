@@ -25,7 +25,8 @@ static transfers *list_of(struct plan *plan, size_t host)
 	return plan->jobs->rails[host];
 }
 
-/* A gather or a scatter for each layer leaves no gap that a read can see, but for the optimizer's.
+/*
+ * A gather or a scatter for each layer leaves no gap that a read can see, but for the optimizer's.
  */
 static void add_sharded_step(struct plan *plan, struct training *job, double at_s, double step_s)
 {

@@ -20,7 +20,7 @@ enum oddity {
 	ODD_RUN_QUEUE,
 	ODD_THROTTLED,
 	ODD_IO_PRESSURE,
-	ODD_SLEEP,	 /* in hrtimer_nanosleep, while the others run */
+	ODD_SLEEP,	  /* in hrtimer_nanosleep, while the others run */
 	ODD_HIDDEN_SLEEP, /* likewise, as another user's process */
 	ODD_IN_KERNEL,
 	ODD_GPU_BUSY,
@@ -35,7 +35,10 @@ struct scene {
 	/* The episodes, as "job_slowed n1", "job_stalled (info)" or "slow_rail (ended)". */
 	const char *expected;
 	struct phase phases[5];
-	/* From then on host n1 has one value, and the others have another. Before, all have the usual. */
+	/*
+	 * From then on host n1 has one value, and the others have another. Before, all have the
+	 * usual.
+	 */
 	struct {
 		enum oddity kind;
 		double from_s, value, others, usual;

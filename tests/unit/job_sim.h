@@ -1,5 +1,7 @@
-/* A plan's hosts as frames, with noise, skewed clocks and their own phases; and what is made of
- * them. */
+/*
+ * A plan's hosts as frames, with noise, skewed clocks and their own phases; and what is made of
+ * them.
+ */
 #pragma once
 
 #include "job_plan.h"

@@ -1,6 +1,7 @@
 /*
  * Each threshold in jobs/thresholds.h from both sides, and each verdict and clue. The thresholds of
- * timing and weighing clues are in test_attribution.c. bench/thresholds.py checks that none is left out.
+ * timing and weighing clues are in test_attribution.c. bench/thresholds.py checks that none is left
+ * out.
  */
 #include "check.h"
 #include "job_scene.h"
@@ -114,7 +115,8 @@ static void play_all(const struct scene *scenes, size_t count)
 
 		if (strcmp(buffer_string(&said), scene->expected) != 0 ||
 		    jobs != (scene->jobs == NONE ? 0 : MAX(scene->jobs, 1))) {
-			print_error("%s: '%s', in %zu jobs\n", scene->name, buffer_string(&said), jobs);
+			print_error("%s: '%s', in %zu jobs\n", scene->name, buffer_string(&said),
+				    jobs);
 			wrong++;
 		}
 		buffer_free(&said);
@@ -196,7 +198,10 @@ static double step_s_read_each_second(double step_s)
 	struct traffic_history history = { 0 };
 
 	for (int second = 0; second < 120; second++)
-		assert_int_equal(traffic_history_add(&history, 1, 1e9 * (floor((second + 1) / step_s) - floor(second / step_s))), 0);
+		assert_int_equal(traffic_history_add(&history, 1,
+						     1e9 * (floor((second + 1) / step_s) -
+							    floor(second / step_s))),
+				 0);
 	return step_s_of(&history, 1);
 }
 
@@ -205,7 +210,8 @@ static void slow_reads_show_the_true_step_or_none(void **state)
 	for (int tenths = 11; tenths < 80; tenths++) {
 		double step_s = tenths / 10.0, found_s = step_s_read_each_second(step_s);
 
-		check(fabs(found_s - step_s) <= 0.6 || (found_s == 0 && step_s < 4.5), "%g s as %g s", step_s, found_s);
+		check(fabs(found_s - step_s) <= 0.6 || (found_s == 0 && step_s < 4.5),
+		      "%g s as %g s", step_s, found_s);
 		check(step_s > 2.5 || found_s == 0, "%g s as %g s", step_s, found_s);
 	}
 }

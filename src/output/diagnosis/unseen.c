@@ -204,7 +204,7 @@ int diagnosis_list_unseen(const struct diagnosis *diagnosis, bool has_against, s
 	if (add_capitalised(diagnosis->unseen, unseen) ||
 	    add_capitalised(diagnosis->scrape_limits, unseen) ||
 	    list_host_gaps(diagnosis, unseen) || list_gpu_gaps(diagnosis, unseen) ||
- list_job_gaps(diagnosis, unseen))
+	    list_job_gaps(diagnosis, unseen))
 		return -ENOMEM;
 	if (diagnosis->episodes.overflowed &&
 	    strings_add(

@@ -40,7 +40,8 @@ static void free_task(struct task *task)
 	free(own);
 }
 
-/* The processes that belong to a tree are in the proc beside it, as with /host/sys and /host/proc.
+/*
+ * The processes that belong to a tree are in the proc beside it, as with /host/sys and /host/proc.
  */
 static struct rank_task *task_new(const char *sysfs)
 {
