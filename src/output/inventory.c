@@ -11,6 +11,7 @@
 #include "output/csv_parts.h"
 #include "output/json_parts.h"
 #include "output/latest.h"
+#include "util/text.h"
 
 #include <stdio.h>
 
@@ -84,12 +85,21 @@ static struct row row_at(const struct row *host, enum fact_owner of, size_t inde
 
 /* Preparing */
 
+static int by_host_name(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return text_compare_natural(a->sample->host.name, b->sample->host.name);
+}
+
 static int compare(struct inventory *inventory, const latest_samples *samples)
 {
 	vec_each (sample, samples)
 		if (*sample->host.name && (vec_push(&inventory->hosts, (struct row){ sample }) ||
 					   usual_add(&inventory->usual, sample)))
 			return -ENOMEM;
+	/* A recording has its hosts in the order in which they answered. */
+	vec_sort(&inventory->hosts, by_host_name);
 	usual_sum_up(&inventory->usual);
 	vec_each (host, &inventory->hosts)
 		if (!host->sample->problem && differences_add_host(&inventory->usual, host->sample))
@@ -244,21 +254,50 @@ static void put_table(const struct inventory *inventory, enum fact_owner of, str
 	grid_free(&grid);
 }
 
+static bool say_the_same(const struct difference *a, const struct difference *b)
+{
+	return a->fact == b->fact &&
+	       !strcmp(difference_message(a).text, difference_message(b).text);
+}
+
+/* The ports or GPUs of a host that differ in the same way share a line. */
+static void put_difference(const struct inventory *inventory, const struct row *host, size_t index,
+			   struct buffer *out)
+{
+	const struct difference *all = &inventory->differences.items[host->first_difference];
+	const struct difference *own = &all[index];
+	size_t alike = 0;
+
+	for (size_t i = 0; i < host->difference_count; i++) {
+		if (!say_the_same(own, &all[i]))
+			continue;
+		if (i < index)
+			return;
+		alike++;
+	}
+	buffer_printf(out, "  %s", host->sample->host.name);
+	if (alike > 1)
+		buffer_printf(out, ", %zu %s", alike, own->entity->gpu ? "GPUs" : "ports");
+	else if (own->entity)
+		buffer_printf(out, " %s", own->entity->entity->label);
+	buffer_printf(out, ": %s\n", difference_message(own).text);
+}
+
 static void put_differences(const struct inventory *inventory, struct buffer *out)
 {
-	const char *heading = "\n" DIFFERS_MARK " differs from its peers:\n";
+	const char *heading = "\nLeft out, since they cannot be read:\n";
 
+	if (inventory->differences.count)
+		buffer_text(out, "\n" DIFFERS_MARK " differs from its peers:\n");
+	vec_each (host, &inventory->hosts)
+		for (size_t i = 0; i < host->difference_count; i++)
+			put_difference(inventory, host, i, out);
 	vec_each (host, &inventory->hosts) {
-		for (size_t i = 0; i < host->difference_count; i++) {
-			const struct difference *own =
-				&inventory->differences.items[host->first_difference + i];
-
-			buffer_printf(out, "%s  %s%s%s: %s\n", heading, host->sample->host.name,
-				      own->entity ? " " : "",
-				      own->entity ? own->entity->entity->label : "",
-				      difference_message(own).text);
-			heading = "";
-		}
+		if (!host->sample->problem)
+			continue;
+		buffer_printf(out, "%s  %s: %s\n", heading, host->sample->host.name,
+			      host->sample->problem);
+		heading = "";
 	}
 }
 

@@ -67,6 +67,26 @@ def test_the_table_and_csv_mark_what_differs(node):
         ("9000", ""), ("9000", ""), ("1500", "mtu"), ("9000", "")]
 
 
+def test_hosts_come_by_name_and_ports_that_differ_alike_share_a_line(node, tmp_path):
+    sound = Host("--sysfs", node.tree)
+    odd = sound.copy(*sound.parts)
+    for port, mtu in zip(odd.parts.values(), (1500, 4200, 1500, 1500)):
+        port["mtu"] = mtu
+    (tmp_path / "run").write_text(fleet({"n10": sound, "n2": odd, "n1": sound}))
+    args = "--replay", tmp_path / "run", "--inventory"
+    assert [line["host"] for line in samples(*args)] == ["n1", "n2", "n10"]
+    assert run(*args).stdout.partition("its peers:\n")[2].splitlines() == [
+        "  n2, 3 ports: MTU is 1500, and 9000 on 8 other rails",
+        "  n2 mlx5_1/1: MTU is 4200, and 9000 on 8 other rails"]
+
+
+def test_the_table_names_a_host_that_it_lacks(node, tmp_path):
+    cluster = Cluster(tmp_path / "cluster")
+    cluster.script(a=f'command="$command --sysfs {node.root}"', b="echo No route >&2; exit 255")
+    table = run(*cluster.options("a,b"), "--inventory", "-i1ms", status=1).stdout
+    assert table.endswith("cannot be read:\n  b: No route\n")
+
+
 def test_facts_are_columns_of_csv_and_json(node):
     args = "--sysfs", node.tree, *ONCE, "--columns", "device,firmware,mtu"
     assert [line.split(",", 2)[2] for line in run(*args, "-fcsv").stdout.splitlines()[:2]] == [
