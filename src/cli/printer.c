@@ -1,5 +1,6 @@
 #include "cli/printer.h"
 
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 /* While samples are waiting, text is gathered up to this size before it is written. */
@@ -23,6 +24,7 @@ int printer_open(struct printer *printer, const struct session *session, int def
 		.recording_fd = session_recording_fd(session),
 		.must_run = plan->command,
 	};
+	struct winsize size;
 	int err;
 
 	*printer = (struct printer){ .cluster = session->cluster };
@@ -36,6 +38,8 @@ int printer_open(struct printer *printer, const struct session *session, int def
 	printer->writer =
 		(struct writer){ .format = plan->format, .options = plan->format_options };
 	printer->writer.options.color = plan_has_color(plan, isatty(printer->destination.fd));
+	if (!ioctl(printer->destination.fd, TIOCGWINSZ, &size))
+		printer->writer.options.width = size.ws_col;
 	return 0;
 }
 

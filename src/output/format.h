@@ -12,6 +12,7 @@ struct format_options {
 	bool many_hosts;
 	bool neighbors; /* they were asked for, so a port without one says so */
 	bool color;
+	int width;		      /* of the terminal that shows the text; or 0 */
 	const struct choice *choices; /* for the table, by enum table_id; or NULL */
 };
 

@@ -62,7 +62,12 @@ void grid_add_columns(struct grid *grid, const struct columns *columns, const vo
 	}
 }
 
-void grid_print(struct grid *grid, struct buffer *out, int indent)
+/* The first `keys` columns, and those from first up to end. */
+struct part {
+	size_t keys, first, end;
+};
+
+static void put_part(struct grid *grid, struct buffer *out, int indent, struct part part)
 {
 	int owed = indent; /* spaces, which are dropped at the end of a line */
 	size_t column = 0;
@@ -77,6 +82,11 @@ void grid_print(struct grid *grid, struct buffer *out, int indent)
 			column = 0;
 			continue;
 		}
+		if (column >= part.keys && (column < part.first || column >= part.end)) {
+			column++;
+			at += length;
+			continue;
+		}
 		padding = grid->widths[column] - width_of(at, length);
 		owed += grid->on_right[column] ? padding : 0;
 		if (length) {
@@ -87,6 +97,10 @@ void grid_print(struct grid *grid, struct buffer *out, int indent)
 		owed += 2 + (grid->on_right[column++] ? 0 : padding);
 		at += length;
 	}
+}
+
+static void finish(struct grid *grid, struct buffer *out)
+{
 	if (grid->has_netdev_mark)
 		buffer_printf(out, "%c the netdev's bytes, which include other traffic\n",
 			      FOOTNOTE_NETDEV);
@@ -98,6 +112,36 @@ void grid_print(struct grid *grid, struct buffer *out, int indent)
 	out->failed |= grid->cells.failed;
 	buffer_clear(&grid->cells);
 	*grid = (struct grid){ .cells = grid->cells };
+}
+
+void grid_print(struct grid *grid, struct buffer *out, int indent)
+{
+	put_part(grid, out, indent, (struct part){ .end = GRID_MOST_COLUMNS });
+	finish(grid, out);
+}
+
+void grid_print_within(struct grid *grid, struct buffer *out, int width, size_t keys)
+{
+	struct part part = { keys, keys, keys };
+	size_t count = GRID_MOST_COLUMNS;
+	int keys_width = 0, used;
+
+	while (count && !grid->widths[count - 1])
+		count--;
+	for (size_t i = 0; i < keys; i++)
+		keys_width += grid->widths[i] + 2;
+	for (used = keys_width; part.end < count; part.end++) {
+		if (width && keys && part.end > part.first &&
+		    used + grid->widths[part.end] > width) {
+			put_part(grid, out, 0, part);
+			buffer_text(out, "\n");
+			part.first = part.end;
+			used = keys_width;
+		}
+		used += grid->widths[part.end] + 2;
+	}
+	put_part(grid, out, 0, part);
+	finish(grid, out);
 }
 
 void grid_free(struct grid *grid)

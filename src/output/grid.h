@@ -31,6 +31,12 @@ void grid_add_columns(struct grid *grid, const struct columns *columns, const vo
 
 /* Append the table with the footnotes of its marks, and empty the grid. */
 void grid_print(struct grid *grid, struct buffer *out, int indent);
+
+/*
+ * Likewise, but the columns that go past the width follow in further tables, each of which repeats
+ * the first `keys` columns. With a width of 0 or no keys, it is one table.
+ */
+void grid_print_within(struct grid *grid, struct buffer *out, int width, size_t keys);
 void grid_free(struct grid *grid);
 
 void grid_put_severity(struct buffer *out, enum severity severity, bool color);

@@ -245,7 +245,10 @@ static void put_table(const struct inventory *inventory, enum fact_owner of, str
 		}
 	}
 	if (rows)
-		grid_print(&grid, out, 0);
+		grid_print_within(&grid, out, inventory->writer->options.width,
+				  inventory->is_chosen[of] ? 0
+				  : of == OF_HOST	   ? 1
+							   : 2);
 	else
 		buffer_printf(out, "No %s is seen.\n",
 			      of == OF_GPU    ? "GPU"

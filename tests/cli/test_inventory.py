@@ -4,10 +4,11 @@ import io
 
 import pytest
 
-from support import ports, run, samples
+from support import ports, run, samples, wait_until
 from support.cluster import Cluster
 from support.fleets import Host, fleet
 from support.nodes import Node, add_rails, aer, link, make
+from support.terminal import Terminal
 from support.tree import write_files
 
 ONCE = "--once", "-i1ms"
@@ -85,6 +86,21 @@ def test_the_table_names_a_host_that_it_lacks(node, tmp_path):
     cluster.script(a=f'command="$command --sysfs {node.root}"', b="echo No route >&2; exit 255")
     table = run(*cluster.options("a,b"), "--inventory", "-i1ms", status=1).stdout
     assert table.endswith("cannot be read:\n  b: No route\n")
+
+
+def test_on_a_terminal_a_wide_table_goes_on_below(node):
+    def cells(text):
+        tables = ([line.split() for line in part.splitlines()] for part in text.split("\n\n"))
+        return {(row[1], title): cell for titles, *rows in filter(None, tables) if "PORT" in titles
+                for row in rows for title, cell in zip(titles, row, strict=True)}
+
+    args = "--sysfs", node.tree, "--inventory", "-i1ms"
+    whole = cells(run(*args).stdout)
+    assert whole["mlx5_3/1", "MTU"] == "9000"
+    with Terminal(*args, size=(80, 60)) as screen:
+        wait_until((screen.folder / "status").exists, "the end")
+        screen.ended = True
+        wait_until(lambda: cells(screen.tmux("capture-pane", "-p")) == whole, "every cell")
 
 
 def test_facts_are_columns_of_csv_and_json(node):
