@@ -64,7 +64,7 @@ static void replay(const struct buffer *input, struct cluster *cluster, struct w
 			decoder_add(decoder, length ? input->bytes.items + given : "", length);
 		given += length;
 		require(err || !cluster_add(cluster, &frame, WANT_COUNTERS, &sample));
-		if (!err && frame.memory) {
+		if (!err && frame.saved) {
 			struct saved_state memory = { .failed = false };
 
 			require(!cluster_save_state(cluster, frame.host.index, &memory));
