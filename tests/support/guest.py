@@ -83,6 +83,12 @@ def ethtool_calls():
     return {name: row["ethtool_stats"] for name, row in _calls("/proc/fakehca-netdevs").items()}
 
 
+def optic_calls(netdev):
+    """The reads of its optic, and those among them that would have cleared an alarm flag."""
+    row = _calls("/proc/fakehca-netdevs")[netdev]
+    return row["optic"], row["optic_flags"]
+
+
 def netdev_calls():
     """For each fake netdev, all the ethtool calls that reached its driver."""
     return {name: sum(row.values()) for name, row in _calls("/proc/fakehca-netdevs").items()}
