@@ -149,7 +149,7 @@ static bool pass_is_due(const struct cluster *cluster, struct pass_time last)
 
 static int list_job_hosts(struct cluster *cluster)
 {
-	cluster->jobs.hosts.count = 0;
+	cluster->jobs.hosts.count = cluster->jobs.switches.count = 0;
 	for (size_t i = 0; i < cluster->state.hosts.count; i++) {
 		struct host_stage *stage = &cluster->stages.items[i];
 		const struct sample *sample = &stage->evidence;
@@ -159,7 +159,10 @@ static int list_job_hosts(struct cluster *cluster)
 
 		host.has_left = sample->last;
 		host.is_read = is_current(cluster, sample, sample->last ? ENDED_NS : OVERDUE_NS);
-		if (cluster->state.hosts.items[i].seen && vec_push(&cluster->jobs.hosts, host))
+		if (sample_is_of_switch(sample)
+			    ? host.is_read && vec_push(&cluster->jobs.switches, sample)
+			    : cluster->state.hosts.items[i].seen &&
+				      vec_push(&cluster->jobs.hosts, host))
 			return -ENOMEM;
 	}
 	return 0;
@@ -192,15 +195,15 @@ static int follow_jobs(struct cluster *cluster, struct host_stage *stage, const 
 {
 	const struct sample *sample = &stage->evidence;
 
+	if (sample_is_of_switch(sample))
+		return 0;
 	if (workload_add(&stage->workload, &stage->model, sample, &frame->ranks) ||
 	    (frame->saved && stage->has_entered &&
 	     saved_state_restore_workload(frame->saved, &stage->workload, sample)))
 		return -ENOMEM;
 	if (frame->is_lead_in)
 		workload_count_from(&stage->workload, sample);
-	return pass_is_due(cluster, cluster->reviewed)
-		       ? review_jobs(cluster)
-		       : 0;
+	return pass_is_due(cluster, cluster->reviewed) ? review_jobs(cluster) : 0;
 }
 
 /* A tick is a sample of every host that can be read; or of those that came before one repeats. */

@@ -2,8 +2,8 @@
 #include "util/text.h"
 
 const struct suspect_field suspect_texts[SUSPECT_TEXT_COUNT] = {
-	{ "host" },	    { "device" }, { "why" }, { "action" }, { "pci_address", "PCI" },
-	{ "guid", "GUID" },
+	{ "host" },	    { "device" }, { "why" },  { "action" }, { "pci_address", "PCI" },
+	{ "guid", "GUID" }, { "name" },	  { "port" },
 };
 const struct suspect_field suspect_numbers[SUSPECT_NUMBER_COUNT] = {
 	{ "gpu", "GPU" },

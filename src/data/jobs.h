@@ -11,6 +11,8 @@ enum suspect_text {
 	SUSPECT_ACTION, /* whole sentences */
 	SUSPECT_PCI_ADDRESS,
 	SUSPECT_GUID,
+	SUSPECT_NEIGHBOR, /* in JSON these two are one object, as a port's neighbour is */
+	SUSPECT_NEIGHBOR_PORT,
 	SUSPECT_TEXT_COUNT
 };
 
@@ -20,6 +22,7 @@ enum suspect_number { SUSPECT_GPU, SUSPECT_RANK, SUSPECT_PID, SUSPECT_NUMBER_COU
 struct suspect {
 	char *text[SUSPECT_TEXT_COUNT];
 	int64_t number[SUSPECT_NUMBER_COUNT];
+	uint32_t witness; /* for a switch: 1 + the index of a host of the job; otherwise 0 */
 };
 
 /* A field's key in JSON; and its word in a report, if it is one that identifies the suspect. */

@@ -414,7 +414,7 @@ int attribution_accuse(const struct reviewed_job *job, const clues *matches,
 		       struct job_verdict *verdict)
 {
 	const struct clue *first = matches->items, *places[MOST_SUSPECTS];
-	size_t count = 0, hosts = 0;
+	size_t count = 0, hosts = 0, tied = 0;
 	bool are_many = false, is_one_host = true;
 
 	vec_each (clue, matches) {
@@ -422,6 +422,7 @@ int attribution_accuse(const struct reviewed_job *job, const clues *matches,
 
 		if (clue->row->weight != first->row->weight || clue->rank > first->rank + 1)
 			break;
+		tied++;
 		is_one_host &= clue->host == first->host;
 		for (size_t i = 0; i < count; i++) {
 			is_new_place &= !is_same_place(places[i], clue);
@@ -432,7 +433,9 @@ int attribution_accuse(const struct reviewed_job *job, const clues *matches,
 		if (is_new_place && !are_many)
 			places[count++] = clue;
 	}
-	if (!is_one_host && (are_many || 2 * hosts > job->hosts.count))
+	if (switch_accuse_by_clues(first, tied, verdict))
+		return -ENOMEM;
+	if (verdict->suspects.count || (!is_one_host && (are_many || 2 * hosts > job->hosts.count)))
 		return 0;
 	/* Many ports of one host point at the host. */
 	for (size_t i = 0; i < (are_many ? 1 : count); i++)

@@ -25,3 +25,14 @@ int attribution_accuse(const struct reviewed_job *job, const clues *matches,
 /* In suspects.c: add the clue's host, with its port or GPU unless is_whole_host. 0 or -ENOMEM. */
 int suspect_add(struct job_verdict *verdict, const struct clue *clue, bool is_whole_host,
 		bool drains);
+
+/* In switch_suspects.c: add the switch that these strongest clues share, if any. 0 or -ENOMEM. */
+int switch_accuse_by_clues(const struct clue *tied, size_t count, struct job_verdict *verdict);
+
+/* Likewise, for slow rails without a suspect: add a fabric's bad links, or the rails' one switch.
+ */
+int switch_accuse_for_rails(const struct reviewed_job *job, const struct finding *verdict,
+			    bool hosts_are_clean);
+
+/* Likewise: add the switch port that has counted this clue's errors. */
+int switch_accuse_far_end(const struct clue *clue, struct job_verdict *verdict);

@@ -24,6 +24,9 @@ struct job_hosts {
 	size_t count;
 };
 
+/* The latest samples of the switches, where a fabric is replayed beside the hosts. */
+typedef VEC(const struct sample *) switch_samples;
+
 /* False for a host that shows neither traffic nor a job's processes. */
 bool job_host_takes_part(const struct job_host *host);
 

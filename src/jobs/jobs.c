@@ -120,6 +120,7 @@ int jobs_review(struct jobs *jobs, int64_t position_ns, job_summaries *summaries
 	struct job_hosts rest = { jobs->hosts.items, 0 };
 	struct reviewed_job job = { .position_ns = position_ns,
 				    .are_asked_for = jobs->are_asked_for || jobs->is_asked_about,
+				    .switches = &jobs->switches,
 				    .is_asked_about = jobs->is_asked_about };
 
 	job_summaries_clear(summaries);
@@ -149,5 +150,6 @@ int jobs_review(struct jobs *jobs, int64_t position_ns, job_summaries *summaries
 void jobs_free(struct jobs *jobs)
 {
 	vec_free(&jobs->hosts);
+	vec_free(&jobs->switches);
 	vec_free(&jobs->room);
 }

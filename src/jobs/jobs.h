@@ -12,13 +12,14 @@ struct jobs {
 	struct policy policy;
 
 	VEC(struct job_host) hosts;
+	switch_samples switches;
 	VEC(double) room;
 	uint64_t serial;
 };
 
 /*
- * With jobs->hosts filled in, whose order it changes: replace *summaries, and give each workload
- * its job. Returns 0 or -ENOMEM.
+ * With jobs->switches and jobs->hosts filled in, of which it reorders the hosts: replace
+ * *summaries, and give each workload its job. Returns 0 or -ENOMEM.
  */
 int jobs_review(struct jobs *jobs, int64_t position_ns, job_summaries *summaries);
 void jobs_free(struct jobs *jobs);

@@ -161,7 +161,9 @@ static int give_rail_verdict(const struct reviewed_job *job, const struct sympto
 		if (strings_add(&verdict->job->rails, rail->name))
 			return -ENOMEM;
 	}
-	if (attribution_accuse(job, matches, verdict->job))
+	if (attribution_accuse(job, matches, verdict->job) ||
+	    (!matches->count &&
+	     switch_accuse_for_rails(job, verdict, hosts_are_clean(job, &verdict->job->rails))))
 		return -ENOMEM;
 	return verdict->job->suspects.count ? 0 : advise_without_suspect(job, verdict);
 }

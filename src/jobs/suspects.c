@@ -61,12 +61,19 @@ int suspect_add(struct job_verdict *verdict, const struct clue *clue, bool is_wh
 				     [SUSPECT_RANK] = rank ? rank->number : -1,
 				     [SUSPECT_PID] = rank ? rank->pid : -1 } };
 	struct buffer why = { 0 }, action = { 0 };
+	const struct counter *counter = entity ? finding_counter(&clue->finding) : NULL;
 	int err;
 
+	if (counter && counter->origin == ORIGIN_NEIGHBOR && entity_fact(entity, FACT_NEIGHBOR) &&
+	    entity_fact(entity, FACT_NEIGHBOR_PORT))
+		return switch_accuse_far_end(clue, verdict);
 	if (entity) {
 		suspect.text[SUSPECT_DEVICE] = (char *)port_rail_name(entity);
 		suspect.text[SUSPECT_PCI_ADDRESS] = entity->text[PORT_PCI_ADDRESS];
 		suspect.text[SUSPECT_GUID] = entity->text[PORT_GUID];
+		suspect.text[SUSPECT_NEIGHBOR] = (char *)entity_fact(entity, FACT_NEIGHBOR);
+		suspect.text[SUSPECT_NEIGHBOR_PORT] =
+			(char *)entity_fact(entity, FACT_NEIGHBOR_PORT);
 	}
 	if (entity && entity->kind == KIND_GPU)
 		suspect.number[SUSPECT_GPU] = entity->number;

@@ -7,6 +7,7 @@ struct reviewed_job {
 	uint64_t serial;
 	struct job_hosts hosts;
 	struct job_hosts idle; /* the other hosts that were watched, if they show no job */
+	const switch_samples *switches;
 	bool is_synchronous;
 	struct job_pace pace;
 	double window_s; /* the longest time between a host's samples, or about a second */

@@ -362,12 +362,17 @@ static void put_suspects(struct exposition *at, int unused)
 
 	for (size_t i = 0; verdict && i < verdict->suspects.count; i++) {
 		char *const *text = verdict->suspects.items[i].text;
+		uint32_t witness = verdict->suspects.items[i].witness;
+		bool many_hosts = at->many_hosts;
 
-		if (strcmp(text[SUSPECT_HOST], at->sample->host.name) != 0)
+		if (witness ? witness != at->sample->host.index + 1
+			    : strcmp(text[SUSPECT_HOST], at->sample->host.name) != 0)
 			continue;
+		/* The label is the suspect's, which for a switch is not this host's. */
+		at->many_hosts = false;
 		begin_series(at);
-		if (!at->many_hosts)
-			put_label(at, "host", text[SUSPECT_HOST]);
+		at->many_hosts = many_hosts;
+		put_label(at, "host", text[SUSPECT_HOST]);
 		put_label(at, "device", text[SUSPECT_DEVICE]);
 		end_series(at, units_integer(1));
 	}

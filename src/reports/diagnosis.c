@@ -48,6 +48,7 @@ static int take_sample(struct observer *observer, const struct sample *sample)
 	}
 	host->had_qps |= qp_snapshots_have_qps(&sample->qp_snapshots);
 	host->qp_race = MAX(host->qp_race, sample->host.qp_race);
+	host->is_switch |= sample_is_of_switch(sample);
 	host->had_gpus |= sample->gpus.count > 0;
 	vec_each (port, &sample->ports)
 		host->had_active_port |= !port_is_down(port);

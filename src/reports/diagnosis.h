@@ -10,7 +10,7 @@ struct diagnosed_host {
 	char name[HOST_NAME_SIZE];
 	bool was_unread, had_sample, had_qps, had_ranks;
 	enum qp_risk qp_race;
-	bool had_gpus, had_active_port;
+	bool had_gpus, had_active_port, is_switch;
 	int64_t watched_ns, end_wall_ns; /* the sum of its samples, and the last one's end */
 	bool has_gap;
 	char gpu_gap[192]; /* why its last sample does not say how busy a GPU is; or empty */

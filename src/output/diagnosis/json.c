@@ -59,8 +59,16 @@ static void put_jobs(struct buffer *out, const char *key, const struct diagnosis
 static void put_suspect(struct buffer *out, const struct suspect *suspect)
 {
 	json_open(out, NULL, '{');
-	for (enum suspect_text i = 0; i < SUSPECT_TEXT_COUNT; i++)
+	for (enum suspect_text i = 0; i < SUSPECT_NEIGHBOR; i++)
 		json_put_text(out, suspect_texts[i].key, suspect->text[i]);
+	if (suspect->text[SUSPECT_NEIGHBOR]) {
+		json_open(out, "neighbor", '{');
+		for (enum suspect_text i = SUSPECT_NEIGHBOR; i <= SUSPECT_NEIGHBOR_PORT; i++)
+			json_put_text(out, suspect_texts[i].key, suspect->text[i]);
+		json_close(out, '}');
+	} else {
+		json_put_raw(out, "neighbor", "null");
+	}
 	for (enum suspect_number i = 0; i < SUSPECT_NUMBER_COUNT; i++)
 		json_put_number(out, suspect_numbers[i].key,
 				suspect->number[i] >= 0 ? (double)suspect->number[i] : UNKNOWN);

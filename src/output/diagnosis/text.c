@@ -109,7 +109,8 @@ static void put_worst_finding(struct buffer *out, const struct diagnosis *diagno
 	buffer_printf(out, ": %s.%s\nAction: ", finding_message(&worst->finding).text,
 		      sends_pauses(worst) ? " The pauses are sent from there." : "");
 	if (worst->finding.severity == SEVERITY_FAULT && !only_waits(worst) &&
-	    worst->hosts.count == 1 && worst->until_wall_ns == NEVER)
+	    worst->hosts.count == 1 && worst->until_wall_ns == NEVER &&
+	    !diagnosis->hosts.items[*worst->hosts.items].is_switch)
 		buffer_printf(out, "Drain %s. ", diagnosis->hosts.items[*worst->hosts.items].name);
 	buffer_printf(out, "%s\n", finding_hint(&worst->finding));
 }

@@ -107,6 +107,7 @@ static int list_host_gaps(const struct diagnosis *diagnosis, strings *unseen)
 		hosts.count = 0;
 		for (uint32_t i = 0; i < diagnosis->hosts.count; i++)
 			if (*diagnosis->hosts.items[i].name &&
+			    (!diagnosis->hosts.items[i].is_switch || gap->applies == was_unread) &&
 			    gap->applies(&diagnosis->hosts.items[i]) && vec_push(&hosts, i))
 				err = -ENOMEM;
 		if (!err)
