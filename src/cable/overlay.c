@@ -33,9 +33,7 @@ static struct entity *describe(struct entity *base, const struct additions *more
 			entity_set_fact(entity, fact, more->facts[fact]);
 	for (size_t i = 0; more->counters && i < more->counters->count; i++)
 		entity_add(entity, ORIGIN_NEIGHBOR, more->counters->items[i]);
-	entity = allocated(entity_seal(entity));
-	entity_share_counters(entity, base);
-	return entity;
+	return allocated(entity_seal_like(entity, base));
 }
 
 void overlay_apply(struct overlay *overlay, struct frame_port *port, const struct additions *more)

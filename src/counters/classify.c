@@ -26,6 +26,15 @@ static void stop_counting(struct counter *counter)
 		counter->role = ROLE_OTHER;
 }
 
+/* An IPoIB netdev has its Ethernet twin's statistics. Only those of the wire and the bus apply. */
+static void apply_ipoib(struct counter *counter)
+{
+	counter->flags |= COUNTER_UNCOUNTED | COUNTER_UNPROVEN;
+	if (counter->rule == RULE_LINK_DOWNED ||
+	    (counter->role != ROLE_LINK_ERRORS && counter->role != ROLE_OTHER))
+		counter->rule = RULE_NONE;
+}
+
 static void apply_table(const struct entity *entity, struct counter *counter)
 {
 	const struct counter_def *def =
@@ -51,6 +60,8 @@ static void apply_table(const struct entity *entity, struct counter *counter)
 			 text_after(counter->name, "vport_") ? "vport_" : "", def->minus);
 		counter->minus = entity_find(entity, counter->origin, name);
 	}
+	if (counter->origin == ORIGIN_ETHTOOL && (entity->traits & TRAIT_INFINIBAND))
+		apply_ipoib(counter);
 	if (counter->rule == RULE_RETRANSMITS && (entity->traits & TRAIT_LOSSY))
 		counter->rule = RULE_RESENDS;
 	if (counter->rule == RULE_LINK_DOWNED && entity->text[PORT_BOND_MEMBER])

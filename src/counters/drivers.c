@@ -83,6 +83,8 @@ unsigned int traits_of(const struct entity *entity)
 
 	if (text_same(entity->text[PORT_LINK_LAYER], "Ethernet"))
 		traits |= TRAIT_ETHERNET | TRAIT_NO_PMA_ERRORS;
+	if (text_same(entity->text[PORT_LINK_LAYER], "InfiniBand"))
+		traits |= TRAIT_INFINIBAND;
 	if (!is_over_ethernet(entity))
 		traits |= TRAIT_LOCK_FREE_QUERY;
 	if (text_same(entity->text[PORT_PROTOCOL], "opa"))

@@ -69,6 +69,8 @@ enum counter_flag {
 	COUNTER_ZERO_TELLS = 1 << 12, /* a gauge whose change from or to 0 is a change of state */
 	/* Its row's counters on one netdev repeat each other, so a class takes only the largest. */
 	COUNTER_LARGEST_COUNTS = 1 << 13,
+	COUNTER_UNPROVEN =
+		1 << 14, /* its values have not been seen on hardware, so its findings are infos */
 };
 
 /* Facts about a port that change what its counters mean. See counters/drivers.c. */
@@ -92,6 +94,7 @@ enum trait {
 	TRAIT_SWITCH = 1 << 16,
 	TRAIT_WIDE_SWITCH =
 		1 << 17, /* the error counters that are read from a switch have 64 bits */
+	TRAIT_INFINIBAND = 1 << 18,
 };
 
 struct counter_def {

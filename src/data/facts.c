@@ -88,6 +88,11 @@ static struct fact_value get_error_total(const void *port, int which)
 	return of_number(((row)port)->error_totals[which]);
 }
 
+static struct fact_value get_corrected_ppb(const void *port, int unused)
+{
+	return of_number(round(((row)port)->corrected_per_s / port_link_gbps(port) * 10) / 10);
+}
+
 /* A GPU's */
 
 static struct fact_value get_gpu_lanes(const void *gpu, int unused)
@@ -274,6 +279,30 @@ const struct fact_def fact_table[FACT_COUNT] = {
 		.help = "Why the neighbour cannot be read" },
 	[FACT_PEER_LINKS_GBPS] = { "peer_links_gbps", "PEERS", OF_PORT, TYPE_NUMBER, .is_fleeting = true,
 		.help = "With --fabric, the speed of most links between the same two models, where this link supports that speed and has another" },
+	[FACT_DOWN_REASON] = { "down_reason", "WHY_DOWN", OF_PORT, TYPE_TEXT, .is_fleeting = true,
+		.help = "While an Ethernet link is down, the reason that the driver gave" },
+	[FACT_CORRECTED_PPB] = { "corrected_ppb", "FEC_PPB", OF_PORT, TYPE_NUMBER, get_corrected_ppb, 0, .peers = PEERS_ALL, .test = ODD_IF_FAR_ABOVE, .least = 100,
+		.severity = SEVERITY_INFO, .rule = RULE_ERRORS_STAND_OUT, .is_fleeting = true, .covered_by = RULE_CORRECTED_BITS,
+		.says = "%s corrected bits in a billion", .hint = "FEC hides them. If a cable is to be cleaned or replaced, it is this one.",
+		.help = "The bits in a billion that FEC has corrected of late. It only ranks a link among its peers" },
+	[FACT_OPTIC_VENDOR] = { "optic_vendor", "OPTIC", OF_PORT, TYPE_TEXT,
+		.help = "With --neighbors and CAP_NET_ADMIN, on Ethernet: the maker of its transceiver or cable" },
+	[FACT_OPTIC_PART] = { "optic_part", "PART", OF_PORT, TYPE_TEXT,
+		.help = "The part number of that optic" },
+	[FACT_OPTIC_SERIAL] = { "optic_serial", "SERIAL", OF_PORT, TYPE_TEXT,
+		.help = "Its serial number" },
+	[FACT_OPTIC_CELSIUS] = { "optic_celsius", "OPTIC_C", OF_PORT, TYPE_NUMBER, .is_fleeting = true,
+		.help = "Its temperature when it was last read, which is at the start and after a finding" },
+	[FACT_OPTIC_RX] = { "optic_rx_dbm", "RX_dBm", OF_PORT, TYPE_TEXT, .is_fleeting = true,
+		.help = "The light that each of its lanes received then, in dBm; or dark" },
+	[FACT_OPTIC_TX] = { "optic_tx_dbm", "TX_dBm", OF_PORT, TYPE_TEXT, .is_fleeting = true,
+		.help = "The light that each sent" },
+	[FACT_OPTIC_WARNING] = { "optic_warning", "OPTIC_WARNING", OF_PORT, TYPE_TEXT, .is_fleeting = true,
+		.help = "What was beyond one of the optic's own warning thresholds" },
+	[FACT_OPTIC_ALARM] = { "optic_alarm", "OPTIC_ALARM", OF_PORT, TYPE_TEXT, .is_fleeting = true,
+		.help = "What was beyond one of its alarm thresholds" },
+	[FACT_OPTIC_PROBLEM] = { "optic_problem", "OPTIC_PROBLEM", OF_PORT, TYPE_TEXT, .is_fleeting = true, .is_problem = true,
+		.help = "Why this user cannot read the optic" },
 	[FACT_LINK_DOWNS] = { "link_downs_total", "DOWNS", OF_PORT, TYPE_NUMBER, get_error_total, TOTAL_LINK_DOWNS, ERROR_TOTAL(10), .covered_by = RULE_LINK_DOWNED,
 		.says = "%s link drops", CHECK_CABLE,
 		.help = "The times that its link has gone down, since boot" },

@@ -21,7 +21,8 @@ enum want {
 	WANT_GPUS = 1 << 5,	  /* which keeps them from being reset */
 	WANT_GPU_PLACES = 1 << 6, /* only which there are, and the ports near each */
 	WANT_OWNERS = 1 << 7,	  /* where host.qp_race is set: the processes, without their QPs */
-	WANT_RANKS = 1 << 8, /* a job's processes and their waits, which is safe on every kernel */
+	WANT_RANKS = 1 << 8,  /* a job's processes and their waits, which is safe on every kernel */
+	WANT_OPTICS = 1 << 9, /* once, and again after a finding */
 };
 
 /* What a sound node has; 0 means no expectation. */

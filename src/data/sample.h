@@ -66,6 +66,7 @@ struct entity_sample {
 	bool is_rail_by_model; /* by its model and speed, whatever its traffic shows */
 	enum port_role role;
 	double xmit_wait_per_s;
+	double corrected_per_s; /* bits, by FEC */
 	struct burst_figures bursts;
 	int attrs[ATTR_COUNT]; /* or ATTR_UNKNOWN */
 	enum bytes_source bytes_source;

@@ -64,10 +64,15 @@ static void extend_routes(switch_list *reached, bool through_silent)
 			continue;
 		each_switch_port (port, node) {
 			struct fabric_switch *next = port->far.as_switch;
+			struct smp_route route = smp_route_through(node->route, port->number);
 
 			if (!next || next->has_route || !switch_port_has_link(port))
 				continue;
-			next->route = smp_route_through(node->route, port->number);
+			/* Its silence may have been the old route's. */
+			if (route.hops != next->route.hops ||
+			    memcmp(route.ports, next->route.ports, route.hops) != 0)
+				next->smp.due_ns = 0;
+			next->route = route;
 			next->has_route = true;
 			vec_push(reached, next);
 		}

@@ -34,7 +34,8 @@ static unsigned int flags_of(const struct switch_port *port)
 	       (port->far.as_switch ? PORT_LEADS_TO_SWITCH : 0);
 }
 
-static struct entity *describe(const struct switch_port *port, const char *const facts[FACT_COUNT])
+static struct entity *describe(const struct switch_port *port, const char *const facts[FACT_COUNT],
+			       struct entity *lender)
 {
 	struct entity *entity = allocated(entity_new(1, "port", port->number));
 
@@ -48,7 +49,7 @@ static struct entity *describe(const struct switch_port *port, const char *const
 	for (enum pma_counter i = 0; i < PMA_COUNTER_COUNT; i++)
 		if (pma_attribute_of(i, port->owner->abilities))
 			entity_add(entity, ORIGIN_PMA, pma_fields[i].name);
-	return allocated(entity_seal(entity));
+	return allocated(entity_seal_like(entity, lender));
 }
 
 /* A description is replaced only when it changes, since a recording repeats each new one. */
@@ -74,9 +75,7 @@ static void update_description(struct fabric *fabric, struct switch_port *port)
 	if (is_same)
 		return;
 	entity_unref(port->entity);
-	port->entity = describe(port, facts);
-	if (fabric->lender)
-		entity_share_counters(port->entity, fabric->lender);
+	port->entity = describe(port, facts, fabric->lender);
 	entity_hold(&fabric->lender, port->entity);
 }
 

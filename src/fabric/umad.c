@@ -3,7 +3,9 @@
 
 #include <dlfcn.h>
 #include <endian.h>
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define MOST_DEVICES 256
 #define MOST_DEVICE_PORTS 10
@@ -190,6 +192,14 @@ static void close_port(struct mad_transport *transport)
 	free(own_of(transport));
 }
 
+/* The library would print its own complaint, across the screen. */
+static bool has_kernel_module(void)
+{
+	int fd = open("/sys/class/infiniband_mad/abi_version", O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 && !close(fd);
+}
+
 static int explain(const char *name, int code, struct error *error)
 {
 	if (code == EACCES || code == EPERM)
@@ -213,7 +223,7 @@ int umad_open(struct mad_transport **transport, const char *device, uint32_t num
 		return err;
 	snprintf(own.transport.name, sizeof(own.transport.name), "%s/%u", device, number);
 	errno = 0;
-	own.fd = umad.open(device, (int)number);
+	own.fd = has_kernel_module() ? umad.open(device, (int)number) : -1;
 	if (own.fd < 0)
 		return explain(own.transport.name, errno, error);
 	/* Without a mask of methods, an agent receives only the replies to its own Gets. */

@@ -41,6 +41,34 @@ static void review_cabling(struct rule_context *context, struct port_health *por
 	alarm_raise(context, &port->subject, finding);
 }
 
+static void review_optic(struct rule_context *context, struct port_health *port)
+{
+	const char *alarm = entity_fact(port->now->entity, FACT_OPTIC_ALARM);
+	const char *words = alarm ? alarm : entity_fact(port->now->entity, FACT_OPTIC_WARNING);
+	struct finding finding = FINDING(RULE_OPTIC, NO_COUNTER, 0);
+
+	/* A socket that is not in use may hold an optic without a fibre. */
+	if (!words || (!port->was_up && port_health_role(port) != PORT_ROLE_RAIL))
+		return;
+	finding.severity = alarm ? finding.severity : SEVERITY_INFO;
+	text_copy(finding.names, sizeof(finding.names), words);
+	alarm_raise(context, &port->subject, finding);
+}
+
+/* The reason comes a moment after the link's own event, which so lacks it. */
+void cable_rules_follow(struct rule_context *context, struct port_health *port,
+			const struct entity *before)
+{
+	const char *reason = entity_fact(port->now->entity, FACT_DOWN_REASON);
+	struct finding finding = FINDING(RULE_DOWN_REASON, NO_COUNTER, 0);
+
+	if (!before || !reason || !port->was_up ||
+	    text_same(reason, entity_fact(before, FACT_DOWN_REASON)))
+		return;
+	text_copy(finding.names, sizeof(finding.names), reason);
+	alarm_note(context, &port->subject, finding);
+}
+
 static void say_problems(struct health *health, struct rule_context *context,
 			 const struct entity *entity)
 {
@@ -68,6 +96,7 @@ void cable_rules_review(struct health *health, struct rule_context *context)
 		if ((*port)->role == PORT_ROLE_SWITCH)
 			review_switch_port(context, *port);
 		review_cabling(context, *port, rails);
+		review_optic(context, *port);
 		say_problems(health, context, (*port)->now->entity);
 	}
 }

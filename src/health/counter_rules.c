@@ -161,11 +161,12 @@ void counter_rules_judge_rise(struct rule_context *context, struct port_health *
 		rise.is_total && rule->storm_s > 0 ? MIN(rise.span_s, rule->storm_s) : rise.span_s;
 	finding.severity = severity_of(rule, rise.errors / MAX(window_s, LEAST_WINDOW_S) * scale,
 				       share * rise.span_s / window_s, stands ? HYSTERESIS : 1);
-	steady = is_steady(context, port, index, rise, &per_s);
+	steady = !(counter->flags & COUNTER_UNPROVEN) &&
+		 is_steady(context, port, index, rise, &per_s);
 	if (steady)
 		finding.severity = rule->severity;
 	/* The two counters are not read at one instant, so their difference is rough. */
-	if (rise.flushed > rise.errors)
+	if (rise.flushed > rise.errors || (counter->flags & COUNTER_UNPROVEN))
 		finding.severity = MIN(finding.severity, SEVERITY_INFO);
 	if (rule->id == FINDING_LINK_DOWN && !port_health_is_physical(port))
 		finding.severity = SEVERITY_INFO;

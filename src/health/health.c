@@ -157,6 +157,7 @@ static int describe(const struct health *health, struct rule_context *context,
 		alarm_note(context, &port->subject, FINDING(RULE_PORT_ADDED, NO_COUNTER, 0));
 	if (before && strcmp(before->label, entity->label) != 0)
 		alarm_note(context, &port->subject, FINDING(RULE_PORT_RENAMED, NO_COUNTER, 0));
+	cable_rules_follow(context, port, before);
 	entity_unref(before);
 	return 0;
 }

@@ -53,6 +53,7 @@ const char *finding_id_name(enum finding_id id)
 		[FINDING_LINK_DEGRADED] = "link_degraded",
 		[FINDING_PCIE_DEGRADED] = "pcie_degraded",
 		[FINDING_MISCABLED] = "miscabled",
+		[FINDING_OPTIC_ALARM] = "optic_alarm",
 		[FINDING_LINK_ERRORS] = "link_errors",
 		[FINDING_DROPS] = "drops",
 		[FINDING_RETRANSMITS] = "retransmits",
@@ -145,9 +146,12 @@ static void append_cable(struct sentence *sentence, const struct finding *findin
 {
 	static const enum finding_id of_cable[] = { FINDING_LINK_DOWN,	 FINDING_LINK_INACTIVE,
 						    FINDING_LINK_FLAP,	 FINDING_LINK_DEGRADED,
-						    FINDING_LINK_ERRORS, FINDING_CONGESTION };
+						    FINDING_LINK_ERRORS, FINDING_OPTIC_ALARM,
+						    FINDING_CONGESTION };
 	const struct entity *entity = finding->entity;
 
+	if (finding_id(finding) == FINDING_LINK_DOWN)
+		append_fact(sentence, ". The driver says: ", entity, FACT_DOWN_REASON);
 	array_each (id, of_cable) {
 		if (!entity || *id != finding_id(finding) || !entity_fact(entity, FACT_NEIGHBOR))
 			continue;

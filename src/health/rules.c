@@ -49,7 +49,7 @@ const struct rule rules[RULE_COUNT] = {
 		.when = "The link retrained or lost its integrity, or its transceiver failed",
 		.reason = "A sound link does none of that." },
 	[RULE_CORRECTED_BITS] = {
-		.name = "corrected_bits", .id = FINDING_LINK_ERRORS, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 20,
+		.name = "corrected_bits", .id = FINDING_LINK_ERRORS, .severity = SEVERITY_WARNING, .hold_s = 20,
 		.info_per_s = 1e-5, .per_s = 1e-4, .of_link = true,
 		.message = "FEC corrects %e of the bits (%c)", .evidence = { "bit_error_ratio" },
 		.when = "FEC corrects 1 bit in 10,000; an info from 1 in 100,000",
@@ -336,6 +336,12 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Two of this host's cables are probably swapped.",
 		.when = "With --neighbors on several hosts, a rail is on a switch where three or more hosts have another rail, and most hosts keep their rails apart",
 		.reason = "A fabric that is cabled by rails shows that pattern, so it needs no plan." },
+	[RULE_OPTIC] = {
+		.name = "optic", .id = FINDING_OPTIC_ALARM, .severity = SEVERITY_WARNING,
+		.message = "When the optic was last read, %w",
+		.hint = "For low light, clean both ends of the fibre; then replace the cable or the transceivers. For heat, check the airflow.",
+		.when = "With --neighbors, an optic's light or temperature is beyond its own alarm threshold; an info beyond its warning threshold",
+		.reason = "Its maker chose those thresholds. A lane without any light, on a link that is up, is not in use." },
 	[RULE_FAR_END_SILENT] = {
 		.name = "far_end_silent", .id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
 		.message = "The link is up, and the node at its far end does not answer",
@@ -394,7 +400,7 @@ const struct rule rules[RULE_COUNT] = {
 	[RULE_STATE_UNREAD] = {
 		.name = "state_unread", .id = FINDING_UNREADABLE, .is_unknown = true, .for_s = 3, .severity = SEVERITY_INFO, .info = INFO_STAYS,
 		.message = "The port's state cannot be read",
-		.hint = "Read the port's state in /sys/class/infiniband, and the kernel log.",
+		.hint = "Read the port's state in /sys/class/infiniband, and the kernel log. A switch may want an M_Key.",
 		.when = "No read of a port's state has succeeded, or none for 3 s, on a driver that needs no rtnl lock for it",
 		.reason = "The port may be down." },
 	[RULE_REFUSED] = {
@@ -830,6 +836,9 @@ const struct rule rules[RULE_COUNT] = {
 	[RULE_PORT_REMOVED] = {
 		.name = "port_removed", .id = EVENT_PORT_REMOVED, .severity = SEVERITY_INFO, .title = "removed",
 		.message = "The port is gone", .when = "A port has gone, which clears its findings" },
+	[RULE_DOWN_REASON] = {
+		.name = "down_reason", .id = EVENT_STATE_CHANGED, .severity = SEVERITY_INFO, .title = "why down",
+		.message = "The driver says why the link is down: %w" },
 	[RULE_CABLE_UNREAD] = {
 		.name = "cable_unread", .id = EVENT_CABLE_UNREAD, .severity = SEVERITY_INFO, .title = "not read",
 		.message = "A neighbour or an optic cannot be read",

@@ -12,7 +12,10 @@
 
 #define LEAST_HOSTS 3	   /* on one switch, for a rail to belong there */
 #define ODD_BELOW_ONE_IN 4 /* of the hosts that the switch's main rail has */
-#define PATTERN_SHARE 0.7  /* of all rails must be where they belong */
+
+/* The share of the ports that are where they belong: of all, and of those on one switch. */
+#define PATTERN_SHARE 0.85
+#define SWITCH_SHARE 0.7
 
 typedef const struct rail_on_switch *entry;
 
@@ -69,24 +72,49 @@ static entry find(const struct rail_count *count, uint64_t switch_key, uint64_t 
 		       by_switch_and_rail);
 }
 
-/* The rail with the most hosts on this entry's switch; and how many rails belong there. */
-static entry main_rail(const struct rail_count *count, entry own, size_t *belonging)
+static bool is_share(size_t part, size_t all, double share)
 {
-	entry at = own, most = own, end = count->items.items + count->items.count;
+	return all && (double)part >= share * (double)all;
+}
 
-	while (at > count->items.items && at[-1].switch_key == own->switch_key)
-		at--;
-	for (*belonging = 0; at < end && at->switch_key == own->switch_key; at++) {
-		*belonging += at->hosts >= LEAST_HOSTS;
-		most = at->hosts > most->hosts ? at : most;
+static bool is_rare_beside(entry rare, entry common)
+{
+	return common->hosts >= LEAST_HOSTS &&
+	       (!rare || ODD_BELOW_ONE_IN * rare->hosts <= common->hosts + 1);
+}
+
+struct switch_use {
+	entry main;   /* the rail with the most hosts there */
+	size_t rails; /* that belong there, having nearly as many */
+	size_t ports, ports_in_place;
+};
+
+static struct switch_use use_of(const struct rail_count *count, entry own)
+{
+	entry first = own, end = own, last = count->items.items + count->items.count;
+	struct switch_use use = { own };
+
+	while (first > count->items.items && first[-1].switch_key == own->switch_key)
+		first--;
+	while (end < last && end->switch_key == own->switch_key)
+		end++;
+	for (entry at = first; at < end; at++)
+		use.main = at->hosts > use.main->hosts ? at : use.main;
+	for (entry at = first; at < end; at++) {
+		bool belongs = at->hosts >= LEAST_HOSTS &&
+			       is_share(at->hosts, use.main->hosts, SWITCH_SHARE);
+
+		use.rails += belongs;
+		use.ports += at->hosts;
+		use.ports_in_place += belongs ? at->hosts : 0;
 	}
-	return most;
+	return use;
 }
 
 void switch_census_sum_up(struct switch_census *census)
 {
 	array_each (count, census->by) {
-		size_t all = count->items.count, kept = 0, in_place = 0, unused;
+		size_t all = count->items.count, kept = 0, in_place = 0;
 
 		vec_sort(&count->items, by_switch_and_rail);
 		vec_each (item, &count->items) {
@@ -97,34 +125,28 @@ void switch_census_sum_up(struct switch_census *census)
 		}
 		count->items.count = kept;
 		vec_each (item, &count->items)
-			if (item->hosts >= LEAST_HOSTS &&
-			    2 * item->hosts > main_rail(count, item, &unused)->hosts)
-				in_place += item->hosts;
-		count->has_pattern = all && (double)in_place >= PATTERN_SHARE * (double)all;
+			if (item == count->items.items || item[-1].switch_key != item->switch_key)
+				in_place += use_of(count, item).ports_in_place;
+		count->has_pattern = is_share(in_place, all, PATTERN_SHARE);
 	}
-}
-
-static bool is_rare_beside(entry rare, entry common)
-{
-	return common->hosts >= LEAST_HOSTS &&
-	       (!rare || ODD_BELOW_ONE_IN * rare->hosts <= common->hosts + 1);
 }
 
 static entry other_rail(const struct rail_count *count, struct rail_on_switch key,
 			size_t host_rails)
 {
-	entry own = count->has_pattern ? find(count, key.switch_key, key.rail_key) : NULL, other;
-	size_t belonging;
+	entry own = count->has_pattern ? find(count, key.switch_key, key.rail_key) : NULL;
+	struct switch_use use;
 
 	if (!own)
 		return NULL;
-	other = main_rail(count, own, &belonging);
-	if (!is_rare_beside(own, other) || 2 * belonging > host_rails)
+	use = use_of(count, own);
+	if (!is_rare_beside(own, use.main) || 2 * use.rails > host_rails ||
+	    !is_share(use.ports_in_place, use.ports, SWITCH_SHARE))
 		return NULL;
 	vec_each (home, &count->items)
 		if (home->rail_key == own->rail_key &&
-		    is_rare_beside(find(count, home->switch_key, other->rail_key), home))
-			return other;
+		    is_rare_beside(find(count, home->switch_key, use.main->rail_key), home))
+			return use.main;
 	return NULL;
 }
 

@@ -184,13 +184,13 @@ void flows_update_classes(struct entity_state *state)
 {
 	const struct entity *entity = state->now.entity;
 	struct entity_sample *out = &state->now;
-	bool awaited[CLASS_COUNT] = { false };
+	bool awaited[CLASS_COUNT] = { false }, hides_zero[CLASS_COUNT] = { false };
 
 	array_each (per_s, out->class_per_s)
 		*per_s = UNKNOWN;
 	memset(out->class_known, 0, sizeof(out->class_known));
 	out->failing_classes = 0;
-	out->xmit_wait_per_s = UNKNOWN;
+	out->xmit_wait_per_s = out->corrected_per_s = UNKNOWN;
 	for (size_t i = 0; i < entity->counters.count; i++) {
 		const struct counter *counter = &entity->counters.items[i];
 		const struct counter_value *value = &state->values[i];
@@ -198,6 +198,8 @@ void flows_update_classes(struct entity_state *state)
 		double per_s = value->per_s;
 		enum error_class class;
 
+		if (counter->rule == RULE_CORRECTED_BITS)
+			out->corrected_per_s = fmax(out->corrected_per_s, per_s);
 		if (counter->rule == RULE_CREDIT_WAIT)
 			out->xmit_wait_per_s = add_known(out->xmit_wait_per_s, per_s);
 		if (!role_is_error(counter->role) || (counter->flags & COUNTER_UNCOUNTED) ||
@@ -214,6 +216,9 @@ void flows_update_classes(struct entity_state *state)
 		/* One that has long been saturated is a finding, and no longer a member. */
 		out->class_gaps[class] += state->counters[i].lost && (step || !value->saturated);
 		out->class_known[class] |= value->known && !value->saturated;
+		/* A switch has few counters in a class, so without one the others do not show a 0.
+		 */
+		hides_zero[class] |= value->saturated && (entity->traits & TRAIT_SWITCH);
 		if (state->counters[i].failing && state->counters[i].rate.started)
 			out->failing_classes |= 1U << class;
 		awaited[class] |= value->known && !value->saturated &&
@@ -222,6 +227,6 @@ void flows_update_classes(struct entity_state *state)
 	}
 	/* A sum would be too low without a member that has no rate yet, or an unknown one. */
 	for (enum error_class class = 0; class < CLASS_COUNT; class ++)
-		if (awaited[class])
+		if (awaited[class] || (hides_zero[class] && out->class_per_s[class] == 0))
 			out->class_per_s[class] = UNKNOWN;
 }

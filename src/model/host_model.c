@@ -124,7 +124,7 @@ static void forget_rates(struct entity_sample *port)
 	}
 	array_each (per_s, port->class_per_s)
 		*per_s = UNKNOWN;
-	port->xmit_wait_per_s = UNKNOWN;
+	port->xmit_wait_per_s = port->corrected_per_s = UNKNOWN;
 	port->bursts = NO_BURST_FIGURES;
 }
 

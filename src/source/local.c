@@ -203,6 +203,13 @@ static int64_t local_poll(struct source *source, const struct pass *pass)
 	return MIN(qps_ns, gpus_ns);
 }
 
+static void local_recheck(struct source *source, const struct entity *port)
+{
+	vec_each (device, &local_of(source)->inventory.devices)
+		if (port->kind == KIND_PORT)
+			rtnl_recheck(*device, port);
+}
+
 static void local_interrupt(struct source *source)
 {
 	pool_interrupt(local_of(source)->inventory.pool);
@@ -346,6 +353,7 @@ int local_open(struct source **source, const struct local_config *config, struct
 		return error_system(error, -ENOMEM, "cannot start");
 	local->source = (struct source){ .read = local_read,
 					 .poll = local_poll,
+					 .recheck = local_recheck,
 					 .is_busy = local_is_busy,
 					 .interrupt = local_interrupt,
 					 .close = local_close };

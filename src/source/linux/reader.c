@@ -6,6 +6,7 @@ static void *enter(void)
 
 	reader.rdma.protocol = NETLINK_RDMA;
 	reader.route.protocol = NETLINK_ROUTE;
+	reader.ethtool_netlink.link.protocol = NETLINK_GENERIC;
 	return &reader;
 }
 
@@ -15,6 +16,7 @@ static void leave(void *context)
 
 	netlink_close(&reader->rdma);
 	netlink_close(&reader->route);
+	netlink_close(&reader->ethtool_netlink.link);
 	ethtool_release(&reader->ethtool);
 }
 

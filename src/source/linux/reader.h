@@ -2,12 +2,14 @@
 #pragma once
 
 #include "source/linux/ethtool.h"
+#include "source/linux/ethtool_netlink.h"
 #include "source/linux/netlink.h"
 #include "util/pool.h"
 
 struct reader {
 	struct netlink rdma, route;
 	struct ethtool ethtool;
+	struct ethtool_netlink ethtool_netlink;
 };
 
 /* Gives each task of a pool a struct reader. */

@@ -60,6 +60,7 @@ struct device_port {
 	readings readings;
 	struct netdev attached, netdev; /* as the kernel names it; and that, or its bond */
 	struct bond bond;
+	struct netdev ipoib; /* on InfiniBand, the netdev that has its cable's statistics */
 	stated_facts facts;
 	bool has_new_facts;		   /* which its description lacks */
 	char *pci_path;			   /* the real one of a physical function, or NULL */

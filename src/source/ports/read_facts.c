@@ -1,6 +1,7 @@
 /* Reading the facts of a port that sysfs has. None of these files takes the rtnl lock. */
+#include "counters/counters.h"
 #include "source/linux/sysfs.h"
-#include "source/ports/device.h"
+#include "source/ports/cable_calls.h"
 #include "util/buffer.h"
 #include "util/text.h"
 
@@ -172,6 +173,23 @@ static const struct {
 	{ FACT_TRAFFIC_CLASS, read_traffic_class },
 };
 
+/* Only mlx5 gives an IPoIB netdev the statistics of the port. */
+static void find_ipoib(struct read_context *read_context, struct device_port *port)
+{
+	const struct device *device = read_context->device;
+	const char *family = traits_family(port->entity);
+
+	port->ipoib = (struct netdev){ 0 };
+	if (!text_same(port->entity->text[PORT_LINK_LAYER], "InfiniBand") || !family ||
+	    !text_after(family, "mlx5") || !device->inode || !device->in_own_namespace ||
+	    device->no_ethtool || (port->entity->flags & (PORT_IS_VIRTUAL | PORT_REFUSES_PMA)))
+		return;
+	cable_find_ipoib(device_folder(read_context), port->number, port->ipoib.name);
+	if (*port->ipoib.name && !netdev_find(&read_context->reader->route, &port->ipoib) &&
+	    !netdev_is_in_sysfs(&port->ipoib))
+		port->ipoib.index = 0;
+}
+
 void read_facts(struct read_context *read_context, struct device_port *port)
 {
 	struct schedule *schedule = &port->requests[REQUEST_FACTS];
@@ -187,5 +205,6 @@ void read_facts(struct read_context *read_context, struct device_port *port)
 		device_port_set_fact(port, reader->fact, buffer_string(&value));
 		buffer_free(&value);
 	}
+	find_ipoib(read_context, port);
 	device_port_note(port, schedule, PERIOD_FACTS, pass, true);
 }

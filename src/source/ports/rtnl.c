@@ -18,6 +18,12 @@ static bool takes_rtnl(const struct device *device, const struct device_port *po
 	return port->entity && device_port_speed_takes_rtnl(device, port);
 }
 
+/* The netdev whose statistics are the port's. */
+static const struct netdev *netdev_of(const struct device_port *port)
+{
+	return port->ipoib.index ? &port->ipoib : &port->attached;
+}
+
 static void drop_names(struct rtnl_port *own, size_t kept)
 {
 	for (; own->names.count > kept; entity_hold(&own->base, NULL))
@@ -58,6 +64,9 @@ static int take_statistics(struct rtnl_port *own, const struct bond *bond)
 			if (take_statistic(own, i ? bond->members[i - 1].name : "", statistic,
 					   own->statistics[i].read_ns))
 				return -ENOMEM;
+	vec_each (statistic, &own->fec_blocks.known)
+		if (take_statistic(own, "", statistic, own->fec_blocks.read_ns))
+			return -ENOMEM;
 	drop_names(own, own->values.count);
 	return 0;
 }
@@ -108,15 +117,15 @@ static int take_results(struct device *device)
 static bool trade(struct device_port *port, struct device_port *twin, struct rtnl_port *own,
 		  const struct pass *pass)
 {
-	bool moved = !netdev_same(&twin->attached, &port->attached) ||
+	bool moved = !netdev_same(&twin->attached, netdev_of(port)) ||
 		     !netdev_same(&twin->netdev, &port->netdev) ||
 		     !bond_has_same_members(&twin->bond, &port->bond);
 
 	if (twin->has_queried_netdev)
 		device_port_note_netdev(port, twin->queried_netdev);
 	twin->has_queried_netdev = false;
-	entity_hold(&twin->entity, own->takes_rtnl ? port->entity : NULL);
-	twin->attached = port->attached;
+	entity_hold(&twin->entity, own->takes_rtnl || port->ipoib.index ? port->entity : NULL);
+	twin->attached = *netdev_of(port);
 	twin->netdev = port->netdev;
 	twin->bond = port->bond;
 	twin->netdev_state = port->netdev_state;
@@ -124,6 +133,8 @@ static bool trade(struct device_port *port, struct device_port *twin, struct rtn
 		array_each (table, own->statistics)
 			table->count = 0;
 		own->lacks_speed = own->lacks_statistics = false;
+		own->cable = (struct cable_state){ 0 };
+		own->fec_blocks.known.count = 0;
 		memset(twin->requests, 0, sizeof(twin->requests));
 		twin->has_new_facts |= twin->facts.count > 0;
 		stated_facts_free(&twin->facts);
@@ -134,7 +145,10 @@ static bool trade(struct device_port *port, struct device_port *twin, struct rtn
 		twin->slow_due_ns = 0;
 	}
 	own->asked_state = own->state;
-	return own->takes_rtnl &&
+	own->cable.has_read_optic &= !own->has_new_finding;
+	own->has_new_finding = false;
+	own->reads_ipoib = port->ipoib.index;
+	return twin->entity &&
 	       (pass->everything || twin->slow_due_ns <= pass->now_ns + pass->interval_ns / 2);
 }
 
@@ -146,9 +160,9 @@ static void follow(const struct device *device, const struct device_port *port,
 		own->state = device_query_takes_rtnl(device, port->entity->traits)
 				     ? port->netdev_state
 				     : port->state;
-	if (own->netdev_index != port->attached.index)
+	if (own->netdev_index != netdev_of(port)->index)
 		forget_statistics(own);
-	own->netdev_index = port->attached.index;
+	own->netdev_index = netdev_of(port)->index;
 }
 
 int rtnl_offer(struct pool *pool, struct device *device, const struct pass *pass)
@@ -158,7 +172,7 @@ int rtnl_offer(struct pool *pool, struct device *device, const struct pass *pass
 	int err;
 
 	vec_each (port, &device->ports) {
-		if (task || !takes_rtnl(device, port))
+		if (task || !(takes_rtnl(device, port) || port->ipoib.index))
 			continue;
 		task = device->rtnl = rtnl_task_new(device);
 		if (!task)
@@ -311,6 +325,14 @@ int rtnl_collect(struct device *device, const struct pass *pass)
 			err = publish(port, own, flags_of(device, port->described, own, held_up));
 	}
 	return err;
+}
+
+void rtnl_recheck(struct device *device, const struct entity *port)
+{
+	for (size_t i = 0; device->rtnl && device->id == port->device_id && i < device->ports.count;
+	     i++)
+		device->rtnl->ports[i].has_new_finding |=
+			device->ports.items[i].number == port->number;
 }
 
 enum rtnl_wait rtnl_waiting(const struct device *device)

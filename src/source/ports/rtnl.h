@@ -17,6 +17,9 @@ void rtnl_run(struct pool *pool, const struct pass *pass);
 /* Take in finished calls: port->shown gains the statistics, and port->late the readings. */
 int rtnl_collect(struct device *device, const struct pass *pass);
 
+/* If the port is this device's, its optic is read again with the next calls. */
+void rtnl_recheck(struct device *device, const struct entity *port);
+
 /* Where the device's calls are. */
 enum rtnl_wait { RTNL_IDLE, RTNL_IN_DRIVER, RTNL_AT_LOCK };
 enum rtnl_wait rtnl_waiting(const struct device *device);

@@ -118,6 +118,31 @@ static int call_ethtool(void *context, void *command)
 					       command));
 }
 
+/* Drivers refuse these requests with many errors, of which only these two tell of trouble. */
+static void end_optional_call(struct caller *caller, int err)
+{
+	end_call(caller, err == -EIO || err == -ETIMEDOUT ? err : 0);
+}
+
+static bool begin_cable_call(void *caller)
+{
+	return begin_call(caller);
+}
+
+static void end_cable_call(void *caller, int err)
+{
+	end_optional_call(caller, err);
+}
+
+static struct cable_caller cable_caller_of(struct caller *caller)
+{
+	return (struct cable_caller){
+		begin_cable_call, end_cable_call,
+		caller,		  &caller->read_context.reader->ethtool_netlink,
+		caller->port,	  &caller->own->cable
+	};
+}
+
 static bool has_own_statistics(const struct device_port *port)
 {
 	unsigned int traits = port->entity->traits;
@@ -130,6 +155,7 @@ static void call_statistics(struct caller *caller)
 {
 	struct ethtool *ethtool = &caller->read_context.reader->ethtool;
 	struct rtnl_port *own = caller->own;
+	struct cable_caller cable = cable_caller_of(caller);
 	int err, priority;
 
 	if (!has_own_statistics(caller->port) || own->lacks_statistics ||
@@ -149,19 +175,15 @@ static void call_statistics(struct caller *caller)
 			table->known.count = table->count = 0;
 	}
 	ethtool->netdev = NULL;
+	if (!err && !own->reads_ipoib)
+		cable_call_fec(&cable, &own->fec_blocks);
 	own->read_statistics = !err;
-	priority = err ? -1 : ethtool_busy_priority(own->statistics);
+	priority = err || own->reads_ipoib ? -1 : ethtool_busy_priority(own->statistics);
 	device_port_set_fact(caller->port, FACT_TRAFFIC_PRIORITY,
 			     priority < 0 ? NULL : units_integer(priority).text);
 	own->lacks_statistics = err == -EOPNOTSUPP;
 	if (err != -ECANCELED)
 		note(caller, REQUEST_ETHTOOL, PERIOD_ETHTOOL, !err);
-}
-
-/* Drivers refuse these requests with many errors, of which only these two tell of trouble. */
-static void end_optional_call(struct caller *caller, int err)
-{
-	end_call(caller, err == -EIO || err == -ETIMEDOUT ? err : 0);
 }
 
 static void call_facts(struct caller *caller)
@@ -197,6 +219,14 @@ static void call_facts(struct caller *caller)
 	note(caller, REQUEST_FACTS, PERIOD_FACTS, true);
 }
 
+static void call_cable(struct caller *caller)
+{
+	struct cable_caller cable = cable_caller_of(caller);
+
+	if (has_own_statistics(caller->port) && !caller->read_context.pass->only_counters)
+		cable_call_facts(&cable, caller->own->asked_state, caller->read_context.pass);
+}
+
 static void run(struct task *pool_task, void *reader)
 {
 	struct rtnl_task *task = container_of(pool_task, struct rtnl_task, task);
@@ -209,10 +239,15 @@ static void run(struct task *pool_task, void *reader)
 		caller.port->slow_due_ns = NEVER;
 		if (!caller.port->entity)
 			continue;
-		call_speed(&caller);
-		call_state(&caller);
-		call_statistics(&caller);
-		call_facts(&caller);
+		if (caller.own->reads_ipoib) {
+			call_statistics(&caller);
+		} else {
+			call_speed(&caller);
+			call_state(&caller);
+			call_statistics(&caller);
+			call_facts(&caller);
+			call_cable(&caller);
+		}
 		/* What was left undone is still due. */
 		if (!is_permitted(task))
 			caller.port->slow_due_ns = 0;
@@ -231,6 +266,7 @@ static void free_task(struct task *pool_task)
 		array_each (table, own->statistics)
 			vec_free(&table->known);
 		strings_free(&own->names);
+		vec_free(&own->fec_blocks.known);
 		stated_facts_free(&own->facts);
 		vec_free(&own->attrs);
 		vec_free(&own->values);

@@ -1,7 +1,7 @@
 /* The task that makes one device's calls under the rtnl lock. rtnl.c decides when it runs. */
 #pragma once
 
-#include "source/ports/device.h"
+#include "source/ports/cable_calls.h"
 
 /* Firmware that takes this long may be about to hang. */
 #define RTNL_SLOW_NS (200 * NS_PER_MS)
@@ -12,10 +12,15 @@ struct rtnl_port {
 		statistics[BOND_MOST_MEMBERS + 1]; /* its netdev's, then each other member's */
 	bool read_statistics;			   /* in this run */
 	bool lacks_statistics, lacks_speed;
+	struct ethtool_table fec_blocks;
+	struct cable_state cable;
+	bool reads_ipoib; /* which is then its only call */
 
 	/* The capture thread's. A state is the one that the device's own task can see. */
 	int64_t state, asked_state, answered_state;
 	bool takes_rtnl;
+
+	bool has_new_finding;
 	int netdev_index; /* whose statistics these are */
 	readings attrs;
 	stated_facts facts;
