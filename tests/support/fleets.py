@@ -1,5 +1,6 @@
 """Recordings of fleets that are made from one reading of a node, with each host changed at will."""
 import copy
+import itertools
 import json
 
 from support import run
@@ -45,7 +46,8 @@ class Host:
         self.facts = frame.get("facts", {})
         self.parts = {part.label: part for part in (
             Part(described[number], runs, levels)
-            for (number, _, *runs), levels in zip(frame["ports"], frame["levels"]))}
+            for (number, _, *runs), levels in zip(
+                frame["ports"], frame.get("levels", itertools.repeat([]))))}
 
     def copy(self, *labels):
         """The parts with these labels are the copy's own."""

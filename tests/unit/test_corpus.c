@@ -7,7 +7,7 @@
 
 typedef int fuzzer(const uint8_t *data, size_t size);
 
-fuzzer fuzz_netlink, fuzz_options, fuzz_proc, fuzz_recording, fuzz_sysfs;
+fuzzer fuzz_cable, fuzz_fabric, fuzz_netlink, fuzz_options, fuzz_proc, fuzz_recording, fuzz_sysfs;
 
 static void replay_file(const char *path, fuzzer *fuzz)
 {
@@ -37,6 +37,8 @@ static void replay(const char *pattern, fuzzer *fuzz)
 
 static void no_input_of_the_corpus_breaks_its_parser(void **state)
 {
+	replay("tests/fuzz/corpus/cable/*", fuzz_cable);
+	replay("tests/fuzz/corpus/fabric/*", fuzz_fabric);
 	replay("tests/fuzz/corpus/netlink/*", fuzz_netlink);
 	replay("tests/fuzz/corpus/options/*", fuzz_options);
 	replay("tests/fuzz/corpus/proc/*", fuzz_proc);
