@@ -1,7 +1,7 @@
 # make bench, or make bench PARTS='cpu once'. docs/performance.md has the method.
 
 TORCH_PYTHON ?= build/torch/bin/python
-BENCH_TOOLS := $(addprefix $(BUILD)/bench/,floor allocations.so stages folders spans)
+BENCH_TOOLS := $(addprefix $(BUILD)/bench/,floor allocations.so stages folders spans sweeps)
 
 $(BUILD)/bench/floor: $(BUILD)/bench/floor.o
 	$(LINK) -o $@ $^
@@ -9,7 +9,7 @@ $(BUILD)/bench/floor: $(BUILD)/bench/floor.o
 $(BUILD)/bench/allocations.so: $(BUILD)/bench/allocations.o
 	$(LINK) -shared -o $@ $^
 
-$(addprefix $(BUILD)/bench/,stages folders spans): %: %.o $(INTERNALS)
+$(addprefix $(BUILD)/bench/,stages folders spans sweeps): %: %.o $(INTERNALS)
 	$(LINK) -o $@ $^ $(PKG_LIBS) $(LDLIBS)
 
 $(BUILD)/bench/scores: $(addprefix $(BUILD)/,bench/scores.o tests/unit/job_plan.o tests/unit/job_kinds.o tests/unit/job_sim.o) $(INTERNALS)
@@ -40,6 +40,7 @@ bench-native: all $(BENCH_TOOLS) | $(if $(filter bench,$(MAKECMDGOALS)),bench-la
 	@$(PYTHON) -B bench/screen.py $(PARTS)
 	@$(PYTHON) -B bench/recorder.py $(PARTS)
 	@$(PYTHON) -B bench/fleet.py $(PARTS)
+	@$(PYTHON) -B bench/switches.py $(PARTS)
 	@$(PYTHON) -B bench/alerts.py $(PARTS)
 	@$(TORCH_PYTHON) -B bench/python.py $(PARTS)
 
