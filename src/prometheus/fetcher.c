@@ -5,6 +5,7 @@
  * the repeats.
  */
 #include "prometheus/fetcher.h"
+#include "prometheus/search.h"
 #include "util/clock.h"
 #include "util/thread.h"
 

@@ -57,11 +57,25 @@ struct prom_fleet {
 	int64_t newest_ns;	/* the latest scrape that the last search met; or 0 */
 };
 
+#define PROM_KEY_SIZE 1024
+
+struct prom_key {
+	char text[PROM_KEY_SIZE];
+};
+
+/* The part of an instance before its port. */
+struct prom_key prom_address_of(const char *instance);
+
 /*
- * Find the targets that have series in this period, and those that should have. Returns as
- * prom_server_ask does.
+ * A host's index, or NOT_INDEXED. gpu07 and gpu07.example.org are one host, but gpu07.east and
+ * gpu07.west are two.
  */
-int prom_fleet_search(struct prom_fleet *fleet, struct period period, struct error *error);
+uint32_t prom_fleet_find(const struct prom_fleet *fleet, const char *name);
+uint32_t prom_fleet_add(struct prom_fleet *fleet, const char *name);
+
+/* The target's index. It is added if it is new. */
+uint32_t prom_fleet_target_for(struct prom_fleet *fleet, const char *instance,
+			       const char *host_label);
 
 /* Or NULL. */
 const struct prom_target *prom_fleet_target_of(const struct prom_fleet *fleet, const char *instance,
@@ -70,7 +84,5 @@ const struct prom_target *prom_fleet_target_of(const struct prom_fleet *fleet, c
 /* PART_COUNT if the host is not read through that exporter. */
 enum prom_part prom_host_part_of(const struct prom_host *host, enum prom_exporter_id exporter);
 
-/* The middle one of the steps between these times, the shorter if in doubt; or 0. */
-int64_t prom_usual_step_ns(const int64_t *times_ns, size_t count);
-
+void prom_fleet_forget_jobs(struct prom_fleet *fleet);
 void prom_fleet_free(struct prom_fleet *fleet);

@@ -4,6 +4,7 @@
  * bridged, the host is unknown from 82.5 s, and its counters start anew at 120 s.
  */
 #include "prometheus/scrapes.h"
+#include "prometheus/search.h"
 
 #define LATEST_READ_S 4e9
 

@@ -4,6 +4,7 @@
 #include "util/ranges.h"
 
 /* The screen reads GPUs unasked on up to this many hosts. */
+#define MOST_SEARCHED_HOURS 48
 #define MOST_VIEWED_GPU_HOSTS 1024
 
 #define LEAST_LOOK_BACK_INTERVALS 4
@@ -47,8 +48,9 @@ static void list_limits(struct prom_source *source)
 
 		vec_each (host, &fleet->hosts)
 			hosts += host->exporter[PART_LEAD] == id || host->exporter[PART_GPUS] == id;
-		error_set(&sentence, 0, "the metrics of %s, on %zu host%s, show no %s", prom_exporters[id].name,
-			  hosts, hosts > 1 ? "s" : "", prom_exporters[id].lacks);
+		error_set(&sentence, 0, "the metrics of %s, on %zu host%s, show no %s",
+			  prom_exporters[id].name, hosts, hosts > 1 ? "s" : "",
+			  prom_exporters[id].lacks);
 		if (hosts)
 			strings_add(&source->limits, sentence.text);
 	}
@@ -87,7 +89,7 @@ static int refuse_empty(const struct prom_source *source, const struct prom_conf
 	return -ENOMSG;
 }
 
-/* The period may begin before the server's samples do, so its end is tried too. */
+/* The period may begin before the server's samples do, so it is also searched from its end. */
 static int find_hosts(struct prom_source *source, const struct prom_config *config,
 		      struct period period, struct error *error)
 {
@@ -95,17 +97,20 @@ static int find_hosts(struct prom_source *source, const struct prom_config *conf
 	struct period first = { period.from_ns - 2 * PROM_SEARCH_NS,
 				MIN(period.from_ns + PROM_SEARCH_NS + 60 * NS_PER_S,
 				    clock_wall_ns()) };
+	int64_t left_ns = period.to_ns;
 	int err = prom_fetcher_search(fetcher, first, error);
 
-	if (!err && !fetcher->fleet.interval_ns && period.to_ns > first.to_ns)
-		err = prom_fetcher_search(
-			fetcher,
-			(struct period){ MAX(first.to_ns, period.to_ns - 6 * PROM_SEARCH_NS),
-					 period.to_ns },
-			error);
+	for (int hours = 0; hours < MOST_SEARCHED_HOURS && !err && !fetcher->fleet.interval_ns &&
+			    left_ns > first.to_ns;
+	     hours++) {
+		struct period hour = { MAX(first.to_ns, left_ns - 3600 * NS_PER_S), left_ns };
+
+		err = prom_fetcher_search(fetcher, hour, error);
+		left_ns = hour.from_ns;
+	}
+	period.from_ns = left_ns > first.to_ns ? left_ns : first.from_ns;
 	if (!err && !fetcher->fleet.interval_ns)
-		return refuse_empty(source, config, (struct period){ first.from_ns, period.to_ns },
-				    error);
+		return refuse_empty(source, config, period, error);
 	return err;
 }
 

@@ -178,7 +178,12 @@ void ui_notify(struct ui *ui, const char *format, ...)
 int64_t ui_wall_ns(const struct ui *ui)
 {
 	const struct sample *newest = &ui_host(ui)->sample;
+	const struct fetch_state *fetch = &ui->playback.fetch;
 
+	/* A server's hosts give no samples while they are all down. */
+	if (ui->playback.is_live && fetch->is_at_present && newest->problem &&
+	    fetch->present_ns > ui->state.position_ns)
+		return newest->end_wall_ns + fetch->present_ns - newest->position_ns;
 	/* The chosen host's part of a recording may have ended, or not have begun. */
 	if (ui_host(ui)->seen &&
 	    ui->state.position_ns - newest->position_ns <= ui_stale_after_ns(ui))

@@ -40,9 +40,11 @@ static bool is_control(uint32_t code)
 
 void text_clean(char *text)
 {
-	char *to = text;
+	char *to;
 
-	while (*text) {
+	while (*text >= ' ' && *text <= '~')
+		text++;
+	for (to = text; *text;) {
 		uint32_t code;
 		size_t length = text_decode(text, &code);
 

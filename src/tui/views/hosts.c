@@ -100,8 +100,7 @@ static void add_row(struct rows *rows, uint64_t key, row own)
 	rows_add(rows, key, own, is_plain ? SEVERITY_NONE : conditions[own->condition].severity);
 }
 
-/* The table has the groups, or the hosts of one of them. The map has those hosts, group by group.
- */
+/* The table has the groups, or the hosts of one. The map has those hosts, group by group. */
 static void add_groups(struct ui *ui, struct host_row *hosts, size_t count)
 {
 	struct host_row *groups = hosts + count,
@@ -193,16 +192,16 @@ static void word_verdict(const struct ui *ui, const struct job_summary *job, str
 	else if (job->is_synchronous)
 		job_put_what_was_seen(text, job);
 	else
-		buffer_text(text, "No steps are seen yet.");
+		buffer_text(text, ui->feed->stream ? "Scrapes show no steps and no slow rail."
+						   : "No steps are seen yet.");
 	if (job->verdict.severity > SEVERITY_INFO && !job->verdict.job->suspects.count &&
 	    !job->reads_gpus && finding_id(&job->verdict) <= FINDING_JOB_SLOWED &&
 	    !ui->feed->recorded)
 		buffer_text(text, "With --gpus, an idle or a slow GPU could be named.");
-	if (!job->verdict.severity && !sample_has_bursts(&ui_host(ui)->sample))
+	if (!job->verdict.severity && !ui->feed->stream && !sample_has_bursts(&ui_host(ui)->sample))
 		buffer_text(
 			text,
-			ui->feed->stream ? " Scrapes show no steps and no slow rail."
-			: ui->feed->recorded
+			ui->feed->recorded
 				? " A slow rail shows only in bursts, which this recording lacks."
 				: " Press b to read bursts, without which a slow rail is missed.");
 }
