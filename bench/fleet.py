@@ -18,9 +18,9 @@ from measure import RDMATOP, ROOT, cpu_s, is_wanted, memory_mb, row
 from screen import keys_rows, screen
 
 sys.path.append(str(ROOT / "tests"))
-from support.fleets import Host, fleet  # noqa: E402
-from support.nodes import make  # noqa: E402
-from support.servers import prometheus, without_proxy  # noqa: E402
+from support.fleets import Host, fleet  # type: ignore[import]  # noqa: E402
+from support.nodes import make  # type: ignore[import]  # noqa: E402
+from support.servers import prometheus, without_proxy  # type: ignore[import]  # noqa: E402
 
 # What Debian's node_exporter gives for a port, and rdmatop asks for.
 TRAFFIC = {"port_data_transmitted_bytes": 25e9, "port_data_received_bytes": 25e9,
@@ -159,8 +159,8 @@ def fleet_check(folder: str) -> None:
         timed(check_of(server.url, 10), PATH=f"{folder}:{os.environ['PATH']}")
         growth = memory_mb(server.process.pid) - before
         pages = ["sh", "-ec", f'for page in {folder}/page.*; do curl -q --config "$page"; done']
-        ours, curls = map(min, zip(*((timed(check_of(server.url, 10))[0], timed(pages)[0])
-                                     for _ in range(3))))
+        rounds = [(timed(check_of(server.url, 10))[0], timed(pages)[0]) for _ in range(3)]
+    ours, curls = min(both[0] for both in rounds), min(both[1] for both in rounds)
     row("--check of ten minutes of 1,000 hosts, over curl for the same pages (at most 2)",
         f"{ours / curls:.2f}: {ours:.1f} s", ours <= 2 * curls)
     row("the growth of Prometheus' memory in it (under 300 MB)", f"{growth:.0f} MB", growth < 300)

@@ -81,11 +81,10 @@ const struct prom_target *prom_fleet_target_of(const struct prom_fleet *fleet, c
 uint32_t prom_fleet_target_for(struct prom_fleet *fleet, const char *instance,
 			       const char *host_label)
 {
-	const struct prom_target *known = prom_fleet_target_of(fleet, instance, host_label);
-	uint32_t index =
-		(uint32_t)(known ? (size_t)(known - fleet->targets.items) : fleet->targets.count);
+	uint32_t index = name_index_find(&fleet->by_target, target_key(instance, host_label).text);
 
-	if (!known) {
+	if (index == NOT_INDEXED) {
+		index = (uint32_t)fleet->targets.count;
 		vec_push(&fleet->targets, (struct prom_target){ allocated(strdup(instance)),
 								allocated(strdup(host_label)) });
 		name_index_set(&fleet->by_target, target_key(instance, host_label).text, index);

@@ -115,7 +115,7 @@ static int ask_page(struct prom_pager *pager, struct page *page, struct period p
 	for (uint32_t host = page->first; host < page->end; host++)
 		(err ? prom_window_clear : prom_window_trim)(pager->window, host);
 	/* A page of dead hosts says little about the next. */
-	if (!err)
+	if (!err && page->end > page->first)
 		pager->series_a_host =
 			MAX(pager->window->series_taken / (page->end - page->first) + 1,
 			    series * 3 / 4);

@@ -159,6 +159,11 @@ def test_rates_and_times_are_those_of_the_scrapes(either):
         assert not port["findings"]
 
 
+def test_hosts_are_found_in_the_middle_of_a_period(server):
+    done = run(server, "ok", "--json", period=("--from", f"@{START - 7200}"), status=None)
+    assert len({json.loads(line)["host"] for line in done.stdout.splitlines()}) == 4
+
+
 @pytest.mark.parametrize("case, status, said", [
     ("ok", 0, "node_exporter, on 4 hosts, show no link layers"),
     ("missed", 0, ""),
@@ -237,7 +242,8 @@ def test_gpus_join_by_name(either):
     last = {one["host"]: one["gpus"] for one in lines(either, "gpu", "--gpus")}
     assert last["gpu3"] == [] and support.findings(last["gpu1"][0]) == {}
     assert support.findings(last["gpu2"][0])["gpu_throttled"] == "warning"
-    assert [(event["host"], event["severity"]) for event in lines(either, "gpu", "--gpus", "--events")
+    assert [(event["host"], event["severity"])
+            for event in lines(either, "gpu", "--gpus", "--events")
             if event["id"] == "gpu_xid" and event["change"] == "raised"] == [("gpu2", "fault")]
     assert {"name": "NVIDIA H100", "pci_address": "0000:3b:00.0", "busy_share": 0.97,
             "memory_used_bytes": 2**30}.items() <= last["gpu1"][0].items()
@@ -275,7 +281,8 @@ def test_an_ended_job_gives_the_hosts_and_the_times(server, tmp_path):
         (tmp_path / name).write_text(f"#!/bin/sh\necho '{record}'\n")
         (tmp_path / name).chmod(0o755)
     env = without_proxy()
-    taken = lines(server, "ok", "--job", 7, period=[], env=env | {"PATH": f"{tmp_path}:{env['PATH']}"})
+    taken = lines(server, "ok", "--job", 7, period=[],
+                  env=env | {"PATH": f"{tmp_path}:{env['PATH']}"})
     assert [one["host"] for one in taken] == ["ok2", "ok3"] * 4 and taken[0]["time"] > start
 
 
@@ -292,8 +299,8 @@ def test_the_inventory_and_the_summary(either):
     ["--from", "{120}-{480}"], ["--from", "{120}", "--to", "+6m"],
     ["--from", "{120}", "--to", f"@{START + 480}"]], ids=range(3))
 def test_a_time_of_day_is_the_last_that_has_come(server, period):
-    typed = [re.sub(r"{(\d+)}", lambda at: time.strftime("%T", time.gmtime(START + int(at[1]))), word)
-             for word in period]
+    typed = [re.sub(r"{(\d+)}", lambda at: time.strftime("%T", time.gmtime(START + int(at[1]))),
+                    word) for word in period]
     assert lines(server, "ok", period=typed) == lines(server, "ok")
 
 
@@ -374,7 +381,8 @@ def test_secrets_reach_only_the_server(server, tmp_path, start):
 def test_no_redirect_is_followed(server, tmp_path):
     (tmp_path / "curl").write_text("location\n")
     with gateway(server) as other, \
-            gateway(server, lambda *_: (307, {"Location": other.url + "/api/v1/query"}, "")) as door:
+            gateway(server,
+                    lambda *_: (307, {"Location": other.url + "/api/v1/query"}, "")) as door:
         assert "no redirect" in run(door, "ok", "--curl-config", tmp_path / "curl", status=1).stderr
     assert not other.queries and len(door.queries) == 1
 

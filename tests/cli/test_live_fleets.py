@@ -21,7 +21,8 @@ def make_faulty(root):
     tree = Tree(root)
     own = [tree.add(f"mlx5_{number}", like="mlx5-ib") for number in range(8)]
     for number, port in enumerate(own):
-        port.traffic(10**12 + number, 2 * 10**12 + number, 10**9, 2 * 10**9).pma(symbol_error=number)
+        port.traffic(10**12 + number, 2 * 10**12 + number, 10**9, 2 * 10**9)
+        port.pma(symbol_error=number)
     own[2].down()
     own[5].write(rate="200 Gb/sec (4X HDR)")
     own[6].pma(symbol_error=65535)

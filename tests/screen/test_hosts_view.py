@@ -67,7 +67,8 @@ def test_hosts_are_grouped_with_the_worst_group_first(tmp_path):
     with replay(tmp_path, 256, odd_ones, size=(140, 40)) as terminal:
         terminal.expect("END")
         terminal.type("vvv")
-        text = terminal.expect(r"^X gpu2\* +fault +455 +145600 .* ▅▅▅▅▅X▅▅ .* 1 fault, 56 ok; gpu237")
+        text = terminal.expect(
+            r"^X gpu2\* +fault +455 +145600 .* ▅▅▅▅▅X▅▅ .* 1 fault, 56 ok; gpu237")
         assert [name for name, _ in host_rows(text)[:4]] == ["gpu2*", "gpu0*", "gpu1*", "r7-n*"]
         terminal.press("Enter")
         text = terminal.expect("1 of 57", r"gpu2\*: 1 fault, 56 ok")
