@@ -64,7 +64,7 @@ static void add_rank(struct comparison *at, const struct job_host *host, const s
 	struct measured own = { { host,
 				  FINDING(rule, NO_COUNTER, (double)rank->pid,
 					  rank->number >= 0 ? (double)rank->number : UNKNOWN,
-					  round(100 * trend.recent) / 100),
+					  roundf(100 * trend.recent) / 100),
 				  at->onset_ns, .process = rank },
 				.rise = trend.recent - trend.baseline };
 
