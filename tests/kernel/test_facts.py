@@ -74,6 +74,9 @@ def test_settings_are_read_once_again_after_a_change_of_state_and_never_without_
             "link ib0 1 state=active pkey1=0x8001")
         watch.until(lambda sample: (ports(sample)["r0/1"]["pfc"], ports(sample)["ib0/1"]["pkeys"])
                     == ("3,5", "ffff,8001"))
+        # A switch's settings arrive some seconds after the link.
+        hca("netdev link e_r0 pfc=8")
+        watch.until(lambda sample: ports(sample)["r0/1"]["pfc"] == "3", timeout=70)
 
 
 @pytest.mark.both_kernels

@@ -144,6 +144,27 @@ static void a_span_puts_up_with_a_longer_delay_than_a_rate(void **state)
 	assert_true(schedule_was_delayed(&schedule, 60 * NS_PER_MS, &span));
 }
 
+/* A switch sends its QoS settings, and a script sets them, some seconds after the link is up. */
+static void settings_are_read_again_soon_after_a_change_and_then_ever_more_seldom(void **state)
+{
+	static const int expected_s[] = { 0, 300, 400, 404, 416, 464, 656, 956 };
+	struct pass pass = { .interval_ns = NS_PER_S };
+	struct schedule schedule = { 0 };
+	size_t count = 0;
+
+	for (int at_s = 0; at_s < 1000; at_s++) {
+		pass.now_ns = ns_of(100 + at_s);
+		if (at_s == 400)
+			schedule.due_ns = 0;
+		if (!schedule_due(&schedule, PERIOD_FACTS, &pass))
+			continue;
+		schedule_note(&schedule, PERIOD_FACTS, 0, &pass, true);
+		assert_true(count < ARRAY_SIZE(expected_s));
+		assert_int_equal(at_s, expected_s[count++]);
+	}
+	assert_int_equal(count, ARRAY_SIZE(expected_s));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -151,6 +172,8 @@ int main(void)
 		cmocka_unit_test(a_slow_rate_is_known_within_a_second_and_then_staggered),
 		cmocka_unit_test(a_failing_file_is_retried_rarely_and_recovers),
 		cmocka_unit_test(a_last_pass_reads_all_but_what_never_changes),
+		cmocka_unit_test(
+			settings_are_read_again_soon_after_a_change_and_then_ever_more_seldom),
 		cmocka_unit_test(only_an_erratic_call_is_untimed),
 		cmocka_unit_test(a_span_puts_up_with_a_longer_delay_than_a_rate),
 	};

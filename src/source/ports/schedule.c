@@ -5,6 +5,9 @@
 /* A last frame reads the facts again only after a run of this length. */
 #define FRESH_FACTS_NS (60 * NS_PER_S)
 
+/* After a change, each read of the facts waits this many times as long as has passed since. */
+#define FACTS_BACKOFF 3
+
 /* An interval from which it is worth reading everything twice, for a complete first sample. */
 #define COMPLETE_FIRST_SAMPLE_NS (100 * NS_PER_MS)
 
@@ -26,13 +29,23 @@ bool schedule_due(const struct schedule *schedule, int64_t period_ns, const stru
 	       (pass->everything && period_ns != PERIOD_ONCE);
 }
 
+/* Settings arrive in the seconds after a link has come up, so a change brings a few more reads. */
+static int64_t facts_period_ns(struct schedule *schedule, int64_t now_ns)
+{
+	if (schedule->reads > 1 && !schedule->due_ns)
+		schedule->changed_ns = now_ns;
+	return schedule->changed_ns ? CLAMP(FACTS_BACKOFF * (now_ns - schedule->changed_ns),
+					    PERIOD_SLOW, PERIOD_FACTS)
+				    : PERIOD_FACTS;
+}
+
 static int64_t next_due(struct schedule *schedule, int64_t period_ns, double phase,
 			const struct pass *pass)
 {
 	if (period_ns == PERIOD_ONCE)
 		return NEVER;
 	if (period_ns == PERIOD_FACTS)
-		return pass->now_ns + PERIOD_FACTS;
+		return pass->now_ns + facts_period_ns(schedule, pass->now_ns);
 	if (schedule->reads == 1 && pass->interval_ns >= COMPLETE_FIRST_SAMPLE_NS)
 		return pass->now_ns;
 	/* Every rate is known after a second, however long its period. */

@@ -16,6 +16,7 @@
 /* All zero means never read. */
 struct schedule {
 	int64_t due_ns, first_ns;
+	int64_t changed_ns; /* for the facts: when a change last brought a read forward; or 0 */
 	int64_t failing_ns, retry_ns; /* when the failures began; no attempt before this */
 	int64_t read_ns, took_ns;     /* the last good call's end and length */
 	uint32_t reads, failures;
