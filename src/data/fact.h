@@ -131,6 +131,7 @@ struct fact_def {
 	bool is_fleeting;	/* a total, or one that follows the load: no label of a metric */
 	bool is_problem;	/* a sentence on why something cannot be read, which is said once */
 	bool is_model;		/* so it is compared across models */
+	bool is_of_network;	/* so a replaced card of another board must agree with the rails */
 	double settle_s;	/* how long a new difference must last; 0 for the usual time */
 	bool follows_links;	/* so not even a last frame tells a new difference at once */
 	enum severity severity; /* of a difference; with SEVERITY_NONE it is only marked */

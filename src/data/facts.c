@@ -12,6 +12,9 @@
 #define CLOCK_TOLERANCE 0.2
 #define CAPPED_CLOCK_TOLERANCE 0.5
 
+/* PCIe's lowest speed, to which an idle GPU may slow its link. */
+#define RESTING_MTPS 2500
+
 typedef const struct entity_sample *row;
 
 static struct fact_value of_text(const char *text)
@@ -95,9 +98,12 @@ static struct fact_value get_corrected_ppb(const void *port, int unused)
 
 /* A GPU's */
 
+/* A GPU that rests may narrow its link as well as slow it. */
 static struct fact_value get_gpu_lanes(const void *gpu, int unused)
 {
-	return of_number(((row)gpu)->gpu->of[GPU_PCIE_LANES]);
+	const double *of = ((row)gpu)->gpu->of;
+
+	return (struct fact_value){ NULL, of[GPU_PCIE_LANES], of[GPU_PCIE_MTPS] <= RESTING_MTPS };
 }
 
 static struct fact_value get_gpu_gtps(const void *gpu, int unused)
@@ -179,6 +185,7 @@ static struct fact_value get_iommu(const void *host, int unused)
 }
 
 #define SETTING(how_bad) .peers = PEERS_ALL, .is_lasting = true, .severity = SEVERITY_##how_bad
+#define OF_NETWORK SETTING(WARNING), .is_of_network = true
 #define LAYOUT .peers = PEERS_SAME_PLACE, .is_lasting = true, .severity = SEVERITY_INFO
 #define CAPACITY(how_bad) SETTING(how_bad), .test = ODD_IF_BELOW_BEST
 #define ERROR_TOTAL(from)                                                                          \
@@ -225,43 +232,43 @@ const struct fact_def fact_table[FACT_COUNT] = {
 		.help = "The adapter's NUMA node" },
 	[FACT_IOMMU_TYPE] = { "iommu_type", "IOMMU", OF_PORT, TYPE_TEXT,
 		.help = "The type of the adapter's IOMMU group, such as identity or DMA-FQ" },
-	[FACT_HAS_CHAR_DEVICE] = { "has_char_device", "UVERBS", OF_PORT, TYPE_YES_NO, SETTING(WARNING), .test = ODD_IF_BELOW_MOST,
+	[FACT_HAS_CHAR_DEVICE] = { "has_char_device", "UVERBS", OF_PORT, TYPE_YES_NO, OF_NETWORK, .test = ODD_IF_BELOW_MOST,
 		.says = "character device", .hint = "No process can open it. Check that ib_uverbs is loaded, and that /dev/infiniband has its uverbs file.",
 		.help = "True if its file in /dev/infiniband exists" },
-	[FACT_MTU] = { "mtu", "MTU", OF_PORT, TYPE_NUMBER, get_attr, ATTR_MTU, SETTING(WARNING),
+	[FACT_MTU] = { "mtu", "MTU", OF_PORT, TYPE_NUMBER, get_attr, ATTR_MTU, OF_NETWORK,
 		.says = "MTU is %s", .hint = "Set its netdev's MTU, and check that of the switch port.",
 		.help = "The largest packet of its Ethernet netdev, in bytes" },
-	[FACT_HAS_ADDRESS] = { "has_address", "ADDRESS", OF_PORT, TYPE_YES_NO, get_has_address, 0, SETTING(WARNING), .rule = RULE_GID_MISSING, .settle_s = 20,
+	[FACT_HAS_ADDRESS] = { "has_address", "ADDRESS", OF_PORT, TYPE_YES_NO, get_has_address, 0, OF_NETWORK, .rule = RULE_GID_MISSING, .settle_s = 20,
 		.says = "RoCE v2 GID for IPv4",
 		.help = "On Ethernet, true if it has a RoCE v2 GID for an IPv4 address" },
-	[FACT_GID_INDEX] = { "gid_index", "GID", OF_PORT, TYPE_NUMBER, get_gid_index, 0, SETTING(WARNING), .rule = RULE_GID_DIFFERS, .settle_s = 20,
+	[FACT_GID_INDEX] = { "gid_index", "GID", OF_PORT, TYPE_NUMBER, get_gid_index, 0, OF_NETWORK, .rule = RULE_GID_DIFFERS, .settle_s = 20,
 		.says = "GID index is %s",
 		.help = "The index of the first such GID" },
-	[FACT_IPV6_GID_INDEX] = { "ipv6_gid_index", "GID6", OF_PORT, TYPE_TEXT, SETTING(WARNING), .rule = RULE_GID_DIFFERS, .settle_s = 20,
+	[FACT_IPV6_GID_INDEX] = { "ipv6_gid_index", "GID6", OF_PORT, TYPE_TEXT, OF_NETWORK, .rule = RULE_GID_DIFFERS, .settle_s = 20,
 		.says = "GID index for IPv6 is %s",
 		.help = "Without an IPv4 address, the index of its first RoCE v2 GID for a global IPv6 address; or none" },
-	[FACT_PKEYS] = { "pkeys", "PKEYS", OF_PORT, TYPE_TEXT, SETTING(WARNING),
+	[FACT_PKEYS] = { "pkeys", "PKEYS", OF_PORT, TYPE_TEXT, OF_NETWORK,
 		.says = "Partition keys are %s", .hint = "Check that the subnet manager's partitions have this port's GUID.",
 		.help = "On InfiniBand, its partition keys in the order of their indexes" },
-	[FACT_PFC] = { "pfc", "PFC", OF_PORT, TYPE_TEXT, SETTING(WARNING),
+	[FACT_PFC] = { "pfc", "PFC", OF_PORT, TYPE_TEXT, OF_NETWORK,
 		.says = "PFC is %s", CHECK_QOS,
 		.help = "The priorities that have PFC; or off" },
-	[FACT_TRUST] = { "trust", "TRUST", OF_PORT, TYPE_TEXT, SETTING(WARNING),
+	[FACT_TRUST] = { "trust", "TRUST", OF_PORT, TYPE_TEXT, OF_NETWORK,
 		.says = "Trust is %s", CHECK_QOS,
 		.help = "What a packet's priority is taken from: dscp or pcp" },
-	[FACT_DSCP_MAP] = { "dscp_map", "DSCP", OF_PORT, TYPE_TEXT, SETTING(WARNING),
+	[FACT_DSCP_MAP] = { "dscp_map", "DSCP", OF_PORT, TYPE_TEXT, OF_NETWORK,
 		.says = "The DSCP map is %s", CHECK_QOS,
 		.help = "Entries such as 26:3, for a DSCP and its priority. A map that begins with default gives each other DSCP its value divided by 8" },
 	[FACT_ETS] = { "ets", "ETS", OF_PORT, TYPE_TEXT, SETTING(INFO),
 		.says = "ETS is %s", CHECK_QOS,
 		.help = "The traffic class of each priority; then after a slash each class's percent of the link, or s if it is strict and v if it is the vendor's" },
-	[FACT_ECN] = { "ecn", "ECN", OF_PORT, TYPE_TEXT, SETTING(WARNING),
+	[FACT_ECN] = { "ecn", "ECN", OF_PORT, TYPE_TEXT, OF_NETWORK,
 		.says = "ECN is %s", .hint = "Compare the files in /sys/class/net/NETDEV/ecn with a sound rail's.",
 		.help = "With NVIDIA's own driver, the priorities on which it sends CNPs (np) and reacts to them (rp)" },
-	[FACT_TRAFFIC_CLASS] = { "traffic_class", "TCLASS", OF_PORT, TYPE_TEXT, SETTING(WARNING),
+	[FACT_TRAFFIC_CLASS] = { "traffic_class", "TCLASS", OF_PORT, TYPE_TEXT, OF_NETWORK,
 		.says = "The traffic class is %s", .hint = "Compare tc/1/traffic_class in its folder in /sys/class/infiniband with a sound rail's.",
 		.help = "With NVIDIA's own driver, the class that it forces on all RoCE traffic; or none" },
-	[FACT_TRAFFIC_PRIORITY] = { "traffic_priority", "PRIO", OF_PORT, TYPE_NUMBER, .peers = PEERS_ALL, .severity = SEVERITY_WARNING, .settle_s = 20, .is_fleeting = true,
+	[FACT_TRAFFIC_PRIORITY] = { "traffic_priority", "PRIO", OF_PORT, TYPE_NUMBER, .peers = PEERS_ALL, .severity = SEVERITY_WARNING, .settle_s = 20, .is_fleeting = true, .is_of_network = true,
 		.says = "Its traffic is on priority %s", .hint = "Compare its trust and its DSCP map, and the job's NCCL_IB_TC or UCX_IB_TRAFFIC_CLASS.",
 		.help = "The priority that carries nearly all that it sends, while it is busy and if the driver counts by priority" },
 	[FACT_FEC] = { "fec", "FEC", OF_PORT, TYPE_TEXT, SETTING(INFO),

@@ -59,7 +59,13 @@ enum throttle {
 	THROTTLE_APPLICATION_CLOCKS = 1 << 5,
 };
 
-enum recovery_action { RECOVERY_RESET = 1, RECOVERY_REBOOT = 2 }; /* of those that NVML has */
+/* NVML's numbers. */
+enum recovery_action {
+	RECOVERY_RESET = 1,
+	RECOVERY_REBOOT,
+	RECOVERY_DRAIN_P2P,
+	RECOVERY_DRAIN_AND_RESET
+};
 
 /* An event of NVIDIA's driver. */
 struct xid {
@@ -81,7 +87,7 @@ struct gpu_link {
 	double per_s[2];
 };
 
-/* As they were when the GPU was last busy, if that was a moment ago; otherwise UNKNOWN. */
+/* The better of a GPU's last two busy readings, if it was busy a moment ago; otherwise UNKNOWN. */
 struct busy_levels {
 	double clock_mhz, pcie_mtps;
 	bool is_capped, is_slowed; /* by its power limit; and by a bit of THROTTLE_TROUBLE */

@@ -87,12 +87,20 @@ static void forget_gone(struct comparison *own)
 	own->noticed.count = kept;
 }
 
-static bool is_covered(const struct subject *subject, enum fact fact)
+/*
+ * A milder finding must not take the place of a difference, or a worse node would pass. But a
+ * subject has only one finding of each id.
+ */
+static bool is_covered(const struct rule_context *context, const struct told_difference *told)
 {
-	vec_each (alarm, &subject->alarms)
-		if (fact_table[fact].covered_by && !alarm->finding.fact &&
-		    finding_id(&alarm->finding) == rules[fact_table[fact].covered_by].id)
-			return true;
+	enum rule_id cover = fact_table[told->difference->fact].covered_by;
+
+	vec_each (alarm, &told->subject->alarms)
+		if (cover && !alarm->finding.fact && finding_id(&alarm->finding) == rules[cover].id)
+			return rules[cover].id == rules[told->rule].id ||
+			       told->severity == SEVERITY_INFO ||
+			       told->severity <=
+				       policy_severity(&context->by.policy, &alarm->finding);
 	return false;
 }
 
@@ -285,7 +293,7 @@ static void choose(struct health *health, struct rule_context *context)
 
 		told.severity = policy_severity(&context->by.policy, &finding);
 		if (!told.severity || !has_lasted(own, context, difference) ||
-		    is_covered(told.subject, difference->fact))
+		    is_covered(context, &told))
 			continue;
 		if (rules[told.rule].id == FINDING_HOST_DIFFERS)
 			told.subject = &health->host;

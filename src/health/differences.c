@@ -21,8 +21,9 @@ struct member {
 	const void *owner;
 	const struct entity_sample *entity; /* NULL for the host */
 	uint64_t hosts, model, place;
-	bool by_place; /* it is compared only with the same slot of other hosts */
-	bool is_minor; /* so no difference of its is more than an info */
+	uint64_t network; /* for a rail, the model that most of its host's rails have; or 0 */
+	bool by_place;	  /* it is compared only with the same slot of other hosts */
+	bool is_minor;	  /* so no difference of its is more than an info */
 };
 
 typedef int member_fn(const struct member *member, void *context);
@@ -39,11 +40,24 @@ static uint64_t place_of(const struct entity *entity)
 			 entity->kind == KIND_PORT ? entity->number : 0);
 }
 
+/* Two halves of different models may serve two networks, so it takes a majority. Or 0. */
+static uint64_t network_of(const struct sample *sample)
+{
+	uint64_t model = rail_model_of(sample);
+	int lead = 0;
+
+	vec_each (port, &sample->ports)
+		if (port->role == PORT_ROLE_RAIL)
+			lead += port->entity->peer_group == model ? 1 : -1;
+	return lead > 0 ? tally_mix(model, PORT_ROLE_RAIL) : 0;
+}
+
 static int each_member(const struct usual *usual, const struct sample *sample, member_fn *take,
 		       void *context)
 {
 	const struct usual_host *like = usual_for_host(usual, sample);
 	uint64_t hosts = like ? like->model : text_hash(TEXT_HASH_START, sample->host.name);
+	uint64_t network = network_of(sample);
 	unsigned int rails = 0;
 	int err = take(&(struct member){ OF_HOST, sample, NULL, hosts }, context);
 
@@ -59,6 +73,7 @@ static int each_member(const struct usual *usual, const struct sample *sample, m
 		err = take(&(struct member){ OF_PORT, port, port, hosts,
 					     tally_mix(port->entity->peer_group, port->role),
 					     place_of(port->entity),
+					     .network = is_rail ? network : 0,
 					     .by_place = !is_rail || (are_few && like),
 					     .is_minor = !is_rail || (are_few && !like) },
 			   context);
@@ -83,8 +98,10 @@ static bool is_by_place(const struct member *member, enum fact fact)
 static uint64_t group_of(const struct member *member, enum fact fact, bool by_place)
 {
 	uint64_t group = tally_mix(member->hosts, fact);
+	uint64_t model =
+		fact_table[fact].is_of_network && member->network ? member->network : member->model;
 
-	group = tally_mix(group, fact_table[fact].is_model ? 0 : member->model);
+	group = tally_mix(group, fact_table[fact].is_model ? 0 : model);
 	return tally_mix(group, by_place ? member->place : 0);
 }
 

@@ -68,6 +68,8 @@ void gpu_faults_review(struct rule_context *context, struct port_health *gpu,
 
 	if (action == RECOVERY_RESET || action == RECOVERY_REBOOT)
 		alarm_raise(context, &gpu->subject, FINDING(RULE_GPU_NEEDS_RESET, NO_COUNTER, 0));
+	if (action == RECOVERY_DRAIN_P2P || action == RECOVERY_DRAIN_AND_RESET)
+		alarm_raise(context, &gpu->subject, FINDING(RULE_GPU_NEEDS_DRAIN, NO_COUNTER, 0));
 	if (figures->of[GPU_REMAP_FAILED] > 0)
 		alarm_raise(context, &gpu->subject, FINDING(RULE_GPU_REMAP_FAILED, NO_COUNTER, 0));
 	else if (figures->of[GPU_MEMORY_ERRORS] > 0)

@@ -64,17 +64,22 @@ static void follow_throttling(struct gpu_health *own, double slowdowns, double s
 				 0, 2 * rules[RULE_GPU_THROTTLED].for_s);
 }
 
+/* The load is a mean of the past, so one reading may have it beside the levels of an idle GPU. */
 static void note_busy_levels(struct gpu_health *own, const struct gpu_figures *figures)
 {
 	double limits = figures->of[GPU_LIMITS];
-
-	own->busy_ns = own->read_ns;
-	own->while_busy = (struct busy_levels){
+	struct busy_levels now = {
 		figures->of[GPU_CLOCK_MHZ], figures->of[GPU_PCIE_MTPS],
 		/* An AMD GPU's first read does not tell, and nor do its older drivers. */
 		.is_capped = !(limits < 1e9) || ((unsigned int)limits & THROTTLE_POWER_CAP),
 		.is_slowed = own->throttled_s > 0 || figures->of[GPU_SLOWDOWNS] > 0
 	};
+	struct busy_levels before = own->busy_ns ? own->last_busy : now;
+
+	own->while_busy = now.clock_mhz < before.clock_mhz ? before : now;
+	own->while_busy.pcie_mtps = fmax(now.pcie_mtps, before.pcie_mtps);
+	own->last_busy = now;
+	own->busy_ns = own->read_ns;
 }
 
 static void follow_reading(struct rule_context *context, struct port_health *gpu,

@@ -22,8 +22,8 @@ struct gpu_health {
 	uint64_t links_were_up; /* a bit for each */
 	uint64_t links_accused; /* by a finding, and not seen up since */
 	double throttled_s, idle_s;
-	struct busy_levels while_busy;
-	int64_t busy_ns;	 /* when those were read, or 0 */
+	struct busy_levels last_busy, while_busy; /* one reading, and the better of two */
+	int64_t busy_ns;			  /* when those were read, or 0 */
 	double xids[2];		 /* as last counted: the node's, and the applications' */
 	int64_t unregistered_ns; /* since when it has been seen so, or 0 */
 	bool has_xids, was_registered;

@@ -568,6 +568,11 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "That is most likely the application's bug. Run it under compute-sanitizer.",
 		.when = "It reports Xid 13, 31, 43, 45, 68, 109 or 137",
 		.reason = "An application causes these on a sound GPU." },
+	[RULE_GPU_NEEDS_DRAIN] = {
+		.name = "gpu_needs_drain", .id = FINDING_GPU_XID, .blame = BLAME_ERRORS, .severity = SEVERITY_WARNING,
+		.message = "After a fault, its driver asks for it to be drained",
+		.hint = "Start no new job on it. Read the Xid in the kernel log, and the recovery action in nvidia-smi -q.",
+		.when = "NVML's recovery action is to drain its peer-to-peer traffic, or to drain and reset it" },
 	[RULE_GPU_MEMORY_ERRORS] = {
 		.name = "gpu_memory_errors", .id = FINDING_GPU_MEMORY_ERRORS, .blame = BLAME_BROKEN, .severity = SEVERITY_FAULT, .hold_s = 60,
 		COUNT_MESSAGE, RESET_FOR_MEMORY,

@@ -37,7 +37,7 @@ static uint64_t gpu_model_of(const struct sample *sample)
 }
 
 /* Boyer and Moore's vote ends at the model of most rails, whichever cards have been replaced. */
-static uint64_t rail_model_of(const struct sample *sample)
+uint64_t rail_model_of(const struct sample *sample)
 {
 	uint64_t model = 0;
 	int lead = 0;

@@ -40,6 +40,9 @@ int usual_add(struct usual *usual, const struct sample *sample);
 void usual_sum_up(struct usual *usual);
 void usual_free(struct usual *usual);
 
+/* The peer group of most of its active rails, if one has a majority; 0 without rails. */
+uint64_t rail_model_of(const struct sample *sample);
+
 /* Two or more hosts that this one is to be compared with, or NULL. usual may be NULL. */
 const struct usual_host *usual_for_host(const struct usual *usual, const struct sample *sample);
 

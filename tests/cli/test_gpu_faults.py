@@ -5,8 +5,10 @@ import shlex
 import pytest
 
 from support import findings, run, samples
+from support.fleets import Host
 from support.gpus import Machine, amd_table, amd_values, needs_nvml, with_pairs, write_table
 from support.nodes import aer
+from support.recording import HEADER, seal
 from support.tree import write_files
 
 pytestmark = needs_nvml
@@ -49,6 +51,8 @@ def during(machine, path, text, *args, status):
     ({"memory_errors": 2}, {"gpu_memory_errors": "warning"}),
     ({"remap_failed": 1}, {"gpu_memory_errors": "fault"}),
     ({"recovery": 1}, {"gpu_lost": "fault"}),
+    ({"recovery": 3}, {"gpu_xid": "warning"}),
+    ({"recovery": 4}, {"gpu_xid": "warning"}),
     ({"fabric": IN_PROGRESS}, {"gpu_fabric": "warning"}),
     ({"fabric_status": 999}, {"gpu_fabric": "warning"}),
     ({"fabric_health": 1}, {"gpu_fabric": "warning"}),
@@ -91,6 +95,29 @@ def test_a_slow_pcie_link_counts_only_while_the_gpu_is_busy(machine):
     assert "PCIe runs at 5 GT/s, and 32 on the other 3 GPUs" in once(machine, status=3).stderr
     machine.set(0, busy=0)
     assert not named(once(machine, status=0))
+
+
+def test_a_link_that_rests_at_the_lowest_speed_may_be_narrow(machine):
+    machine.set(0, busy=0)
+    write_files(machine.gpus[0], {"current_link_width": 8})
+    assert "width is 8 lanes, and 16 on the other 3 GPUs" in once(machine, status=3).stderr
+    write_files(machine.gpus[0], {"current_link_speed": "2.5 GT/s PCIe"})
+    assert not named(once(machine, status=0))
+
+
+@pytest.mark.parametrize("busy_until, status", [(3, 0), (4, 3)])
+def test_one_reading_as_the_work_ends_is_no_slow_gpu(machine, tmp_path, busy_until, status):
+    """NVML's load is a mean of the past, so it is still high when the clock has fallen."""
+    host = Host("--sysfs", machine.tree, "--gpus", env=machine.env())
+    lines, gpu = [HEADER, *host.describe(0, "a")], host.parts["GPU1"]
+    for second in range(13):
+        if second == 3:
+            gpu["clock_mhz"], gpu["pcie_mtps"] = 345, 2500
+        gpu["busy_percent"] = 99 * (second <= busy_until)
+        lines.append(host.frame(0, second, second == 12))
+    (tmp_path / "run").write_text(seal(lines))
+    done = run("--replay", tmp_path / "run", "--gpus", "--check=warning", "-q", status=status)
+    assert ("GPU1: config_differs: While it is busy" in done.stderr) == bool(status)
 
 
 def test_expect_gpus_reads_the_gpus_and_counts_those_that_work(machine):

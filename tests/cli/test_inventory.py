@@ -8,6 +8,7 @@ from support import ports, run, samples, wait_until
 from support.cluster import Cluster
 from support.fleets import Host, fleet
 from support.nodes import Node, add_rails, aer, link, make
+from support.recording import HEADER, seal
 from support.terminal import Terminal
 from support.tree import write_files
 
@@ -130,6 +131,17 @@ def test_an_even_split_names_both_sides_and_an_unknown_differs_from_nothing(node
         for number, (own, other) in enumerate([(1500, 9000)] * 2 + [(9000, 1500)] * 2)]
 
 
+def test_a_replaced_card_of_another_board_must_agree_on_the_network(node):
+    write_files(node.tree.devices / "mlx5_3", {"board_id": "DEL0000000036", "fw_ver": "28.41.1000"})
+    assert told_of(node, "--severity", "firmware=warning", status=0) == []
+    set_mtu(node, 3, 1500)
+    assert told_of(node) == ["mlx5_3/1: config_differs: MTU is 1500, and 9000 on the other 3 rails"]
+    # Two halves of different boards may serve two networks.
+    write_files(node.tree.devices / "mlx5_2", {"board_id": "DEL0000000036"})
+    set_mtu(node, 2, 1500)
+    assert told_of(node, status=0) == []
+
+
 def test_a_severity_is_set_for_one_fact_or_for_all(node):
     set_mtu(node, 0, 1500)
     write_files(node.tree.devices / "mlx5_3", {"fw_ver": "28.41.1000"})
@@ -156,6 +168,18 @@ def test_errors_since_boot_that_stand_out_are_an_info(tmp_path):
     assert told_of(node, status=0) == []
     assert told_of(node, "--severity", "errors_stand_out=warning") == [
         "mlx5_3/1: errors_stand_out: 212 link drops since boot, and at most 2 on most other rails"]
+
+
+def test_one_more_error_does_not_hide_a_total_that_the_site_warns_of(tmp_path):
+    node = make("dgx_h100", tmp_path)
+    host = Host("--sysfs", node.tree)
+    lines = [HEADER, *host.describe(0, "a")]
+    for second in range(2):
+        host.parts["mlx5_3/1"]["symbol_error"] = 50000 + second
+        lines.append(host.frame(0, second, second == 1))
+    (tmp_path / "run").write_text(seal(lines))
+    line, = told("--replay", tmp_path / "run", "--severity", "errors_stand_out=warning")
+    assert "errors_stand_out: 50001 symbol" in line
 
 
 @pytest.mark.parametrize("most_lanes, severity", [(8, "info"), (16, "warning")])
