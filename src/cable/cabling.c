@@ -45,7 +45,7 @@ static const struct cable_end *planned_for(const struct cabling *cabling, const 
 		if (!far && port.device)
 			far = cabling_plan_far_end(&cabling->plan, &port);
 		/* A netdev is one port, whatever its number on its adapter. */
-		number = units_integer(1);
+		port.port = (char *)"1";
 		port.guid = 0;
 	}
 	return far;

@@ -1,5 +1,4 @@
 #include "cable/cabling_plan.h"
-#include "fabric/text_file.h"
 #include "util/text.h"
 
 #include <ctype.h>
@@ -233,31 +232,14 @@ static int refuse_conflicts(const struct cabling_plan *plan, struct error *error
 	return 0;
 }
 
-int cabling_plan_parse(struct cabling_plan *plan, const char *text, const name_map *names,
-		       struct error *error)
+int cabling_plan_finish(struct cabling_plan *plan, struct error *error)
 {
-	int err = cabling_is_topology(text) ? cabling_parse_topology(plan, text, names, error)
-					    : cabling_parse_csv(plan, text, error);
-
 	vec_sort(&plan->keys, by_hash);
-	if (!err && !plan->cables.count)
+	if (!plan->cables.count)
 		return error_set(error, -EINVAL,
 				 "it lists no cable: give the output of ibnetdiscover, or CSV with "
 				 "the columns host, device, switch and port");
-	return err ? err : refuse_conflicts(plan, error);
-}
-
-int cabling_plan_read(struct cabling_plan *plan, const char *path, const name_map *names,
-		      struct error *error)
-{
-	struct buffer text = { 0 };
-	struct error why;
-	int err = text_file_read(path, &text, error);
-
-	if (!err && cabling_plan_parse(plan, buffer_string(&text), names, &why))
-		err = error_set(error, -EINVAL, "%s: %s", path, why.text);
-	buffer_free(&text);
-	return err;
+	return refuse_conflicts(plan, error);
 }
 
 void cabling_plan_free(struct cabling_plan *plan)

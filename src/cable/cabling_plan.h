@@ -24,7 +24,8 @@ struct cabling_plan {
 	VEC(struct plan_key) keys; /* sorted; they are cabling_plan.c's own */
 };
 
-/* From CSV or from ibnetdiscover's output. names may be NULL. Returns 0 or -EINVAL. */
+/* In cabling_file.c. From CSV or from ibnetdiscover's output. names may be NULL. Returns 0 or
+ * -EINVAL. */
 int cabling_plan_parse(struct cabling_plan *plan, const char *text, const name_map *names,
 		       struct error *error);
 int cabling_plan_read(struct cabling_plan *plan, const char *path, const name_map *names,
@@ -45,6 +46,9 @@ bool cabling_plan_agrees(const struct cabling_plan *plan, const struct cable_end
 /* For the two parsers: add a cable, with copies of its texts. */
 void cabling_plan_add(struct cabling_plan *plan, struct cable_end a, struct cable_end b,
 		      size_t line);
+
+/* Once all are added: index them. Returns 0, or -EINVAL if there are none or they conflict. */
+int cabling_plan_finish(struct cabling_plan *plan, struct error *error);
 
 /* In cabling_csv.c and cabling_topology.c. They return 0 or -EINVAL. */
 int cabling_parse_csv(struct cabling_plan *plan, const char *text, struct error *error);

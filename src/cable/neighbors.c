@@ -89,7 +89,7 @@ static const char *open_port(struct switch_task *task)
 {
 	int err = umad_open(&task->far.exchange.transport, task->device, task->number, NULL);
 
-	if (!err && task->node_guid && !is_this_hosts(task)) {
+	if (task->far.exchange.transport && task->node_guid && !is_this_hosts(task)) {
 		task->far.exchange.transport->close(task->far.exchange.transport);
 		task->far.exchange.transport = NULL;
 		err = -ENODEV;
@@ -307,7 +307,7 @@ static void start_tasks(struct neighbors *own, const struct pass *pass, const st
 		follow_link(port, frame, part);
 		if (frame->host.demo) {
 			make_up_neighbor(port, entity);
-		} else if (is_on_infiniband(entity) && !part->stale) {
+		} else if (is_on_infiniband(entity) && entity->number && !part->stale) {
 			ask_switch(own, port, entity, pass);
 		} else if (!is_on_infiniband(entity) && netdev_of(entity)) {
 			ask_lldp(own, port, entity, pass);

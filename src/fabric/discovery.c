@@ -346,7 +346,8 @@ int subnet_discover(struct subnet *subnet, struct error *error)
 {
 	const struct mad_transport *transport = subnet->exchange.transport;
 	struct walk walk = { subnet, exchange_now_ns(&subnet->exchange), .is_first = true };
-	struct smp_route first_hop = { 1, { transport->port } };
+	/* On a managed switch we are at its port 0, and so there already. */
+	struct smp_route first_hop = { transport->port != 0, { transport->port } };
 	struct node_info info;
 
 	subnet->list.count = 0;

@@ -47,6 +47,16 @@ static bool supports(const struct port_info *info, const struct speed_count *spe
 	return info->most_lanes >= speed->lanes && info->most_lane_mbps >= speed->lane_mbps;
 }
 
+/* A splitter cable, as for HDR100, makes two neighbouring ports of two lanes each. */
+static bool is_split(const struct switch_port *port)
+{
+	unsigned int twin = port->number % 2 ? port->number + 1 : port->number - 1;
+
+	return port->info.lanes == 2 && twin <= port->owner->node.port_count &&
+	       switch_port_has_link(&port->owner->ports[twin]) &&
+	       port->owner->ports[twin].info.lanes == 2;
+}
+
 static int peers_mbps(speed_counts *counts, const struct switch_port *port)
 {
 	const struct speed_count *own = count_of(counts, port), *usual = own;
@@ -59,7 +69,8 @@ static int peers_mbps(speed_counts *counts, const struct switch_port *port)
 		if (count->kind == own->kind && count->links > usual->links)
 			usual = count;
 	}
-	if (usual == own || usual->links < LEAST_PEERS * ends ||
+	if (usual == own || (is_split(port) && own->lane_mbps >= usual->lane_mbps) ||
+	    usual->links < LEAST_PEERS * ends ||
 	    (own->links > ends && (double)own->links >= DESIGNED_SHARE * (double)all) ||
 	    !supports(&port->info, usual) ||
 	    !supports(far ? &far->ports[port->far.node.entry_port].info : &port->far.info, usual))

@@ -325,7 +325,9 @@ static void narrow(struct simulated_node *leaf, unsigned int number)
 static void a_slow_link_is_degraded_unless_its_kind_is_slow(void **state)
 {
 	narrow(world.leaves[2], 3);
-	for (unsigned int port = 1; port <= 4; port++) {
+	narrow(world.leaves[7], 9); /* These two are the halves of a splitter cable. */
+	narrow(world.leaves[7], 10);
+	for (unsigned int port = 1; port <= 7; port += 2) {
 		narrow(world.leaves[5], port);
 		world.leaves[5]->ports[port].far->info.device_id = 0x101b;
 	}
@@ -335,8 +337,8 @@ static void a_slow_link_is_degraded_unless_its_kind_is_slow(void **state)
 
 static void many_slow_links_are_the_design(void **state)
 {
-	for (unsigned int i = 0; i < LEAVES / 3; i++)
-		for (unsigned int port = 1; port <= HOSTS; port++)
+	for (unsigned int i = 0; i < 2 * LEAVES / 3; i++)
+		for (unsigned int port = 1; port <= HOSTS; port += 2)
 			narrow(world.leaves[i], port);
 	sweep(2);
 	check_equal("findings", count_findings(), 0);
