@@ -1,4 +1,4 @@
-"""--fabric and --neighbors against ibsim and opensm, with infiniband-diags as the second opinion."""
+"""--fabric and --neighbors against ibsim and opensm, checked by infiniband-diags."""
 import json
 import re
 import socket
@@ -36,7 +36,8 @@ def of(host, condition):
 
 
 def test_the_links_and_counters_are_those_of_ibnetdiscover_and_perfquery(fabric):
-    fabric.set("leaf01", 2, SymbolErrorCounter=11, LinkErrorRecoveryCounter=12, LinkDownedCounter=13,
+    fabric.set("leaf01", 2, SymbolErrorCounter=11, LinkErrorRecoveryCounter=12,
+               LinkDownedCounter=13,
                PortRcvErrors=14, PortRcvRemotePhysicalErrors=15, PortRcvSwitchRelayErrors=16,
                PortXmitDiscards=17, PortXmitConstraintErrors=18, PortRcvConstraintErrors=19,
                LocalLinkIntegrityErrors=3, ExcessiveBufferOverrunErrors=5, VL15Dropped=20,
@@ -45,7 +46,8 @@ def test_the_links_and_counters_are_those_of_ibnetdiscover_and_perfquery(fabric)
     links = re.findall(r"^SW +(\d+) +(\d+) \S+ 4x HDR - \w+ +\d+ +(\d+) \S+ \( '(.*)' - '(.*)' \)",
                        fabric.tool("ibnetdiscover", "-p"), re.M)
     assert list(seen) == SWITCHES and len(links) == 36
-    assert {(host, port["port"], port["neighbor"]["name"], port["neighbor"]["port"], port["link_gbps"])
+    assert {(host, port["port"], port["neighbor"]["name"], port["neighbor"]["port"],
+             port["link_gbps"])
             for host, sample in seen.items() for port in sample["ports"]} == {
         (name, int(port), far, far_port, 200) for _, port, far_port, name, far in links}
 
@@ -96,7 +98,8 @@ def test_links_that_are_slow_from_the_start_fail_the_check_and_its_replay(tmp_pa
         "spine00": {"port/6": {"link_degraded"}}}
 
 
-@pytest.mark.parametrize("dropped", ['"leaf02" 100', '"spine00" 100',  '"spine00" 100 29', '"leaf01" 100 18'])
+@pytest.mark.parametrize("dropped", [
+    '"leaf02" 100', '"spine00" 100',  '"spine00" 100 29', '"leaf01" 100 18'])
 def test_a_silent_switch_is_unknown_and_hides_no_other(fabric, dropped):
     fabric.tell(f"Error {dropped}")
     fabric.configure()  # It routes around a switch that forwards nothing.
@@ -168,7 +171,16 @@ def test_what_does_not_go_with_a_fabric_is_refused(more):
     assert "fabric" in run("--fabric", *more, status=2).stderr
 
 
+def test_a_viewer_applies_its_own_plan_to_the_neighbors_that_the_hosts_read(tmp_path):
+    (tmp_path / "plan.csv").write_text("a,mlx5_0,leaf00,1\nb,mlx5_0,leaf07,1\n")
+    done = run("--hosts", "a,b", "--exec", "env HOST={}", "--remote-path", support.RDMATOP,
+               "--demo", "-d", "mlx5_0", "--cabling", tmp_path / "plan.csv", "--once", "-i", "10ms",
+               "--check=warning", status=3)
+    assert re.findall(r"on (.*): miscabled", done.stderr) == ["b mlx5_0/1"]
+
+
 def test_the_demo_has_its_troubles_and_serves_them_as_metrics():
     text = run("--demo=fabric", "-i", "100ms", "-f", "prometheus").stdout
-    assert re.search(r'^rdmatop_port_finding\{host="leaf03",.*port="11",id="link_errors".* 1$', text, re.M)
+    assert re.search(r'^rdmatop_port_finding\{host="leaf03",.*port="11",id="link_errors".* 1$',
+                     text, re.M)
     assert len(set(re.findall(r'host="(\w+)"', text))) == 12

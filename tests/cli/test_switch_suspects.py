@@ -65,7 +65,7 @@ def slow_rail(tmp_path_factory):
 
 @pytest.mark.parametrize("switch_of, expected", [
     (by_rail, [("leaf1", None)]), (by_rail_and_pair, []), (lambda *_: "only", [])])
-def test_a_slow_rail_names_a_switch_that_has_only_that_rail(tmp_path, slow_rail, switch_of, expected):
+def test_a_slow_rail_names_a_switch_of_its_own(tmp_path, slow_rail, switch_of, expected):
     cabling = plan(tmp_path, switch_of)
     assert names(suspects("--replay", slow_rail, *cabling)) == expected
     metrics = run("--replay", slow_rail, *cabling, "--bursts", "-f", "prometheus").stdout
@@ -74,23 +74,28 @@ def test_a_slow_rail_names_a_switch_that_has_only_that_rail(tmp_path, slow_rail,
 
 
 def test_a_cause_on_a_host_is_not_laid_on_its_switch(tmp_path):
-    assert names(suspects("--replay", "-", *plan(tmp_path, by_rail),
-                          input=job(SECONDS, slow_from=SLOW_FROM, narrow=2))) == [("gpu03", "mlx5_1")]
+    found = suspects("--replay", "-", *plan(tmp_path, by_rail),
+                     input=job(SECONDS, slow_from=SLOW_FROM, narrow=2))
+    assert names(found) == [("gpu03", "mlx5_1")]
 
 
 def test_errors_that_the_far_end_counts_name_that_switch_port():
     traffic = bursts(SECONDS, 3, slow_from=SLOW_FROM)
+
+    def totals(host, rail, now):
+        return 0, round(140 * max(now - SLOW_FROM, 0)) * ((host, rail) == (2, 1))
+
     lines = [{key: value for key, value in json.loads(line).items() if key not in ("n", "crc")}
              for line in scripted(SECONDS, lambda host, rail: traffic[rail], interval_s=0.05,
-                                  totals=lambda host, rail, now: (
-                                      0, round(140 * max(now - SLOW_FROM, 0)) * ((host, rail) == (2, 1))
-                                  )).splitlines()]
+                                  totals=totals).splitlines()]
     for line in lines:
         if line["type"] == "port":
             line["counters"][3] = ["neighbor", "neighbor_symbol_error"]
-            line["facts"] = {"neighbor_name": f"leaf{line['id']}", "neighbor_port": str(15 + line["h"])}
+            line["facts"] = {"neighbor_name": f"leaf{line['id']}",
+                             "neighbor_port": str(15 + line["h"])}
     text = run("--replay", "-", "--diagnose", input=seal(lines)).stdout
-    assert "Suspect: leaf1 port 17. It is the far end of gpu03 mlx5_1: neighbor_symbol_error at 140/s" in text
+    assert ("Suspect: leaf1 port 17. It is the far end of gpu03 mlx5_1: "
+            "neighbor_symbol_error at 140/s") in text
     assert "Until then, drain gpu03." in text
 
 
@@ -99,21 +104,24 @@ def fabric(switch_of, bad, since):
     links = {"spine": {}}
     for host in range(4):
         for rail in range(3):
-            links.setdefault(switch_of(host, rail), {})[1 + host] = f"gpu{host + 1:02} mlx5_{rail}", 1
+            leaf = links.setdefault(switch_of(host, rail), {})
+            leaf[1 + host] = f"gpu{host + 1:02} mlx5_{rail}", 1
     for number, leaf in enumerate(sorted(set(links) - {"spine"}), 1):
         links[leaf][20], links["spine"][number] = ("spine", number), (leaf, 20)
     lines = [{**HEADER, "hosts": len(links)}]
     for index, (name, own) in enumerate(links.items()):
         lines.append({"type": "host", "h": index, "name": name, "source": "live"})
         lines += [{"type": "port", "h": index, "id": number, "device_id": 1, "port": number,
-                   "device": "port", "link_layer": "InfiniBand", "counters": [["pma", "symbol_error"]],
+                   "device": "port", "link_layer": "InfiniBand",
+                   "counters": [["pma", "symbol_error"]],
                    "flags": OF_SWITCH | WIDE_ERRORS | LEADS_TO_SWITCH * (" " not in far),
                    "facts": {"neighbor_name": far, "neighbor_port": str(far_port)}}
                   for number, (far, far_port) in own.items()]
     lines += [{"type": "frame", "h": index, "t": (9000 + now) * 10**9, "at": now * 10**9,
                "wall": str((START_S + now) * 10**9),
                "ports": [[number, 0, [0, 0, 4, 5, 400000, 4],
-                          [0, FIRST_COUNTER, 140 * max(now - since, 0) * ((name, number) == bad)]]
+                          [0, FIRST_COUNTER,
+                           140 * max(now - since, 0) * ((name, number) == bad)]]
                          for number in own]}
               for now in range(0, SECONDS + 1, 2) for index, (name, own) in enumerate(links.items())]
     return seal(lines)
@@ -142,20 +150,25 @@ def node():
     return Host("--demo", "-x", "mlx5_8")
 
 
+def at_random(seed):
+    return lambda host, rail: "leaf" + str(
+        random.Random(f"{seed} {host} {rail}").randrange(2 + seed % 5))
+
+
 def swapped(host, rail):
     return f"leaf{rail ^ 1 if host == 5 and rail in (2, 3) else rail}"
 
 
 @pytest.mark.parametrize("switch_of, expected", [
     (swapped, {"gpu5": {"mlx5_2/1", "mlx5_3/1"}}),
-    (lambda host, rail: f"unit{host // 4}{swapped(host, rail)}", {"gpu5": {"mlx5_2/1", "mlx5_3/1"}}),
+    (lambda host, rail: f"unit{host // 4}{swapped(host, rail)}",
+     {"gpu5": {"mlx5_2/1", "mlx5_3/1"}}),
     (lambda host, rail: f"leaf{(rail ^ 2 if host == 5 and rail in (1, 3) else rail) // 2}",
      {"gpu5": {"mlx5_1/1", "mlx5_3/1"}}),
     (by_rail, {}),
     (lambda host, rail: f"unit{host == 7}leaf{rail}", {}),
     (lambda host, rail: f"rack{host // 4 + ((host, rail) == (0, 3))}", {}),
-    *((lambda host, rail, seed=seed: f"leaf{random.Random(f'{seed} {host} {rail}').randrange(2 + seed % 5)}", {})
-      for seed in range(15)),
+    *((at_random(seed), {}) for seed in range(15)),
 ])
 def test_without_a_plan_only_a_pattern_shows_a_wrong_cable(node, switch_of, expected):
     hosts = {f"gpu{number}": node.copy(*node.parts) for number in range(8)}

@@ -63,7 +63,7 @@ def test_what_this_user_may_not_read_is_said_once():
         plug_osfp(f"e_{name}")
     add_rail("mlx5_0")
     errors = run("--neighbors", "-n", 3, "-i", "200ms", prefix=UNPRIVILEGED).stderr
-    assert [errors.count(word) for word in ("CAP_NET_ADMIN", "lldpd", "ib_umad")] == [1, 1, 1], errors
+    assert [errors.count(word) for word in ("CAP_NET_ADMIN", "lldpd", "ib_umad")] == [1, 1, 1]
     assert optic_calls("e_first") == (0, 0)
 
 

@@ -85,5 +85,6 @@ class Fabric:
 
     def set(self, node, port, **values):
         attribute = {True: "PortCountersExtended", False: "PortCounters"}
-        self.tell(*(f'PerformanceSet "{node}"[{port}] {attribute[name.endswith("Data")]}.{name}={value}'
+        self.tell(*(f'PerformanceSet "{node}"[{port}] '
+                    f'{attribute[name.endswith("Data")]}.{name}={value}'
                     for name, value in values.items()))
