@@ -123,7 +123,8 @@ def fabric(switch_of, bad, since):
                           [0, FIRST_COUNTER,
                            140 * max(now - since, 0) * ((name, number) == bad)]]
                          for number in own]}
-              for now in range(0, SECONDS + 1, 2) for index, (name, own) in enumerate(links.items())]
+              for now in range(0, SECONDS + 1, 2)
+              for index, (name, own) in enumerate(links.items())]
     return seal(lines)
 
 
