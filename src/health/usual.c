@@ -164,12 +164,22 @@ void usual_sum_up(struct usual *usual)
 	}
 }
 
-static bool has_model(const struct sample *sample, uint64_t model)
+static unsigned int count_of_model(const struct sample *sample, uint64_t model)
 {
+	unsigned int count = 0;
+
 	vec_each (port, &sample->ports)
-		if (port->entity->peer_group == model)
-			return true;
-	return false;
+		count += port->entity->peer_group == model;
+	return count;
+}
+
+/* A storage server has no GPU, and may have a few adapters of the rails' model, working or not. */
+static bool is_of_smaller_build(const struct sample *sample, uint64_t gpu_model,
+				const struct usual_host *hosts)
+{
+	unsigned int adapters = count_of_model(sample, hosts->rail_model);
+
+	return !gpu_model && hosts->gpu_model && adapters && 2 * adapters <= hosts->rails;
 }
 
 /* A host that has lost all its rails is left with ports that the others have too, or with none. */
@@ -204,12 +214,13 @@ const struct usual_host *usual_for_host(const struct usual *usual, const struct 
 	vec_each (hosts, &usual->hosts) {
 		int own = likeness(hosts, rail_model, gpu_model);
 
-		if (hosts->hosts < 2 || (gpu_model && hosts->gpu_model != gpu_model))
+		if (hosts->hosts < 2 || (gpu_model && hosts->gpu_model != gpu_model) ||
+		    is_of_smaller_build(sample, gpu_model, hosts))
 			continue;
 		if (!most || hosts->hosts > most->hosts)
 			most = hosts;
 		if ((!like || own > best || (own == best && hosts->gbps > like->gbps)) &&
-		    has_model(sample, hosts->rail_model)) {
+		    count_of_model(sample, hosts->rail_model)) {
 			like = hosts;
 			best = own;
 		}

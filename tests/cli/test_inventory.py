@@ -7,7 +7,7 @@ import pytest
 from support import ports, run, samples, wait_until
 from support.cluster import Cluster
 from support.fleets import Host, fleet
-from support.nodes import Node, add_rails, aer, link, make
+from support.nodes import Node, add_rails, aer, link, add_rails, make
 from support.recording import HEADER, seal
 from support.terminal import Terminal
 from support.tree import write_files
@@ -226,6 +226,16 @@ def test_a_fleet_of_two_generations_is_silent(tmp_path, old, new):
     (tmp_path / "run").write_text(fleet(hosts))
     assert not any(part["findings"] for line in samples("--replay", tmp_path / "run")
                    for part in (line, *line["ports"]))
+
+
+def test_a_storage_server_with_the_rails_cards_is_not_a_broken_gpu_host(tmp_path):
+    compute, storage = (Node(tmp_path / name) for name in ("compute", "storage"))
+    add_rails(compute, [f"mlx5_{number}" for number in range(8)])
+    add_rails(storage, ["mlx5_0", "mlx5_1"])
+    compute, storage = (Host("--sysfs", node.tree) for node in (compute, storage))
+    compute.facts |= {"gpu_count": "8", "gpu_device_id": "10de:2330"}
+    (tmp_path / "run").write_text(fleet({"a": compute, "b": compute, "c": compute, "s": storage}))
+    run("--replay", tmp_path / "run", "--check=warning")
 
 
 def test_slingshot_is_said_to_be_unsupported_and_no_driver_is_blamed(tmp_path):

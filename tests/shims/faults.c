@@ -5,8 +5,8 @@
  * BREAK_NETLINK=overrun|truncated|oversized spoils every third reply that recv() gets.
  * CLOCK_STEP_FILE=LINK moves the wall clock by the seconds that the link leads to, once it exists.
  * STUCK_READS_FILE=FILE holds every pread() for as long as that file exists.
- * PAUSE_AT=fork|execl says [pause] and waits a moment before that call; PAUSE_AT=parent|child,
- * after a fork.
+ * PAUSE_AT=fork|execl waits a moment before that call, and says [pause] at a fork;
+ * PAUSE_AT=parent|child, after a fork.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -99,8 +99,7 @@ static void pause_at(const char *place)
 
 	if (!wanted || strcmp(wanted, place) != 0)
 		return;
-	/* The witness has closed its stderr by then. */
-	if (write(STDERR_FILENO, "[pause]\n", 8) > 0 || errno == EBADF)
+	if (strcmp(place, "fork") != 0 || write(STDERR_FILENO, "[pause]\n", 8) > 0)
 		nanosleep(&(struct timespec){ .tv_nsec = 500000000 }, NULL);
 }
 

@@ -212,11 +212,12 @@ static void call_facts(struct caller *caller)
 		device_port_set_fact(port, row->fact, buffer_string(&value));
 		buffer_free(&value);
 	}
+	/* A slow read of DCB rests the device, and must not be made again as soon as that ends. */
+	note(caller, REQUEST_FACTS, PERIOD_FACTS, true);
 	if (!begin_call(caller))
 		return;
 	end_optional_call(caller, netdev_fec(route, &port->attached, &fec));
 	device_port_set_fact(port, FACT_FEC, fec);
-	note(caller, REQUEST_FACTS, PERIOD_FACTS, true);
 }
 
 static void call_cable(struct caller *caller)
