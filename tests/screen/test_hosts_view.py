@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from support.cluster import Cluster, recording, steady
-from support.jobs import job
+from support.jobs import job, rank
 from support.terminal import Terminal, port_rows
 
 FULL = [320] * 8
@@ -40,7 +40,8 @@ def test_one_bad_rail_among_2048_stands_out(tmp_path):
     with replay(tmp_path, 256, {"gpu137": steady(*FULL[:5], None, 320, 320)}) as terminal:
         text = terminal.expect("256 hosts.*END", "1 fault, 255 ok", "worst of 4 hosts",
                                r"^X gpu137 +fault +7 +2240.0 +2240.0 +▅▅▅▅▅X▅▅ ",
-                               "^  mlx5_5/1: The link was up and is now DOWN", r"^ +gpu001 +gpu\d+")
+                               "^  gpu137: mlx5_5/1: The link was up and is now DOWN",
+                               r"^ +gpu001 +gpu\d+")
         assert host_rows(text)[:2] == [("gpu137", "fault"), ("gpu001", "ok")]
         assert marks_in_map(text) == {"mlx5_5": [136 // 4]}
         terminal.resize(280, 50)
@@ -126,6 +127,16 @@ def test_the_view_leads_with_the_verdict_and_its_suspect_in_ascii(tmp_path):
         terminal.expect(r"Health \(2\)", r"^. .*slow_rail .*\n. .*pcie_degraded")
 
 
+def test_a_suspects_note_names_the_adapter_that_it_is_about(tmp_path):
+    (tmp_path / "job").write_text(job(
+        5, interval_s=1, stop=0, totals={(2, 2): (9, 0)},
+        ranks=lambda host, rail: [(rank(host, rail), (host, rail) == (1, 2))]))
+    with Terminal("--replay", tmp_path / "job") as terminal:
+        terminal.expect("REPLAY")
+        terminal.type(">")
+        terminal.expect("END", "gpu03 +suspect", "^  gpu03: mlx5_2: ")
+
+
 def test_a_lower_mean_rate_is_no_verdict(tmp_path):
     with replay(tmp_path, 9, {"gpu003": steady(150, *FULL[1:])}, size=(120, 24)) as terminal:
         terminal.expect("END", "gpu003 +ok", "which this recording lacks")
@@ -166,6 +177,29 @@ def test_live_hosts_fail_and_recover_in_their_own_rows(tmp_path):
         terminal.until(lambda text: len(port_rows(text)) == 9 and "good" in text, "its ports")
         terminal.press("2")
         terminal.expect("^rdmatop +DEMO +good ", "python")
+
+
+def test_the_selected_hosts_note_is_named_and_whole_at_80_columns(tmp_path):
+    cluster, host = Cluster(tmp_path / "cluster"), "gpu-r12-n07.hall3.cluster.example.org"
+    why = ("ssh: this account has expired on all the nodes of this hall, and the people who can "
+           "renew it are those of the second floor, on any working day before noon")
+    cluster.script(**{host: f"echo '{why}' >&2; exit 255"})
+    with Terminal(*cluster.options(f"{host},one,two"), "--demo", "-i", "200ms") as terminal:
+        terminal.expect(r"^X gpu-r12\S+ +unreachable", "two +ok")
+        terminal.until(lambda text: re.search(f"{host}: .*{why}", " ".join(text.split())),
+                       "the whole note")
+
+
+def test_a_host_that_falls_silent_has_no_history_and_leaves_its_group_a_lower_bound(tmp_path):
+    cluster = Cluster(tmp_path / "cluster")
+    with Terminal(*cluster.options("gpu1,gpu2"), "--demo", "-i", "200ms",
+                  size=(140, 24)) as terminal:
+        terminal.expect(r"gpu1 +ok .* [▁-█]{9} +[▁-█]+ ")
+        cluster.script(gpu1="exit 255")
+        os.killpg(cluster.pids("gpu1")[0], signal.SIGTERM)
+        terminal.expect(r"gpu1 +unreachable +- +- +- +\?{9} +- ")
+        terminal.type("vvv")
+        terminal.expect(r"gpu\* +unreachable .* [\d.]+\+ +[\d.]+\+ +\?{9} +[▁-█]+ ")
 
 
 def test_a_hosts_processes_are_fetched_without_a_reconnect(tmp_path):

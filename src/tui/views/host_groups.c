@@ -71,9 +71,12 @@ static void sum_up(struct host_row *group)
 		errors_per_s = add_known(errors_per_s, host->line.errors_per_s);
 		totals.active_ports += host->line.totals.active_ports;
 		totals.link_gbps = add_known(totals.link_gbps, host->line.totals.link_gbps);
-		for (enum flow flow = 0; flow < FLOW_COUNT; flow++)
-			totals.per_s[flow] =
-				add_known(totals.per_s[flow], host->line.totals.per_s[flow]);
+		for (enum flow flow = 0; flow < FLOW_COUNT; flow++) {
+			double per_s = host->line.totals.per_s[flow];
+
+			totals.per_s[flow] = add_known(totals.per_s[flow], per_s);
+			totals.partial[flow] |= isnan(per_s) || host->line.totals.partial[flow];
+		}
 	}
 	conditions_put(&note, counts);
 	if (*worst->line.note)

@@ -42,8 +42,12 @@ static enum condition assess(struct host_row *row, bool is_late, bool is_recorde
 				 row->host->seen ? "its sample is overdue" : "connecting");
 		return is_recorded && row->host->seen ? CONDITION_UNKNOWN : CONDITION_WAITING;
 	}
-	if (suspect && !severity)
-		snprintf(line->note, sizeof(line->note), "%s", suspect->text[SUSPECT_WHY]);
+	if (suspect && !severity) {
+		const char *device = suspect->text[SUSPECT_DEVICE];
+
+		snprintf(line->note, sizeof(line->note), "%s%s%s", device ? device : "",
+			 device ? ": " : "", suspect->text[SUSPECT_WHY]);
+	}
 	if (severity == SEVERITY_FAULT)
 		return CONDITION_FAULT;
 	if (suspect || severity)

@@ -8,6 +8,8 @@
 
 #define LEAST_TABLE_ROWS 6
 #define MOST_VERDICT_ROWS 4
+#define LEAST_NOTE_ROWS 2
+#define TABLE_ROWS_BESIDE_NOTE 3
 
 typedef const struct host_row *row;
 
@@ -37,19 +39,36 @@ static enum style style_trouble(const void *data, int unused)
 					    : STYLE_PLAIN;
 }
 
+/*
+ * The past of a host that cannot be read is not recent, and is left out. A host with a gap counts
+ * as the mean of the others, so that the gap does not look like a dip in its group's traffic.
+ */
+static double recent_sum(row own, int age)
+{
+	double sum = 0;
+	int hosts = 0, known = 0;
+
+	each_host_row (member, own) {
+		if (!member->host->seen || member->condition == CONDITION_ABSENT)
+			continue;
+		hosts++;
+		if (!isnan(member->host->recent_per_s[age])) {
+			sum += member->host->recent_per_s[age];
+			known++;
+		}
+	}
+	return known ? sum * hosts / known : UNKNOWN;
+}
+
 static void draw_history(const struct ui *ui, struct pen *pen, const void *data, int unused)
 {
 	row own = data;
 	double full_per_s = own->line.totals.link_gbps * 1e9 / 8;
-	int width = own->host->seen ? MIN(pen_room(pen), HOST_RECENT_BUCKETS) : 0;
+	int width = MIN(pen_room(pen), HOST_RECENT_BUCKETS);
 	double sums[HOST_RECENT_BUCKETS];
 
 	for (int age = 0; age < width; age++) {
-		sums[age] = UNKNOWN;
-		each_host_row (member, own)
-			sums[age] = add_known(sums[age], member->host->seen
-								 ? member->host->recent_per_s[age]
-								 : UNKNOWN);
+		sums[age] = recent_sum(own, age);
 		full_per_s = fmax(full_per_s, sums[age]);
 	}
 	for (int age = width; age--;) {
@@ -239,37 +258,63 @@ static void draw_map(const struct ui *ui, struct area *area, int rows)
 		rail_map_draw(ui, area_take_bottom(area, rail_map_height(ui, area->width, room)));
 }
 
+/* The rows that the text takes in this area, which is left blank. */
+static int measure_paragraph(const struct theme *theme, struct area area, const char *text)
+{
+	int rows = draw_paragraph(theme, area, STYLE_PLAIN, text);
+
+	for (int i = 0; i < rows; i++) {
+		struct pen pen = pen_at(theme, area, i);
+
+		pen_left(&pen, STYLE_PLAIN, area.width, "");
+	}
+	return rows;
+}
+
+static const char *legend(const struct ui *ui)
+{
+	return fabric_is_shown(ui)
+		       ? "A cell is a port, as high as it is full. X is a fault, ! a warning, and "
+			 "? a silent switch. Enter shows a switch's ports."
+		       : "A cell is a rail, as high as it is full. X is a fault, ! a warning, ? an "
+			 "unreachable host, and < a slow rail. TROUBLE counts its warnings and "
+			 "faults.";
+}
+
+/* The selected row's whole note, or else the legend. A long note takes rows from the table. */
+static void draw_note(const struct ui *ui, struct area *area)
+{
+	row own = ui_selected(ui) ? ui_selected(ui)->data : NULL;
+	struct area room = { area->y, area->x + 2,
+			     MAX(area->height - TABLE_ROWS_BESIDE_NOTE, LEAST_NOTE_ROWS),
+			     area->width - 2 };
+	struct buffer text = { 0 };
+	int rows;
+
+	if (own && *own->line.note)
+		buffer_printf(&text, "%s: %s", own->line.name, own->line.note);
+	else if (own)
+		buffer_text(&text, legend(ui));
+	rows = measure_paragraph(&ui->theme, room, buffer_string(&text));
+	room.height = MAX(rows, LEAST_NOTE_ROWS);
+	room.y = area_take_bottom(area, room.height).y;
+	draw_paragraph(&ui->theme, room, own && *own->line.note ? STYLE_STRONG : STYLE_DIM,
+		       buffer_string(&text));
+	buffer_free(&text);
+}
+
 static struct viewport draw(const struct ui *ui, struct area area)
 {
-	int explanation_rows = area.height > 8 ? 2 : 0;
-	const struct row *selected = ui_selected(ui);
-	struct viewport viewport;
-	struct area explanation;
+	bool has_note = area.height > 8;
 
 	if (fabric_is_shown(ui))
 		fabric_draw_links(ui, &area);
 	else
 		draw_verdict(ui, &area);
-	draw_map(ui, &area, area.height - explanation_rows);
-	explanation = area_take_bottom(&area, explanation_rows);
-	viewport = table_draw(ui, area, "Waiting for the first host.");
-	if (!selected)
-		return viewport;
-	explanation.x += 2;
-	explanation.width -= 2;
-	if (*((row)selected->data)->line.note)
-		draw_paragraph(&ui->theme, explanation, STYLE_STRONG,
-			       ((row)selected->data)->line.note);
-	else
-		draw_paragraph(
-			&ui->theme, explanation, STYLE_DIM,
-			fabric_is_shown(ui)
-				? "A cell is a port, as high as it is full. X is a fault, ! a "
-				  "warning, and ? a silent switch. Enter shows a switch's ports."
-				: "A cell is a rail, as high as it is full. X is a fault, ! a "
-				  "warning, ? a lost host, and < a slow rail. TROUBLE counts its "
-				  "warnings and faults.");
-	return viewport;
+	draw_map(ui, &area, area.height - (has_note ? LEAST_NOTE_ROWS : 0));
+	if (has_note)
+		draw_note(ui, &area);
+	return table_draw(ui, area, "Waiting for the first host.");
 }
 
 static void open_row(struct ui *ui)

@@ -82,7 +82,7 @@ static void draw_rail(struct pen *pen, struct rail rail)
 void rail_map_draw_row(const struct ui *ui, struct pen *pen, const void *data, int unused)
 {
 	const struct host_digest *digest = &((row)data)->host->digest;
-	size_t all = ui->rails.count && digest->rails.count ? ui->rails.count : digest->rails.count;
+	size_t all = ui->rails.count ? ui->rails.count : digest->rails.count;
 	size_t count = MIN(all, (size_t)CLAMP(pen_room(pen), 0, MOST_RAILS));
 	uint64_t labels[MOST_RAILS];
 	struct rail worst[MOST_RAILS];
