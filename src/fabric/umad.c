@@ -226,6 +226,8 @@ int umad_open(struct mad_transport **transport, const char *device, uint32_t num
 	own.fd = has_kernel_module() ? umad.open(device, (int)number) : -1;
 	if (own.fd < 0)
 		return explain(own.transport.name, errno, error);
+	/* The device allows Sets too, and the library would leave it open in a child. */
+	fcntl(own.fd, F_SETFD, FD_CLOEXEC);
 	/* Without a mask of methods, an agent receives only the replies to its own Gets. */
 	own.smp_agent = umad.add_agent(own.fd, MAD_SMP, 1, 0, NULL);
 	own.pma_agent = own.smp_agent < 0 ? -1 : umad.add_agent(own.fd, MAD_PMA, 1, 0, NULL);
