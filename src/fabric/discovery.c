@@ -16,10 +16,14 @@
 #define SILENT_PROBE_LEAST_NS (10 * NS_PER_S)
 #define SILENT_PROBE_MOST_NS (3600 * NS_PER_S)
 
-/* Each SMP that lacks a needed key sends a trap to the subnet manager, so we ask a few at a time.
+/*
+ * Each SMP that lacks a needed key sends a trap to the subnet manager, so we ask a few at a time.
+ * Many silent nodes end the first walk. Later they are more likely a rack that is booting, so they
+ * only pause the probes, and the switches are still watched.
  */
 #define PROBES_AT_ONCE 64
 #define LEAST_SILENT_FOR_KEY 32
+#define PROBE_PAUSE_NS (300 * NS_PER_S)
 
 typedef VEC(struct fabric_switch *) switch_list;
 
@@ -116,7 +120,7 @@ static void take_port_info(struct walk *walk, struct switch_port *port, const ui
 
 	port->info = mad_port_info(data, port->number ? &port->owner->ports[0].info : NULL);
 	port->is_current = true;
-	port->has_had_link |= switch_port_has_link(port);
+	port->is_watched |= switch_port_has_link(port);
 	if (!switch_port_has_link(port))
 		port->probe = (struct backoff){ 0 };
 	if (far && had_link != switch_port_has_link(port) &&
@@ -164,6 +168,9 @@ static void read_ports(struct walk *walk)
 		} else if (!query->result && (!port->number || node->ports[0].is_current)) {
 			take_port_info(walk, port, query->data);
 		} else {
+			/* A port that has never answered may have a link, and is shown as unknown.
+			 */
+			port->is_watched |= node->ports[0].is_current && !port->info.state;
 			port->is_current = false;
 			node->refresh_ns = MIN(node->refresh_ns, walk->now_ns);
 		}
@@ -239,8 +246,10 @@ static void run_probes(struct walk *walk, switch_list *found)
 	vec_each (query, &subnet->list)
 		take_far_node(walk, query, &more, found);
 	subnet->list.count = 0;
-	subnet->is_key_refused |=
-		walk->silent >= LEAST_SILENT_FOR_KEY && walk->silent > 4 * walk->answered;
+	if (walk->silent >= LEAST_SILENT_FOR_KEY && walk->silent > 4 * walk->answered) {
+		subnet->is_key_refused = walk->is_first;
+		subnet->probes_ns = walk->is_first ? NEVER : walk->now_ns + PROBE_PAUSE_NS;
+	}
 	exchange_run(&subnet->exchange, &more);
 	vec_each (query, &more) {
 		struct switch_port *port = query->subject;
@@ -262,7 +271,7 @@ static void probe_far_ends(struct walk *walk, switch_list *found)
 	subnet->list.count = 0;
 	vec_each (node, &walk->due) {
 		each_switch_port (port, *node) {
-			if (subnet->is_key_refused)
+			if (walk->now_ns < subnet->probes_ns)
 				return;
 			if (port->is_current && switch_port_has_link(port) &&
 			    port->probe.due_ns <= walk->now_ns &&

@@ -10,6 +10,10 @@
 /* A sweep should leave this much of its interval free, for retries and new links. */
 #define INTERVAL_OVER_SWEEP 1.15
 
+#define KEY_REFUSED                                                                                \
+	"The switches have stopped answering SMPs, so links' states are unknown, and none is "     \
+	"sent any more: the fabric may now be protected by M_Keys"
+
 struct fabric {
 	struct source source;
 	struct subnet subnet;
@@ -66,6 +70,7 @@ static void update_description(struct fabric *fabric, struct switch_port *port)
 		[FACT_NEIGHBOR] = far->node.guid ? name.text : NULL,
 		[FACT_NEIGHBOR_PORT] = far->node.guid ? number.text : NULL,
 		[FACT_NEIGHBOR_ID] = far->node.guid ? id.text : NULL,
+		[FACT_NEIGHBOR_PROBLEM] = fabric->subnet.is_key_refused ? KEY_REFUSED : NULL,
 		[FACT_PEER_LINKS_GBPS] = port->peers_mbps ? peers_gbps.text : NULL,
 	};
 	bool is_same = port->entity && port->entity->flags == flags_of(port);
@@ -118,8 +123,7 @@ static const char *problem_of(const struct fabric_switch *node)
 	if (!node->ports[0].info.lid)
 		return "the switch has no LID to ask for counters: is a subnet manager running?";
 	return "the switch does not answer for its counters: its route may be broken, or it may "
-	       "want "
-	       "a PM_Key or full membership of the default partition";
+	       "want a PM_Key or full membership of the default partition";
 }
 
 static int by_name(const void *left, const void *right)
@@ -150,7 +154,7 @@ static int fabric_read(struct source *source, const struct pass *pass, struct fr
 	text_copy(frame->host.name, sizeof(frame->host.name), node->name.text);
 	frame->problem = problem_of(node);
 	each_switch_port (port, node)
-		if (!frame->problem && port->has_had_link)
+		if (!frame->problem && port->is_watched)
 			add_port(fabric, port, frame);
 	return 0;
 }

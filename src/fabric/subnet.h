@@ -26,8 +26,8 @@ struct switch_port {
 	uint8_t number;
 	struct port_info info;
 	bool is_current; /* its info came with the switch's last refresh */
-	bool has_had_link;
-	bool is_moving; /* it received packets between the last two sweeps */
+	bool is_watched; /* it has had a link, or its first query got no answer */
+	bool is_moving;	 /* it received packets between the last two sweeps */
 
 	struct far_end far;
 	struct backoff probe; /* when to ask who is at the far end */
@@ -60,6 +60,7 @@ struct subnet {
 	VEC(struct fabric_switch *) switches; /* the first is the one that we are cabled to */
 	struct backoff smp;		      /* while no switch answers an SMP */
 	bool is_key_refused;		      /* so no SMP is sent any more */
+	int64_t probes_ns;		      /* until then, nobody is asked for behind a link */
 	queries list;			      /* memory for the step at hand */
 };
 
@@ -86,7 +87,7 @@ void subnet_free(struct subnet *subnet);
 /* In link_speeds.c: set each port's peers_mbps. */
 void subnet_compare_speeds(struct subnet *subnet);
 
-/* In sweep.c. Read the counters of every port that has had a link, and then refresh. */
+/* In sweep.c. Read the counters of every watched port, and then refresh. */
 void subnet_sweep(struct subnet *subnet);
 
 /* Likewise: ask what counters the switches have. Returns about the datagrams of a sweep. */

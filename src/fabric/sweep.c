@@ -147,7 +147,7 @@ static void read_counters(struct subnet *subnet, int64_t now_ns)
 		node->has_counted = false;
 		each_switch_port (port, node) {
 			memset(port->counters.read_ns, 0, sizeof(port->counters.read_ns));
-			if (port->has_had_link && node->has_abilities && is_due(node, now_ns))
+			if (port->is_watched && node->has_abilities && is_due(node, now_ns))
 				port_counters_ask(&subnet->list, lid_of(node), node->abilities,
 						  port->number, node, port);
 		}
@@ -189,7 +189,7 @@ size_t subnet_prepare_sweeps(struct subnet *subnet)
 				 PMA_WIDE_TRAFFIC;
 
 		each_switch_port (port, *node)
-			size += port->has_had_link ? 1 + needs_two : 0;
+			size += port->is_watched ? 1 + needs_two : 0;
 	}
 	return size;
 }

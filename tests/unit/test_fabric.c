@@ -26,6 +26,8 @@ static struct world {
 	struct cluster *cluster;
 	struct cluster_state state;
 
+	uint8_t lost_port; /* every SMP about a port of this number is lost, unless it is 0 */
+
 	size_t smps, pma_queries, to_lid[1024];
 	size_t sent_this_second, most_a_second;
 	int64_t second;
@@ -52,6 +54,8 @@ static int spy_send(struct mad_transport *transport, const uint8_t mad[MAD_SIZE]
 	world.second = world.now_ns / NS_PER_S;
 	world.sent_this_second++;
 	world.most_a_second = MAX(world.most_a_second, world.sent_this_second);
+	if (mad[1] == MAD_SMP && world.lost_port && mad[23] == world.lost_port)
+		return 0;
 	return world.simulation->transport.send(&world.simulation->transport, mad, lid);
 }
 
@@ -305,6 +309,49 @@ static void a_few_hung_hosts_are_unknown_and_end_nothing(void **state)
 	check_equal("findings", count_findings(), HOSTS - 5);
 }
 
+static size_t count_silent(const char *name)
+{
+	size_t count = 0;
+
+	vec_each (port, &sample_of(name)->ports)
+		count += (port->entity->flags & PORT_FAR_END_IS_SILENT) != 0;
+	return count;
+}
+
+static void a_rack_that_boots_pauses_the_probes_and_ends_nothing(void **state)
+{
+	struct simulated_node *rack = world.leaves[3];
+
+	sweep(2);
+	for (unsigned int port = 1; port <= HOSTS; port++) {
+		rack->ports[port].far->ignores_smps = true;
+		simulation_set_down(rack, port, true);
+	}
+	sweep(1);
+	for (unsigned int port = 1; port <= HOSTS; port++)
+		simulation_set_down(rack, port, false);
+	sweep(4);
+	check_equal("the hosts", count_silent("leaf3"), HOSTS);
+	for (unsigned int port = 1; port <= HOSTS; port++)
+		rack->ports[port].far->ignores_smps = false;
+	simulation_set_down(world.leaves[5], 7, true);
+	sweep(10);
+	check_equal("another leaf's link", rule_of("leaf5", 7), RULE_LINK_DOWN);
+	check_equal("during the pause", count_silent("leaf3"), HOSTS);
+	sweep(160);
+	check_equal("after it", count_silent("leaf3"), 0);
+}
+
+static void a_port_that_was_never_read_is_unknown_and_not_uncabled(void **state)
+{
+	world.lost_port = LEAF_PORTS;
+	sweep(2);
+	check(sample_has_unknown(sample_of("leaf3")), "it is unknown");
+	world.lost_port = 0;
+	sweep(4);
+	check(!sample_has_unknown(sample_of("leaf3")) && !count_findings(), "it has no cable");
+}
+
 static void a_key_that_comes_later_stops_the_smps_and_not_the_counters(void **state)
 {
 	world.leaves[4]->ports[1].per_s[PMA_TX_WORDS] = 1e9;
@@ -315,6 +362,7 @@ static void a_key_that_comes_later_stops_the_smps_and_not_the_counters(void **st
 	check(world.smps <= 12, "%zu SMPs", world.smps);
 	check_near("traffic", port_of("leaf4", 1)->flows[FLOW_TX_BYTES].per_s, 4e9, 0.001);
 	check(sample_has_unknown(sample_of("leaf4")), "the states are unknown");
+	check(entity_fact(port_of("leaf4", 1)->entity, FACT_NEIGHBOR_PROBLEM), "it says why");
 }
 
 static void narrow(struct simulated_node *leaf, unsigned int number)
@@ -399,6 +447,8 @@ int main(void)
 		TEST(a_key_at_the_first_hop_costs_two_datagrams),
 		TEST(keys_beyond_the_first_hop_end_the_discovery),
 		TEST(a_few_hung_hosts_are_unknown_and_end_nothing),
+		TEST(a_rack_that_boots_pauses_the_probes_and_ends_nothing),
+		TEST(a_port_that_was_never_read_is_unknown_and_not_uncabled),
 		TEST(a_key_that_comes_later_stops_the_smps_and_not_the_counters),
 		TEST(a_slow_link_is_degraded_unless_its_kind_is_slow),
 		TEST(many_slow_links_are_the_design),
