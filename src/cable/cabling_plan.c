@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <stdio.h>
-#include <strings.h>
 
 #define MOST_PORT_NUMBERS 4
 #define DIGITS "0123456789"
@@ -114,9 +113,20 @@ const struct cable_end *cabling_plan_far_end(const struct cabling_plan *plan,
 
 /* Comparing ends */
 
+/*
+ * The numbers in a port's name, such as swp17s0, et-0/0/17 or 100GE1/0/17. It has none if it is
+ * some other text, as when LLDP gives an address, or a description such as "to gpu11 mlx5_3".
+ */
 static struct port_numbers numbers_of(const char *text)
 {
+	const char *after_speed = text_after(text + strspn(text, DIGITS), "GE");
 	struct port_numbers numbers = { .count = 0 };
+
+	text = after_speed ? after_speed : text;
+	text += strcspn(text, DIGITS " ");
+	text += *text == ' ';
+	if (text[strspn(text, DIGITS "/:.-spSP")])
+		return numbers;
 
 	while (*(text += strcspn(text, DIGITS)) && numbers.count < MOST_PORT_NUMBERS) {
 		numbers.items[numbers.count++] = strtoul(text, NULL, 10);
@@ -125,31 +135,35 @@ static struct port_numbers numbers_of(const char *text)
 	return numbers;
 }
 
-/* Whether the longer list is the shorter with 1s around it, as Ethernet1/17 or 17/1 is 17. */
+/* Whether the longer list is the shorter with 0s or 1s around it, as 0/0/17 or 17/1 is 17. */
 static bool is_padded(const struct port_numbers *longer, const struct port_numbers *shorter)
 {
 	for (size_t start = 0; start + shorter->count <= longer->count; start++) {
 		bool fits = true;
 
 		for (size_t i = 0; i < longer->count; i++)
-			fits &= longer->items[i] == (i >= start && i - start < shorter->count
-							     ? shorter->items[i - start]
-							     : 1);
+			fits &= i >= start && i - start < shorter->count
+					? longer->items[i] == shorter->items[i - start]
+					: longer->items[i] <= 1;
 		if (fits)
 			return true;
 	}
 	return false;
 }
 
-static bool is_same_port(const char *planned, const char *found, bool is_infiniband)
+static bool may_be_same_port(const char *planned, const char *found, bool is_infiniband)
 {
 	struct port_numbers a = numbers_of(planned), b = numbers_of(found);
 
 	if (!a.count || !b.count)
-		return !strcasecmp(planned, found);
-	/* The label 1/9/2 on an NDR switch is the second port of cage 9, and so port 18. */
+		return true;
+	/* The label 1/9/2 or sw9p2 on an NDR switch is the second port of cage 9, and so port 18.
+	 */
 	if (is_infiniband && a.count == 3 && b.count == 1)
 		return 2 * (a.items[1] - 1) + a.items[2] == b.items[0];
+	if (is_infiniband && a.count == 2 && b.count == 1 &&
+	    2 * (a.items[0] - 1) + a.items[1] == b.items[0])
+		return true;
 	return a.count > b.count ? is_padded(&a, &b) : is_padded(&b, &a);
 }
 
@@ -175,7 +189,7 @@ bool cabling_plan_agrees(const struct cabling_plan *plan, const struct cable_end
 {
 	return is_same_node(plan, planned, found) &&
 	       (!planned->port || !found->port || (!planned->is_switch && !planned->guid) ||
-		is_same_port(planned->port, found->port, found->guid));
+		may_be_same_port(planned->port, found->port, found->guid));
 }
 
 /* Building it */

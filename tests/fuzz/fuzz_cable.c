@@ -41,7 +41,7 @@ static void try_optic(struct buffer *memory)
 
 	optic_read(&optic, read_optic, memory);
 	optic_judge(&optic, memory->bytes.count % 2, &words);
-	optic_put_dbm(&optic.rx, &words);
+	optic_put_dbm(&optic.rx, memory->bytes.count % 2, &words);
 	require(fuzz_is_clean(optic.vendor) && fuzz_is_clean(optic.serial) &&
 		!strstr(buffer_string(&words), "inf"));
 	buffer_free(&words);

@@ -111,6 +111,20 @@ static void a_neighbor_is_wrong_only_where_that_is_plain(void **state)
 		{ "leaf03", "Ethernet17/1", "leaf03", "Ethernet17/2", 0, false },
 		{ "leaf03", "1/9/2", "leaf03", "18", 7, true },
 		{ "leaf03", "1/9/1", "leaf03", "18", 7, false },
+		{ "leaf03", "sw9p2", "leaf03", "18", 7, true },
+		{ "leaf03", "9/1", "leaf03", "18", 7, false },
+		{ "leaf03", "17", "leaf03", "et-0/0/17", 0, true },
+		{ "leaf03", "17", "leaf03", "et-0/0/18", 0, false },
+		{ "leaf03", "17", "leaf03", "swp17s0", 0, true },
+		{ "leaf03", "swp17s1", "leaf03", "swp17s0", 0, false },
+		{ "leaf03", "17", "leaf03", "100GE1/0/17", 0, true },
+		{ "leaf03", "17", "leaf03", "100GE1/0/18", 0, false },
+		{ "leaf03", "17", "leaf03", "TenGigabitEthernet 0/18", 0, false },
+		{ "leaf03", "17", "leaf03", "to gpu11 mlx5_3", 0, true },
+		{ "leaf03", "17", "leaf03", "b8:ce:f6:01:02:03", 0, true },
+		{ "leaf03", "17", "leaf03", "server", 0, true },
+		{ "leaf03", "TBD", "leaf03", "17", 7, true },
+		{ "leaf30", "TBD", "leaf03", "17", 7, false },
 		{ "leaf03", "", "leaf03", "18", 7, true },
 		{ "leaf03", "17", "leaf30", "17", 7, false },
 		{ "10.0.0.1", "17", "10.0.0.2", "17", 0, false },
@@ -210,6 +224,7 @@ static void an_optic_is_judged_by_its_own_thresholds(void **state)
 	put(&memory[0][3][128], 4, heat_limits);
 	put(&memory[0][3][176], 4, light_limits);
 	expect_optic(true, OPTIC_SOUND, "");
+	put(low + 50, 4, (int[]){ 9000, 9000, 9000, 9000 });
 	expect_optic(false, OPTIC_WARNING, "2 of its 4 lanes receive no light");
 	put(low + 36, 1, (int[]){ 900 });
 	expect_optic(true, OPTIC_WARNING,
@@ -230,6 +245,32 @@ static void an_optic_is_judged_by_its_own_thresholds(void **state)
 	expect_optic(true, OPTIC_SOUND, "");
 }
 
+static void a_lane_that_the_optic_lacks_is_not_dark(void **state)
+{
+	memset(memory, 0, sizeof(memory));
+	memory[0][0][0] = 0x18; /* CMIS has room for eight lanes, and this optic has four. */
+	memory[0][1][160] = 0x06;
+	expect_optic(false, OPTIC_WARNING, "it receives no light");
+	put(&memory[0][0x11][186], 4, (int[]){ 9000, 9000, 9000, 9000 });
+	expect_optic(false, OPTIC_SOUND, "");
+	put(&memory[0][0x11][154], 4, (int[]){ 9000, 9000, 9000, 9000 });
+	expect_optic(false, OPTIC_SOUND, "");
+	put(&memory[0][0x11][188], 1, (int[]){ 1 });
+	expect_optic(false, OPTIC_WARNING, "1 of its 4 lanes receive no light");
+}
+
+static void light_that_is_not_measured_is_unknown_on_a_link(void **state)
+{
+	const struct optic_measure zeros = { .count = 2 };
+	struct buffer text = { 0 };
+
+	optic_put_dbm(&zeros, true, &text);
+	check(!*buffer_string(&text), "with a link it is '%s'", buffer_string(&text));
+	optic_put_dbm(&zeros, false, &text);
+	check(!strcmp(buffer_string(&text), "dark,dark"), "without a link");
+	buffer_free(&text);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -238,6 +279,8 @@ int main(void)
 		cmocka_unit_test(a_neighbor_is_wrong_only_where_that_is_plain),
 		cmocka_unit_test(lldp_gives_the_switch_among_the_neighbors),
 		cmocka_unit_test(an_optic_is_judged_by_its_own_thresholds),
+		cmocka_unit_test(a_lane_that_the_optic_lacks_is_not_dark),
+		cmocka_unit_test(light_that_is_not_measured_is_unknown_on_a_link),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

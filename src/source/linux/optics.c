@@ -155,8 +155,20 @@ static struct number_text dbm(double mw)
 	return units_fixed(10 * log10(mw), 1);
 }
 
-void optic_put_dbm(const struct optic_measure *measure, struct buffer *out)
+static size_t count_lit(const struct optic_measure *measure)
 {
+	size_t count = 0;
+
+	for (size_t lane = 0; lane < measure->count; lane++)
+		count += measure->values[lane] >= DARK_MW;
+	return count;
+}
+
+void optic_put_dbm(const struct optic_measure *measure, bool has_link, struct buffer *out)
+{
+	/* A link needs light, so these are the zeros of an optic that does not measure it. */
+	if (has_link && !count_lit(measure))
+		return;
 	for (size_t i = 0; i < measure->count; i++)
 		buffer_printf(out, "%s%s", i ? "," : "",
 			      measure->values[i] < DARK_MW ? "dark" : dbm(measure->values[i]).text);
@@ -189,16 +201,30 @@ static void find_excess(const struct optic_measure *measure, const char *verb, s
 	}
 }
 
+/* Many optics have fewer lanes than their memory has room for. Those that they have send light. */
+static enum optic_level judge_darkness(const struct optic *optic, struct buffer *out)
+{
+	size_t dark = 0;
+
+	for (size_t lane = 0; lane < MIN(optic->rx.count, optic->tx.count); lane++)
+		dark += optic->rx.values[lane] < DARK_MW && optic->tx.values[lane] >= DARK_MW;
+	if (optic->rx.count && !count_lit(&optic->rx))
+		buffer_printf(out, "it receives no light");
+	else if (dark)
+		buffer_printf(out, "%zu of its %zu lanes receive no light", dark,
+			      count_lit(&optic->tx));
+	else
+		return OPTIC_SOUND;
+	return OPTIC_WARNING;
+}
+
 enum optic_level optic_judge(const struct optic *optic, bool has_link, struct buffer *out)
 {
 	struct excess worst = { OPTIC_SOUND };
-	size_t dark = 0;
 
 	find_excess(&optic->rx, "receives", &worst);
 	find_excess(&optic->tx, "sends", &worst);
 	find_excess(&optic->celsius, NULL, &worst);
-	for (size_t lane = 0; lane < optic->rx.count; lane++)
-		dark += optic->rx.values[lane] < DARK_MW;
 	if (worst.verb)
 		buffer_printf(out, "lane %zu %s %s dBm, beyond its %s limit of %s", worst.lane + 1,
 			      worst.verb, dbm(worst.value).text,
@@ -209,7 +235,5 @@ enum optic_level optic_judge(const struct optic *optic, bool has_link, struct bu
 			      units_trimmed(worst.value, 1).text,
 			      worst.level == OPTIC_ALARM ? "alarm" : "warning",
 			      units_trimmed(worst.limit, 1).text);
-	else if (!has_link && dark)
-		buffer_printf(out, "%zu of its %zu lanes receive no light", dark, optic->rx.count);
-	return !worst.level && !has_link && dark ? OPTIC_WARNING : worst.level;
+	return worst.level || has_link ? worst.level : judge_darkness(optic, out);
 }

@@ -37,8 +37,8 @@ enum optic_level { OPTIC_SOUND, OPTIC_WARNING, OPTIC_ALARM };
  */
 int optic_read(struct optic *optic, optic_read_fn *read, void *context);
 
-/* The lanes' levels in dBm, such as -1.2,-0.8,dark,dark. */
-void optic_put_dbm(const struct optic_measure *measure, struct buffer *out);
+/* The lanes' levels in dBm, such as -1.2,-0.8,dark,dark; or nothing if they are not measured. */
+void optic_put_dbm(const struct optic_measure *measure, bool has_link, struct buffer *out);
 
 /* The worst level, which is put into words unless it is OPTIC_SOUND. */
 enum optic_level optic_judge(const struct optic *optic, bool has_link, struct buffer *out);

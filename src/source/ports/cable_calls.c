@@ -81,9 +81,9 @@ static void state_optic(struct device_port *port, const struct optic *optic, boo
 			     optic->celsius.count && *optic->celsius.values >= 0
 				     ? units_trimmed(*optic->celsius.values, 1).text
 				     : NULL);
-	optic_put_dbm(&optic->rx, &text);
+	optic_put_dbm(&optic->rx, has_link, &text);
 	state_text(port, FACT_OPTIC_RX, &text);
-	optic_put_dbm(&optic->tx, &text);
+	optic_put_dbm(&optic->tx, has_link, &text);
 	state_text(port, FACT_OPTIC_TX, &text);
 	buffer_free(&text);
 }
