@@ -6,7 +6,7 @@
  * address, and joins by its Hostname label.
  *
  * A target that is down has no marker. It still counts as a host if the others of its job have
- * ports, since a host that is seen less must not look better.
+ * ports, or if it had some an hour or a day before: a host that is seen less must not look better.
  */
 #include "prometheus/search.h"
 #include "prometheus/promql.h"
@@ -19,7 +19,11 @@
 #define PROBED_TARGETS 5
 #define ASSUMED_INTERVAL_NS (60 * NS_PER_S) /* Prometheus' default */
 
-#define BY_TARGET "by (instance,job,cluster,host,node,kubernetes_node,nodename,Hostname,hostname)"
+#define TARGET_LABELS "instance,job,cluster,host,node,kubernetes_node,nodename,Hostname,hostname"
+#define BY_TARGET "by (" TARGET_LABELS ")"
+
+/* How far back a target that shows nothing now is looked up. */
+static const char *const offsets[] = { "1h", "1d" };
 
 /* Labels that may name a target's host, the most trusted first. */
 static const char *const name_labels[] = { "node",     "kubernetes_node", "nodename",
@@ -42,6 +46,7 @@ struct search {
 	enum prom_exporter_id exporter; /* that is being asked about */
 	struct prom_job *job;		/* likewise */
 	bool is_over_limit;
+	bool has_dead_stranger; /* a target is down, and its job does not tell what it is */
 };
 
 static const char *port_of(const char *instance)
@@ -203,7 +208,6 @@ static void take_node_name(void *context, const struct prom_series *series)
 /* A host that is down has the name that it had an hour or a day before. */
 static int find_node_names(struct search *search)
 {
-	static const char *const offsets[] = { "1h", "1d" };
 	struct buffer query = { 0 };
 
 	open_selector(&query, search,
@@ -356,12 +360,17 @@ static int find_exporter(struct search *search, enum prom_exporter_id exporter)
 	return err;
 }
 
-/* Add a target that shows no ports now, unless another of its host does. */
+/*
+ * Add a target that shows no ports now, unless another of its host does. Without a job it takes the
+ * interval of another, since a longer one would slow the rules of the whole fleet.
+ */
 static void attach_silent(struct search *search, const struct prom_series *series,
 			  const struct prom_job *job)
 {
 	uint32_t host = host_for(search, series);
 
+	if (!job && search->fleet->jobs.count)
+		job = search->fleet->jobs.items;
 	if (host != NOT_INDEXED && !has_ports(search, host))
 		attach(search, series, host, job ? job->interval_ns : ASSUMED_INTERVAL_NS);
 }
@@ -383,21 +392,72 @@ static void take_dead_target(void *context, const struct prom_series *series)
 		job_named(search->fleet, prom_series_label(series, "job"), EXPORTER_NONE);
 
 	if (!job || prom_exporters[job->exporter].kind != KIND_PORT ||
-	    !is_like_its_job(job, prom_series_label(series, "instance")))
+	    !is_like_its_job(job, prom_series_label(series, "instance"))) {
+		search->has_dead_stranger = true;
 		return;
+	}
 	search->exporter = job->exporter;
 	attach_silent(search, series, job);
+}
+
+/* Those that are down for all of the period, or at its end. */
+static void put_dead_targets(struct buffer *query, const struct search *search)
+{
+	open_selector(query, search, "(max " BY_TARGET " (max_over_time(up");
+	put_over_period(query, search);
+	open_selector(query, search, ")) == 0 or max " BY_TARGET " (up");
+	buffer_text(query, "}) == 0)");
 }
 
 static int find_dead_targets(struct search *search)
 {
 	struct buffer query = { 0 };
 
-	open_selector(&query, search, "max " BY_TARGET " (min_over_time(up");
-	put_over_period(&query, search);
-	open_selector(&query, search, ")) == 0 and on (instance,job) up");
-	buffer_text(&query, "} == 0");
+	put_dead_targets(&query, search);
 	return ask(search, &query, take_dead_target, search);
+}
+
+static void attach_marked(struct search *search, const struct found *found, const char *marker)
+{
+	vec_each (series, &found->series)
+		if (!strcmp(prom_series_label(series, "__name__"), marker))
+			attach_silent(search, series,
+				      job_named(search->fleet, prom_series_label(series, "job"),
+						search->exporter));
+}
+
+/* A whole job may be down, as a rack's is without power. Its old markers tell what it was. */
+static int find_dead_strangers(struct search *search)
+{
+	struct buffer query = { 0 };
+	struct found found = { 0 };
+	strings markers = { 0 };
+	int err;
+
+	array_each (exporter, prom_exporters)
+		for (const char *const *marker = exporter->markers;
+		     exporter->kind == KIND_PORT && *marker; marker++)
+			strings_add(&markers, *marker);
+	buffer_text(&query, "count by (__name__," TARGET_LABELS ") ((");
+	array_each (offset, offsets) {
+		open_selector(&query, search, offset > offsets ? " or " : "");
+		promql_put_any_of(&query, "__name__", &markers);
+		buffer_printf(&query, "} offset %s", *offset);
+	}
+	buffer_text(&query, ") and on (instance,job) ");
+	put_dead_targets(&query, search);
+	buffer_text(&query, ")");
+	err = ask(search, &query, keep_labels, &found);
+	vec_sort(&found.series, by_instance);
+	array_each (exporter, search_order) {
+		search->exporter = *exporter;
+		for (const char *const *marker = prom_exporters[*exporter].markers; !err && *marker;
+		     marker++)
+			attach_marked(search, &found, *marker);
+	}
+	strings_free(&markers);
+	found_free(&found);
+	return err;
 }
 
 /* The collector fails alike for one bad file and for a host without an adapter. */
@@ -480,6 +540,8 @@ int prom_fleet_search(struct prom_fleet *fleet, struct period period, struct err
 			err = find_exporter(&search, *exporter);
 	if (!err)
 		err = find_dead_targets(&search);
+	if (!err && search.has_dead_stranger)
+		err = find_dead_strangers(&search);
 	if (!err)
 		err = find_failed_collectors(&search);
 	if (!err && search.is_over_limit)

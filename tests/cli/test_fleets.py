@@ -79,6 +79,20 @@ def add_stall(past, case, broken):
                   1 if device == 3 and at >= falls else 4)
 
 
+def add_dead_hosts(past):
+    """All of one job has been down for a while; and a dead target is later taken off the list."""
+    add_fleet(past, "rack")
+    earlier = Past(START - 3000, 150)
+    for own, up in (earlier, True), (past, False):
+        own.node({"cluster": "rack", "job": "rack2", "instance": "10.0.2.1:9100"}, "rack21",
+                 ports=1, up=lambda at, up=up: up)
+    past.series += earlier.series
+    past.add("up", {"cluster": "rack", "job": "web", "instance": "10.0.3.1:80"}, 0)
+    add_fleet(past, "removed", 2)
+    past.add("up", {"cluster": "removed", "job": "node", "instance": "10.0.0.3:9100"}, 0,
+             when=lambda at: at < 450)
+
+
 def make_past():
     def between(first, last):
         return lambda at: not first <= at < last
@@ -110,6 +124,7 @@ def make_past():
     for name, gbps in (ODD_NAME, 50), ("a-b", 10):
         past.node({"cluster": "odd", "instance": f"{name}:9100"}, gbps=gbps)
     add_other_exporters(past)
+    add_dead_hosts(past)
     return past
 
 
@@ -172,6 +187,7 @@ def test_hosts_are_found_in_the_middle_of_a_period(server):
     ("flap", 3, "fault on flap2 mlx5_1/1: link_down"),
     ("dead", 1, "dead2: the server cannot scrape node_exporter"),
     ("gone", 1, "10.0.0.2: the server cannot scrape node_exporter"),
+    ("removed", 1, "10.0.0.3: the server cannot scrape node_exporter"),
     ("failing", 1, "failing2: node_exporter answers, but cannot read the ports"),
     ("portless", 0, "node_exporter shows no ports on portless2"),
     ("twice", 0, "has the series of twice1 twice"),
@@ -180,6 +196,12 @@ def test_hosts_are_found_in_the_middle_of_a_period(server):
     ("none", 1, "has no RDMA metrics that fit --match")])
 def test_checks(either, case, status, said):
     assert said in run(either, case, "--check", status=status).stderr
+
+
+def test_hosts_are_unknown_even_if_all_of_their_job_is_down(either):
+    said = run(either, "rack", "--check", status=1).stderr
+    assert "rack21: the server cannot scrape node_exporter" in said
+    assert "1 host could not be read" in said and "scrapes come every 15s" in said
 
 
 @pytest.mark.parametrize("case", ["dead", "failing"])
