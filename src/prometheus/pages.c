@@ -139,7 +139,9 @@ static void note_success(struct prom_pager *pager)
 int prom_pager_fill(struct prom_pager *pager, struct period period, struct error *error)
 {
 	size_t scrapes = (size_t)((period.to_ns - period.from_ns) / pager->fleet->interval_ns);
-	size_t count = pager->fleet->hosts.count, failed_hosts = 0;
+	size_t count = pager->fleet->hosts.count, failed_hosts = 0, most_hosts = pager->most_hosts;
+	struct period shortest = { period.to_ns - LEAST_SCRAPES * pager->fleet->interval_ns,
+				   period.to_ns };
 
 	for (uint32_t host = 0; host < count; host++)
 		prom_window_clear(pager->window, host);
@@ -162,12 +164,20 @@ int prom_pager_fill(struct prom_pager *pager, struct period period, struct error
 		pager->most_hosts = MAX((page.end - page.first) / 2, 1);
 		if (page.end - page.first > 1)
 			continue;
-		if (scrapes >= 2 * (size_t)LEAST_SCRAPES) {
+		/* A shorter window has all the hosts fetched again, so it must be known to help. */
+		if (scrapes >= 2 * (size_t)LEAST_SCRAPES)
+			err = ask_page(pager, &(struct page){ next }, shortest, error);
+		if (!err) {
 			pager->most_scrapes = scrapes / 2;
 			return -ERANGE;
 		}
+		if (err != -E2BIG)
+			return err;
 		if (++failed_hosts == MOST_FAILED_HOSTS)
 			return -EIO;
+		/* One bad host is no reason to ask for the others singly. */
+		if (failed_hosts == 1)
+			pager->most_hosts = most_hosts;
 		prom_window_clear(pager->window, next++)->failure = allocated(strdup(error->text));
 	}
 	return 0;

@@ -361,6 +361,16 @@ def test_a_host_that_cannot_be_fetched_is_unknown_with_the_servers_words(server)
     assert re.search("ok2: .*chunk 7 is bad", said) and "1 host could not be read" in said
 
 
+def test_one_bad_host_does_not_have_the_others_fetched_again(server):
+    def is_bad(query):
+        return r"0\\.9:9100" in query
+
+    with gateway(server, lambda query, _: (500, {}, "chunk 7 is bad")
+                 if "up|" in query and is_bad(query) else None) as door:
+        assert "1 host could not be read" in run(door, "big", "--check", status=1).stderr
+    assert [query.count(":9100") for query in pages(door) if not is_bad(query)] == [6, 1, 1, 3]
+
+
 def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(server):
     times = []
 
