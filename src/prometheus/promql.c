@@ -53,6 +53,15 @@ static const char *put_typed_matcher(struct buffer *out, const char *at)
 	return NULL;
 }
 
+/* A target's `up` has neither label, so a host that is down would be left out unnoticed. */
+static bool is_about_ports(const char *matcher)
+{
+	const char *rest = text_after(matcher, "device");
+
+	rest = rest ? rest : text_after(matcher, "port");
+	return rest && !strspn(rest, LABEL_LETTERS);
+}
+
 int promql_add_matchers(struct buffer *matchers, const char *typed, struct error *error)
 {
 	const char *at = typed + strspn(typed, BLANKS);
@@ -60,7 +69,11 @@ int promql_add_matchers(struct buffer *matchers, const char *typed, struct error
 
 	at += strlen(end);
 	do {
-		at = put_typed_matcher(matchers, at + strspn(at, BLANKS));
+		at += strspn(at, BLANKS);
+		if (is_about_ports(at))
+			return error_set(error, -EINVAL,
+					 "give labels of whole targets, and choose ports with -d");
+		at = put_typed_matcher(matchers, at);
 		at = at ? at + strspn(at, "," BLANKS) : NULL;
 	} while (at && *at && *at != '}');
 	at = at ? text_after(at, end) : NULL;

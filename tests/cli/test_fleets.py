@@ -437,6 +437,8 @@ def test_what_stands_in_the_way_is_named(server, tmp_path):
     (["--prometheus", f"http://me:{SECRET}@127.0.0.1"], "no user, password or parameter"),
     (["--prometheus", "file:///etc/passwd"], "a server's URL"),
     (["--prometheus", "127.0.0.1", "--match", 'a="b"} or {c'], "give labels and their values"),
+    (["--prometheus", "127.0.0.1", "--match", 'a="b", device=~"mlx5_.*"'], "ports with -d"),
+    (["--prometheus", "127.0.0.1", "--match", "port=1"], "ports with -d"),
     (["--prometheus", "127.0.0.1", "--processes"], "do not go together"),
     (["--match", "a=b"], "means nothing without --prometheus")])
 def test_usage(args, said):
