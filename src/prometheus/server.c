@@ -18,11 +18,15 @@
 #define MOST_COMPLAINT_BYTES (1 << 20)
 #define READ_BYTES (1 << 20)
 #define LEAST_SECRET_LENGTH 6
+#define BASE64_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 
 /* A busy server is asked this often, after pauses that double unless it names one. */
 #define MOST_TRIES 6
 #define FIRST_PAUSE_NS NS_PER_S
 #define LONGEST_PAUSE_S 600
+
+/* A longer pause is not waited for. Each query fails unasked during it, for at most this long. */
+#define LONGEST_REFUSAL_S 3600
 
 /* The user's options come after these, and can change them. */
 #define DEFAULT_OPTIONS                                                                            \
@@ -102,22 +106,38 @@ int prom_server_read_curl_config(struct prom_server *server, const char *path, s
 	return 0;
 }
 
-/* A proxy may repeat what it was sent. The last word of each line of the options may be a secret.
+/* The text may have been cut short within the secret, so the secret's beginning is enough. */
+static void hide_secret(const char *secret, char *text)
+{
+	for (; *text; text++) {
+		size_t length = 0;
+
+		while (text[length] && text[length] == secret[length])
+			length++;
+		if (length >= LEAST_SECRET_LENGTH)
+			memset(text, '*', length);
+	}
+}
+
+/*
+ * A proxy may repeat what it was sent. The last word of each line of the options may be a secret,
+ * and curl sends a user's password in base64 after the word Basic.
  */
 static void hide_secrets(struct prom_server *server, char *text)
 {
 	char *copy = allocated(strdup(buffer_string(&server->curl_config))), *lines = copy, *line;
 
+	for (char *found = text; *copy && (found = strstr(found, "Basic "));) {
+		found += strlen("Basic ");
+		memset(found, '*', strspn(found, BASE64_LETTERS));
+	}
 	while ((line = strsep(&lines, "\r\n"))) {
 		const char *last = "", *word;
 		bool is_comment = line[strspn(line, " \t")] == '#';
 
 		while (!is_comment && (word = strsep(&line, " \t\":=")))
 			last = *word ? word : last;
-		for (char *found = text;
-		     strlen(last) >= LEAST_SECRET_LENGTH && (found = strstr(found, last));
-		     found += strlen(last))
-			memset(found, '*', strlen(last));
+		hide_secret(last, text);
 	}
 	free(copy);
 }
@@ -312,6 +332,8 @@ static int back_off(struct prom_server *server, int64_t pause_ns, const char *wh
 int prom_server_ask(struct prom_server *server, const char *query, int64_t wall_ns,
 		    prom_series_fn *take, void *context, struct error *error)
 {
+	if (clock_now_ns() < server->refuses_until_ns)
+		return error_set(error, -EIO, "%s", server->refusal.text);
 	for (int tries = 1;; tries++) {
 		struct response response = { 0 };
 		struct error why;
@@ -325,10 +347,15 @@ int prom_server_ask(struct prom_server *server, const char *query, int64_t wall_
 			return 0;
 		hide_secrets(server, why.text);
 		text_clean(why.text);
-		if (err != -EBUSY || tries == MOST_TRIES ||
-		    response.retry_after_s > LONGEST_PAUSE_S)
-			return error_set(error, err == -EBUSY ? -EIO : err, "%.200s: %s",
-					 server->url, why.text);
+		error_set(&server->refusal, 0, "%.200s: %s", server->url, why.text);
+		if (err != -EBUSY)
+			return error_set(error, err, "%s", server->refusal.text);
+		if (tries == MOST_TRIES || response.retry_after_s > LONGEST_PAUSE_S) {
+			server->refuses_until_ns =
+				clock_now_ns() +
+				(int64_t)MIN(response.retry_after_s, LONGEST_REFUSAL_S) * NS_PER_S;
+			return error_set(error, -EIO, "%s", server->refusal.text);
+		}
 		if (back_off(server,
 			     response.retry_after_s ? (int64_t)response.retry_after_s * NS_PER_S
 						    : FIRST_PAUSE_NS << (tries - 1),

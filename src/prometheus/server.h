@@ -27,6 +27,8 @@ struct prom_server {
 
 	struct buffer curl_config, reply;
 	struct prom_series series;
+	struct error refusal;	  /* why the last query failed */
+	int64_t refuses_until_ns; /* the end of a pause that it has asked for */
 };
 
 /* Returns 0, or -EINVAL without repeating the text, which may hold a password. */

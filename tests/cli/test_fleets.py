@@ -410,6 +410,20 @@ def test_secrets_reach_only_the_server(server, tmp_path, start):
     assert "status 403: bad Bearer ***" in said and "--curl-config" in said
 
 
+@pytest.mark.parametrize("option", [f'header = "Authorization: Bearer {SECRET * 70}"',
+                                    f'user = "me:{SECRET}"'], ids=["long", "encoded"])
+def test_a_secret_that_comes_back_cut_or_encoded_is_hidden(server, tmp_path, option):
+    def answer(_, headers):
+        sent.append(headers["Authorization"].split()[1])
+        return 403, {}, f"bad {sent[0]}" if "Bearer" in option else f"bad Basic {sent[0]}"
+
+    sent = []
+    (tmp_path / "curl").write_text(option)
+    with gateway(server, answer) as door:
+        said = run(door, "ok", "--curl-config", tmp_path / "curl", status=1).stderr
+    assert re.search(r"status 403: bad (Basic )?\*+; --curl", said) and sent[0][:6] not in said
+
+
 def test_no_redirect_is_followed(server, tmp_path):
     (tmp_path / "curl").write_text("location\n")
     with gateway(server) as other, \

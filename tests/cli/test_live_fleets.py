@@ -121,6 +121,22 @@ def test_it_serves_what_it_reads_and_outlasts_the_server(site):
             wait_until(lambda: value(get(port), "rdmatop_host_up", host="faulty") == up, up)
 
 
+def test_a_long_pause_that_the_server_asks_for_is_kept_while_watching(site):
+    def answer(query, _):
+        if is_busy:
+            refused.append(query)
+        return (429, {"Retry-After": 1800}, "slow down") if is_busy else None
+
+    port, is_busy, refused = free_port(), False, []
+    with gateway(site, answer) as door, \
+            running(*command("--prometheus", door.url, "--hosts", "faulty", "--listen", port),
+                    env=without_proxy()):
+        for up in 1, 0:
+            wait_until(lambda: value(get(port), "rdmatop_host_up", host="faulty") == up, up)
+            is_busy = True
+    assert len(refused) == 1
+
+
 def test_the_screen_leaves_the_present_and_comes_back(site):
     with Terminal("--prometheus", site.url, "--match", "job!=demo", size=(120, 40),
                   env={"no_proxy": "*"}) as screen:
