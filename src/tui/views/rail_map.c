@@ -110,7 +110,7 @@ static int by_name(const void *a, const void *b)
 /* Returns false if there are too many. */
 static bool gather(struct ui *ui)
 {
-	uint64_t labels[MOST_RAILS];
+	uint64_t labels[MOST_RAILS] = { 0 };
 
 	ui->rails.count = 0;
 	vec_each (host, &ui->state.hosts) {
