@@ -56,7 +56,8 @@ static struct json read_number(struct json_scanner *in)
 		return (struct json){ VALUE_REAL, .real = real };
 	}
 	if (at == first || (*first == '0' && at > first + 1) ||
-	    (at - first > SURE_DIGITS && (at - first > SURE_DIGITS + 1 || size > INT64_MAX))) {
+	    (at - first > SURE_DIGITS &&
+	     (at - first > SURE_DIGITS + 1 || size > (uint64_t)INT64_MAX + (first > in->at)))) {
 		json_fail(in);
 		return (struct json){ VALUE_NULL };
 	}
