@@ -1,4 +1,4 @@
-# make bench, or make bench PARTS='cpu once'. docs/performance.md has the method.
+# make bench, or make bench PARTS='cpu once'. docs/cost.md has the method.
 
 TORCH_PYTHON ?= build/torch/bin/python
 BENCH_TOOLS := $(addprefix $(BUILD)/bench/,floor allocations.so stages folders spans sweeps)

@@ -102,8 +102,9 @@ def set_quota(job: Job) -> None:
     rank, is_v1 = job.ranks[CULPRIT], Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
     group = Path("/sys/fs/cgroup/cpu" if is_v1 else "/sys/fs/cgroup", PREFIX)
     group.mkdir()
-    for undo in group.rmdir, rank.wait, rank.kill:
-        job.stack.callback(undo)
+    job.stack.callback(group.rmdir)
+    job.stack.callback(rank.wait)
+    job.stack.callback(rank.kill)
     (group / ("cpu.cfs_quota_us" if is_v1 else "cpu.max")).write_text("5000")
     (group / "cgroup.procs").write_text(str(rank.pid))
 

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import torch
-import torch.distributed as dist
+import torch  # type: ignore[import]
+import torch.distributed as dist  # type: ignore[import]
 
 WORKLOAD, RAILS, FOLDER = sys.argv[1], int(sys.argv[2]), sys.argv[3]
 RANK, HOSTS = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
@@ -44,7 +44,7 @@ def train_transformer(store: dist.Store) -> Callable[[], None]:
     if WORKLOAD == "ddp":
         model = torch.nn.parallel.DistributedDataParallel(model, bucket_cap_mb=4)
     else:
-        from torch.distributed.fsdp import fully_shard
+        from torch.distributed.fsdp import fully_shard  # type: ignore[import]
         mesh = dist.device_mesh.init_device_mesh("cpu", (HOSTS,))
         for part in *model.children(), model:
             fully_shard(part, mesh=mesh)

@@ -68,10 +68,11 @@ def record(traffic: Traffic, path: Path) -> None:
             put(type="port", h=index, id=1, device_id=1, port=1, device="mlx5_0",
                 link_layer="InfiniBand", driver="mlx5_core",
                 counters=[["pma", "port_xmit_data"], ["pma", "port_rcv_data"]])
-        for read in range(min(max(map(max, traffic.values())), int(WATCH_S / READ_S))):
+        last = max(read for reads in traffic.values() for read in reads)
+        for read in range(min(last, int(WATCH_S / READ_S))):
             ns = 10**12 + round(read * READ_S * 1e9)
             for index, (host, total) in enumerate(totals.items()):
-                total[:] = map(sum, zip(total, traffic[host].get(read, (0, 0))))
+                total[:] = [a + b for a, b in zip(total, traffic[host].get(read, (0, 0)))]
                 put(type="frame", h=index, t=ns, at=ns, wall=str(ns + 18 * 10**17), ports=[[
                     1, 0, *[[0, 0, 4, 5, 400000]] * (read % 50 == 0),
                     [0, 11, *(int(each / 4) for each in total)]]])

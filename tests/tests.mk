@@ -1,4 +1,4 @@
-# The tests' and linters' targets. docs/testing.md describes the layers.
+# The tests' and linters' targets. docs/contributing/testing.md describes the layers.
 
 UNIT_TESTS := $(patsubst %.c,%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))

@@ -18,7 +18,7 @@ enum kind {
 struct kind_def {
 	const char *plural;	    /* the key of its list in JSON */
 	unsigned int recorded_flag; /* tells it from a port, among the flags in a recording */
-	const char *own_line;	    /* in recordings, if the first releases must not see it */
+	const char *own_line;	    /* the type of its description in recordings, if not "port" */
 	bool filtered;		    /* by -d and -x */
 };
 

@@ -1,4 +1,4 @@
-/* What each port is for. docs/checks.md gives the reasoning. */
+/* What each port is for. docs/check.md gives the reasoning. */
 #pragma once
 
 #include "health/port_health.h"

@@ -85,20 +85,18 @@ enum blame {
 
 struct rule {
 	const char *name; /* in saved state, so it never changes */
-			  /*
-			   * %c is the counter, %h its meaning, %l the port, %N its neighbour, %P the planned one, %w
-			   * the names and %T the time at which it		   began. The others take the next
-			   * evidence: %n as a count, %r as a rate, %g		   in		   full, %e as
-			   * a power of ten, %p as		   a		   percentage, %t as a duration, %d
-			   * as		   seconds, %s		   as		   a		   port state.
-			   * A part in
-			   * [brackets] is		   left out		   if		   its
-			   * evidence		   is		   unknown, and one in		   {braces}
-			   * without		   names.
-			   */
+
+	/*
+	 * The message is a format. %c is the counter, %h its meaning, %l the port, %N its
+	 * neighbour, %P the planned one, %w the names and %T the time at which the finding began.
+	 * The others take the next evidence: %n as a count, %r as a rate, %g in full, %e as a power
+	 * of ten, %p as a percentage, %t as a duration, %d as seconds and %s as a port state. A
+	 * part in [brackets] is left out if its evidence is unknown, and a part in {braces} if
+	 * there are no names.
+	 */
 	const char *message;
-	const char *evidence[FINDING_MOST_EVIDENCE]; /* the names of its numbers, in JSON and in
-							saved state */
+	/* The names of its numbers, in JSON and in saved state. */
+	const char *evidence[FINDING_MOST_EVIDENCE];
 	const char *title; /* on the screen and in traces, where that is not its id */
 	const char *hint;  /* unless the counter has its own */
 	const char *hint_for[HOLDER_COUNT]; /* optional: in its place, by who holds the QPs */
@@ -120,11 +118,11 @@ struct rule {
 	double per_s, share;	/* the alarm needs both this rate and this share of the packets */
 	double blind_per_s;	/* or this rate, where the packets are unknown */
 	double steady_per_hour; /* or a flow above this over several reads */
-	double storm_s; /* --since judges a total as if it had come within this time; 0 for its mean
-			 */
-	bool counts;	/* the first evidence is the rise, and not the rate */
-	bool of_link;	/* the rates are shares of the link's bits */
-	double unit;	/* turns the rate into the first evidence; 0 means 1 */
+	/* --since judges a total as if it had come within this time; 0 for its mean. */
+	double storm_s;
+	bool counts;  /* the first evidence is the rise, and not the rate */
+	bool of_link; /* the rates are shares of the link's bits */
+	double unit;  /* turns the rate into the first evidence; 0 means 1 */
 
 	/* A condition's rule. What ratio compares is said in `when`. */
 	double ratio, for_s;

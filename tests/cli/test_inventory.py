@@ -7,7 +7,7 @@ import pytest
 from support import ports, run, samples, wait_until
 from support.cluster import Cluster
 from support.fleets import Host, fleet
-from support.nodes import Node, add_rails, aer, link, add_rails, make
+from support.nodes import Node, add_rails, aer, link, make
 from support.recording import HEADER, seal
 from support.terminal import Terminal
 from support.tree import write_files

@@ -21,7 +21,7 @@ pytestmark = [
     pytest.mark.skipif(not shutil.which("slurmdbd"),
                        reason="needs Slurm and MariaDB, which make test-deps installs on Debian")]
 
-SRUN, = re.findall(r"--exec '(srun .*)'", (ROOT / "docs/cluster.md").read_text())
+SRUN, = re.findall(r"--exec '(srun .*)'", (ROOT / "docs/fleet.md").read_text())
 ONCE = "--once", "-i", "50ms"
 
 

@@ -68,7 +68,8 @@ def test_the_documented_recipe_lines_a_trace_up_with_pytorchs(tmp_path, base_s):
     base = {"baseTimeNanoseconds": base_s * 10**9} if base_s else {}
     (tmp_path / "torch.json").write_text(json.dumps({**base, "traceEvents": [kernel]}))
     (tmp_path / "rdma.json").write_text(json.dumps(trace_of(story(5))))
-    recipe = re.search(r"^jq .*?both\.json$", (ROOT / "docs/traces.md").read_text(), re.M | re.S)
+    page = (ROOT / "docs/look-back.md").read_text()
+    recipe = re.search(r"^jq .*?both\.json$", page, re.M | re.S)
     subprocess.run(["sh", "-ec", recipe[0]], cwd=tmp_path, check=True)
     events = json.loads((tmp_path / "both.json").read_text())["traceEvents"]
     assert kernel in events

@@ -6,7 +6,7 @@ import json
 from support import run
 from support.recording import FIRST_COUNTER, HEADER, START_S, seal
 
-# Where a port's readings are, as docs/recordings.md has them.
+# Where a port's readings are, as docs/contributing/recording-format.md has them.
 ATTRIBUTES = "state phys_state mbps lanes lid mtu numa_node pcie_mtps pcie_lanes".split()
 GID_PLACE = 8
 

@@ -1,4 +1,4 @@
-"""Recordings written from docs/recordings.md alone, with known rates at known times."""
+"""Recordings written from docs/contributing/recording-format.md  alone, with known rates."""
 import json
 import zlib
 

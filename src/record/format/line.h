@@ -1,4 +1,5 @@
-/* What every line of a recording has in common. docs/recordings.md describes the format. */
+/* What all lines of a recording share. docs/contributing/recording-format.md describes the format.
+ */
 #pragma once
 
 #include "util/json_tree.h"
