@@ -18,9 +18,10 @@
  * are in view, the shallower those are. Level traffic has no unevenness to dip from. This is the
  * YIN pitch detector with bytes in the place of time, so that late steps do not blur the dip.
  *
- * A search looks at the last few reads, then at twice as many, and so on. A short window may show
- * the buckets within a step. A longer one shows that those are uneven, and that the whole step is
- * not. Each search is then one vote for the known step or against it, and only when the votes have
+ * A search looks at the last few reads, then at twice as many, and so on. A short window may take
+ * the bursts within a step, such as its gradient buckets, for the step. A longer window shows that
+ * those are uneven and that the whole step is not, and so the larger amount takes their place.
+ * Each search is then one vote for the known step or against it, and only when the votes have
  * run out does another take its place. So a checkpoint or a chance pattern does not change the
  * step.
  */
@@ -94,7 +95,10 @@ static bool is_level(const struct window *window, const double times_s[PLACES])
 	return true;
 }
 
-/* For an amount that fits in the window so many times, and takes mean_s with this unevenness. */
+/*
+ * For an amount that fits in the window so many times, and takes mean_s with an unevenness of
+ * own_s. peak_s is the highest unevenness of the amounts up to it.
+ */
 static bool is_dip(const struct window *window, double own_s, double peak_s, double mean_s,
 		   double times)
 {
@@ -110,7 +114,7 @@ static bool is_dip(const struct window *window, double own_s, double peak_s, dou
 	       !may_be_layers;
 }
 
-/* The bytes at the first dip in the unevenness, or 0. */
+/* The bytes at the bottom of the first dip in the unevenness, or 0. */
 static double find_dip(const struct window *window)
 {
 	double stride = window->bytes / PLACES, times_s[PLACES], sum_s = 0, peak_s = 0, lowest = 1;
@@ -213,14 +217,15 @@ void step_detector_update(struct step_detector *detector, const struct traffic_h
 	bool is_rival;
 
 	/*
-	 * A vote needs a new step. Searches begin with every window, and slow down to one a block.
+	 * A vote needs a new step. At first each call searches, and the wait between searches grows
+	 * with the history's age, up to BLOCK_S.
 	 */
 	if (now_s - detector->searched_s <
 	    MAX(MIN(now_s / 16, BLOCK_S), (1 - ALIKE_WITHIN) * detector->step.time_s))
 		return;
 	detector->searched_s = now_s;
 	found = step_find(history, resolution_s);
-	/* A step that stumbles is more even together with the next. */
+	/* A late step is more even together with the next, so a few count as the known one. */
 	multiple = round(found.bytes / detector->step.bytes);
 	if (multiple > 1 && multiple <= LEAST_STEPS &&
 	    fabs(found.bytes / detector->step.bytes - multiple) <= ALIKE_WITHIN)

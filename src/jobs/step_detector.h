@@ -11,13 +11,13 @@ struct step {
 /* Zero it to start. */
 struct step_detector {
 	struct step step;
-	unsigned int votes; /* searches that found the step, less those that did not */
+	unsigned int votes; /* searches for the step less those against, up to STEP_VOTES */
 	bool is_confirmed;  /* the last search found the step again */
-	bool is_disputed;   /* since then a search has found another, which may take its place */
+	bool is_disputed;   /* a search has found a rival since the step was last confirmed */
 	double searched_s;  /* by the history's time */
 };
 
-/* The step that the latest traffic shows. Nothing shorter than resolution_s is in the history. */
+/* The step that the latest traffic shows. resolution_s is the time between two reads. */
 struct step step_find(const struct traffic_history *history, double resolution_s);
 
 /*

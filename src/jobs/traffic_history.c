@@ -3,8 +3,9 @@
 #include "util/median.h"
 
 /*
- * The area by which the line would change without this point. A view that reaches twice as far back
- * has twice the time and twice the bytes, so the area counts for a quarter there.
+ * The area by which the line would change without this point, over the square of its age. A search
+ * that reaches twice as far back spans twice the time and twice the bytes, and so needs only a
+ * quarter of the detail.
  */
 static double weight_of(const struct traffic_point *point, double now_s)
 {
