@@ -14,6 +14,7 @@
 struct sums {
 	double baseline_per_s, per_s, best_per_s, latest_per_s;
 	size_t hosts, regular, lasting, other_work, slowed;
+	bool holds_slow_rail; /* the reading of any host does */
 };
 
 /* An evaluation, or the next job, has steps of other bytes. */
@@ -39,6 +40,7 @@ static struct sums sum_up(const struct job_hosts *hosts)
 	vec_each (host, hosts) {
 		const struct pace *pace = &host->workload->pace;
 
+		sums.holds_slow_rail |= workload_reading_holds_slow_rail(host->workload);
 		if (!host->is_read || !pace->reading.intervals || !has_baseline(pace))
 			continue;
 		sums.hosts++;
@@ -99,6 +101,8 @@ static void follow_job(struct workload *workload, const struct sums *sums)
 	       recovered_per_s = sums->baseline_per_s / (1 + SLOWED_BY / 2);
 	bool is_other_work = 2 * sums->other_work > sums->hosts, was_slowed = pace->is_slowed;
 	bool is_regular = sums->hosts ? 2 * sums->regular >= sums->hosts : pace->is_regular;
+	bool is_different = is_other_work ||
+			    (sums->hosts && sums->per_s / (1 + SLOWED_BY) > sums->baseline_per_s);
 
 	if (sums->hosts) {
 		pace->is_slowed = 2 * sums->slowed > sums->hosts
@@ -112,15 +116,12 @@ static void follow_job(struct workload *workload, const struct sums *sums)
 		pace->is_slowing = pace->is_slowed;
 	}
 	if (pace->is_slowed && !was_slowed && pace->reading.intervals)
-		pace->since_ns =
-			workload->now_ns -
-			(int64_t)(1e9 * traffic_history_since_peak_s(
-						&pace->history,
-						(pace->baseline_per_s + pace->reading.per_s) / 2,
-						UNLIKE_FROM * pace->reading.span_s));
-	if (is_regular && pace->is_synchronous && (is_other_work || !pace->is_slowing))
-		move_baseline(pace, is_other_work || (sums->hosts && sums->per_s / (1 + SLOWED_BY) >
-									     sums->baseline_per_s));
+		pace->since_ns = workload->now_ns - (int64_t)(1e9 * pace_slowed_for_s(pace));
+	/* A pace beside a slow rail gains no weight, so it gives way as soon as the rail heals. */
+	if (is_regular && pace->is_synchronous &&
+	    (is_different || !sums->holds_slow_rail || !has_baseline(pace)) &&
+	    (is_other_work || !pace->is_slowing))
+		move_baseline(pace, is_different);
 	pace->unreviewed_s = 0;
 }
 

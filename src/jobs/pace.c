@@ -33,6 +33,7 @@ static struct pace_reading read_blocks(const struct traffic_history *history, do
 	for (size_t i = 0; i < count * PLACES_IN_BLOCK; i++)
 		intervals_s[i / PLACES_IN_BLOCK] +=
 			(times_s[i + PLACES_IN_BLOCK] - times_s[i]) / PLACES_IN_BLOCK;
+	reading.block_bytes = block_bytes;
 	reading.span_s = end.at_s - times_s[0];
 	reading.latest_per_s = block_bytes / MAX(intervals_s[count - 1], intervals_s[count - 2]);
 	reading.per_s = block_bytes / median_of(intervals_s, count);
@@ -155,6 +156,32 @@ void pace_resume(struct pace *pace, double resolution_s)
 {
 	if (pace->history.points.count)
 		read_pace(pace, resolution_s);
+}
+
+/*
+ * It slowed where it was furthest ahead of a rate halfway between the two paces. The search goes
+ * back only to the last quick block, since a pause before that block would pass for the start.
+ */
+double pace_slowed_for_s(const struct pace *pace)
+{
+	const struct pace_reading *reading = &pace->reading;
+	struct traffic_point end = traffic_history_end(&pace->history);
+	double per_s = (pace->baseline_per_s + reading->per_s) / 2;
+	double span_s = UNLIKE_FROM * reading->span_s, times_s[2];
+
+	for (unsigned int back = reading->intervals + 1; back <= 2 * (SLOW_INTERVALS + 1); back++) {
+		/* A block's edge in a gap could be timed at either end of the gap. */
+		double first = end.bytes - (back + 0.5 / PLACES_IN_BLOCK) * reading->block_bytes;
+
+		if (first < pace->history.points.items->bytes)
+			break;
+		traffic_history_times_of(&pace->history, first, reading->block_bytes, times_s, 2);
+		if ((times_s[1] - times_s[0]) * per_s < reading->block_bytes) {
+			span_s = MIN(span_s, end.at_s - times_s[0]);
+			break;
+		}
+	}
+	return traffic_history_since_peak_s(&pace->history, per_s, span_s);
 }
 
 double pace_step_s(const struct pace *pace)

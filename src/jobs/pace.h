@@ -11,7 +11,7 @@ struct pace_reading {
 	double best_per_s;   /* of the quickest interval */
 	double latest_per_s; /* of the slower of the last two */
 	double spread;	     /* by what share the slowest interval is longer than the quickest */
-	double span_s;
+	double span_s, block_bytes;
 	unsigned int intervals;
 };
 
@@ -49,6 +49,9 @@ void pace_forget_baseline(struct pace *pace);
 
 /* After its history has been restored from saved state. */
 void pace_resume(struct pace *pace, double resolution_s);
+
+/* How long ago it slowed. It needs a reading that is below its baseline. */
+double pace_slowed_for_s(const struct pace *pace);
 
 /* The length of the latest steps, or UNKNOWN. */
 double pace_step_s(const struct pace *pace);

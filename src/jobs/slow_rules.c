@@ -249,8 +249,7 @@ int job_judge_pace(const struct reviewed_job *job, struct finding *verdict)
 		 * A rail is about to be called slow, or the blocks still hold the time when one
 		 * was.
 		 */
-		may_be_rail |= own->rails.slow_ns &&
-			       seconds(own->now_ns - own->rails.slow_ns) < own->pace.reading.span_s;
+		may_be_rail |= workload_reading_holds_slow_rail(own);
 		vec_each (rail, &own->rails.by_handle)
 			may_be_rail |= rail->slow_rounds && rail->slow_rounds < SLOW_ROUNDS;
 	}

@@ -95,6 +95,13 @@ bool workload_is_running(const struct workload *workload);
 /* True if it sends about as much as it receives, as in any collective. */
 bool workload_is_two_way(const struct workload *workload);
 
+/* True if a rail was slow at some time within the blocks that its pace is read from. */
+static inline bool workload_reading_holds_slow_rail(const struct workload *workload)
+{
+	return workload->rails.slow_ns &&
+	       seconds(workload->now_ns - workload->rails.slow_ns) < workload->pace.reading.span_s;
+}
+
 /* Or UNKNOWN. */
 double workload_step_s(const struct workload *workload);
 

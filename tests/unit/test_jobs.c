@@ -50,6 +50,19 @@ static void each_trouble_is_found_and_only_the_culprit_named(void **state)
 	}
 }
 
+/* In these seeds, the job rests for a few seconds some 20 s before a GPU gets hot. */
+static void a_slowdown_is_not_dated_from_an_earlier_pause(void **state)
+{
+	static const int seeds[] = { 207, 210 };
+
+	array_each (seed, seeds) {
+		struct outcome outcome = job_sim_run(
+			*seed, (struct scenario){ TROUBLE_SLOW_HOST, EVIDENCE_OF_GPU }, false);
+
+		check(outcome.right_suspect, "seed %d", *seed);
+	}
+}
+
 static void a_list_of_names_reads_back_as_they_were(void **state)
 {
 	static const char *const lists[] = { "gpu[01-16]",	   "gpu[8-11,13],login",
@@ -81,7 +94,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(healthy_clusters_are_left_alone),
 		cmocka_unit_test(each_trouble_is_found_and_only_the_culprit_named),
-
+		cmocka_unit_test(a_slowdown_is_not_dated_from_an_earlier_pause),
 		cmocka_unit_test(a_list_of_names_reads_back_as_they_were),
 	};
 
