@@ -85,7 +85,8 @@ struct job_summary {
 	bool is_synchronous; /* otherwise its hosts are only those that have other traffic */
 	bool has_baseline;   /* so a slowdown would be seen */
 	bool reads_gpus;
-	bool compares_rails;	       /* so a slow rail would be seen, on every host */
+	bool has_muted_verdict; /* it is slow or stalled, and the policy has turned that off */
+	bool compares_rails;	/* so a slow rail would be seen, on every host */
 	double quiet_s, step_s, steps; /* these five may be UNKNOWN */
 	double busy_share, busy_per_s; /* of a rail, since it was first seen */
 	struct finding verdict;	       /* held; without a severity while nothing ails the job */

@@ -40,8 +40,9 @@ static uint64_t serial_of(struct jobs *jobs, const struct job_hosts *hosts,
 }
 
 /* A job has one verdict at a time: the first that holds, and that the policy has not turned off. */
-static int judge(struct jobs *jobs, const struct reviewed_job *job, struct finding *verdict)
+static int judge(struct jobs *jobs, const struct reviewed_job *job, struct job_summary *summary)
 {
+	struct finding *verdict = &summary->verdict;
 	static const struct {
 		int (*judge)(const struct reviewed_job *job, struct finding *verdict);
 		bool is_for_any_traffic;
@@ -59,6 +60,8 @@ static int judge(struct jobs *jobs, const struct reviewed_job *job, struct findi
 			verdict->job->is_asked_for = jobs->are_asked_for;
 			return 0;
 		}
+		summary->has_muted_verdict |=
+			verdict->job && finding_id(verdict) <= FINDING_SLOW_HOST;
 		finding_replace(verdict, &(struct finding){ .severity = SEVERITY_NONE });
 		if (err)
 			return err;
@@ -110,7 +113,7 @@ static int review_job(struct jobs *jobs, struct reviewed_job *job, job_summaries
 		job->window_s = MAX(job->window_s, host->workload->window_s);
 	}
 	sum_up(job, &summary);
-	if (vec_reserve(summaries, summaries->count + 1) || judge(jobs, job, &summary.verdict))
+	if (vec_reserve(summaries, summaries->count + 1) || judge(jobs, job, &summary))
 		return -ENOMEM;
 	return vec_push(summaries, summary);
 }

@@ -125,11 +125,13 @@ static double follow_activity(struct workload *workload, const struct traffic *t
 {
 	double span_s = workload->window_s + (workload->active_s > 0 ? workload->quiet_s : 0),
 	       weight;
+	/* A job stops in the middle of a slow sample, and that must not part its hosts' means. */
+	double mean_over_s = MAX(SYNCHRONY_S, STALL_STEPS * workload->window_s);
 
 	if (workload->active_s > 0)
 		end_pause(workload);
 	workload->active_s += span_s;
-	weight = MIN(span_s / MIN(workload->active_s, SYNCHRONY_S), 1);
+	weight = MIN(span_s / MIN(workload->active_s, mean_over_s), 1);
 	workload->mean_per_s += (traffic_rate(workload, traffic) * workload->window_s / span_s -
 				 workload->mean_per_s) *
 				weight;

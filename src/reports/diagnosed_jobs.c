@@ -132,9 +132,10 @@ int diagnosed_jobs_keep(struct diagnosed_jobs *jobs, const struct job_summary *s
 {
 	/* What is left of a job that has ended says less than it did. */
 	bool is_current = summary->is_running || summary->verdict.severity ||
-			  (*summary->id && !summary->has_run);
+			  summary->has_muted_verdict || (*summary->id && !summary->has_run);
 	int64_t now_ns = hosts->items->sample->position_ns;
 	struct diagnosed_job *job = find(jobs, summary->serial);
+	bool was_muted = job && job->summary.has_muted_verdict;
 
 	if (is_current && !job) {
 		if (jobs->all.count == MOST_JOBS)
@@ -148,8 +149,10 @@ int diagnosed_jobs_keep(struct diagnosed_jobs *jobs, const struct job_summary *s
 	job = find(jobs, summary->serial);
 	if (job && is_current && summary->has_run >= job->summary.has_run)
 		job->summary = *summary;
-	if (job)
+	if (job) {
 		job->summary.verdict = (struct finding){ .job = NULL };
+		job->summary.has_muted_verdict |= was_muted;
+	}
 	if (!job || hosts->count < job->hosts.count - job->hosts.count / 2 ||
 	    summary->has_run < job->summary.has_run ||
 	    (!is_final && job->rails.count && now_ns - job->summed_ns < SUM_AGAIN_NS))

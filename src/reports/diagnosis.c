@@ -140,7 +140,8 @@ static int conclude(struct observer *observer, const struct jobs *jobs,
 		vec_each (rank, &workload->ranks.all)
 			own->has_waits |= rank->times[RANK_IN_RUN_QUEUE].seen_s > 0;
 		own->has_gone_quiet = workload->pace.is_synchronous &&
-				      workload->quiet_s < workload_stall_timeout_s(workload) &&
+				      workload->quiet_s - workload->excused_s <
+					      workload_stall_timeout_s(workload) &&
 				      !workload_is_running(workload);
 	}
 	diagnosed_jobs_sort(&diagnosis->jobs);

@@ -23,6 +23,9 @@ void episodes_free(struct episodes *episodes)
 	vec_each (episode, &episodes->all)
 		free_episode(episode);
 	vec_free(&episodes->all);
+	vec_each (own, &episodes->open_by_host)
+		vec_free(own);
+	vec_free(&episodes->open_by_host);
 	vec_free(&episodes->open);
 }
 
@@ -43,34 +46,32 @@ static void take_finding(struct episode *episode, const struct finding *finding)
 }
 
 /* Returns 0 with *episode NULL past the limit. */
-static int begin(struct episodes *episodes, size_t limit, struct episode **episode)
+static int begin(struct episodes *episodes, open_episodes *open, size_t limit,
+		 struct episode **episode)
 {
 	*episode = NULL;
 	episodes->overflowed |= episodes->all.count >= limit;
 	if (episodes->all.count >= limit)
 		return 0;
-	if (vec_reserve(&episodes->open, episodes->open.count + 1) ||
+	if (vec_reserve(open, open->count + 1) ||
 	    vec_push(&episodes->all, (struct episode){ .until_wall_ns = NEVER, .times = 1 }))
 		return -ENOMEM;
-	episodes->open.items[episodes->open.count++] = episodes->all.count - 1;
+	open->items[open->count++] = episodes->all.count - 1;
 	*episode = &episodes->all.items[episodes->all.count - 1];
 	return 0;
 }
 
-static void close_at(struct episodes *episodes, size_t at, int64_t wall_ns)
+static void close_at(struct episodes *episodes, open_episodes *open, size_t at, int64_t wall_ns)
 {
-	struct episode *episode = &episodes->all.items[episodes->open.items[at]];
-
-	episode->until_wall_ns = wall_ns;
-	episodes->open.items[at] = episodes->open.items[--episodes->open.count];
+	episodes->all.items[open->items[at]].until_wall_ns = wall_ns;
+	open->items[at] = open->items[--open->count];
 }
 
 static bool is_about(const struct episode *episode, const struct event *event)
 {
 	const struct entity *own = episode->finding.entity, *other = event->finding.entity;
 
-	if (episode->finding.job || episode->hosts.items[0] != event->host ||
-	    finding_id(&episode->finding) != finding_id(&event->finding))
+	if (finding_id(&episode->finding) != finding_id(&event->finding))
 		return false;
 	return own && other
 		       ? entity_key(own) == entity_key(other) || !strcmp(own->label, other->label)
@@ -81,28 +82,32 @@ int episodes_add_event(struct episodes *episodes, const struct event *event)
 {
 	const struct finding *finding = &event->finding;
 	struct episode *episode;
+	open_episodes *open;
 
 	if (finding_id(finding) >= FINDING_COUNT || finding->job)
 		return 0;
-	for (size_t at = 0; at < episodes->open.count; at++) {
-		episode = &episodes->all.items[episodes->open.items[at]];
+	open = vec_at(&episodes->open_by_host, event->host);
+	if (!open)
+		return -ENOMEM;
+	for (size_t at = 0; at < open->count; at++) {
+		episode = &episodes->all.items[open->items[at]];
 		if (!is_about(episode, event))
 			continue;
 		if (event->change == CHANGE_CLEARED)
-			close_at(episodes, at, finding->seen_wall_ns);
+			close_at(episodes, open, at, finding->seen_wall_ns);
 		else if (finding->severity > episode->finding.severity)
 			take_finding(episode, finding);
 		return 0;
 	}
 	if (event->change != CHANGE_RAISED)
 		return 0;
-	if (begin(episodes, MOST_EPISODES, &episode))
+	if (begin(episodes, open, MOST_EPISODES, &episode))
 		return -ENOMEM;
 	if (!episode)
 		return 0;
 	take_finding(episode, finding);
 	if (vec_push(&episode->hosts, event->host)) {
-		episodes->open.count--;
+		open->count--;
 		return -ENOMEM;
 	}
 	return finding->entity ? add_device(episode, port_rail_name(finding->entity)) : 0;
@@ -161,7 +166,7 @@ int episodes_add_verdict(struct episodes *episodes, const struct job_summary *jo
 		    episodes->all.items[*index].finding.job->job == job->serial &&
 		    finding_id(&episodes->all.items[*index].finding) == finding_id(&job->verdict))
 			episode = &episodes->all.items[*index];
-	if (!episode && begin(episodes, 2 * (size_t)MOST_EPISODES, &episode))
+	if (!episode && begin(episodes, &episodes->open, 2 * (size_t)MOST_EPISODES, &episode))
 		return -ENOMEM;
 	if (!episode)
 		return 0;
@@ -183,7 +188,7 @@ void episodes_close_verdicts(struct episodes *episodes, int64_t wall_ns)
 		if (!episode->finding.job || seconds(wall_ns - episode->finding.seen_wall_ns) <=
 						     rules[episode->finding.rule].hold_s)
 			continue;
-		close_at(episodes, at, episode->finding.seen_wall_ns);
+		close_at(episodes, &episodes->open, at, episode->finding.seen_wall_ns);
 	}
 }
 
@@ -200,6 +205,11 @@ static int compare_kinds(const struct episode *a, const struct episode *b)
 		return strcmp(a->finding.names, b->finding.names);
 	if (a->finding.rule != b->finding.rule)
 		return COMPARE(a->finding.rule, b->finding.rule);
+	if (a->finding.fact != b->finding.fact)
+		return COMPARE(a->finding.fact, b->finding.fact);
+	/* An episode has one message, so a fact with another value is another episode. */
+	if (a->finding.fact != FACT_NONE)
+		return strcmp(a->finding.names, b->finding.names);
 	return strcmp(own ? own->key : "", other ? other->key : "");
 }
 
@@ -278,6 +288,8 @@ int episodes_join(struct episodes *episodes)
 	int err = 0;
 
 	episodes->open.count = 0;
+	vec_each (own, &episodes->open_by_host)
+		own->count = 0;
 	vec_sort(&episodes->all, by_kind_and_time);
 	vec_each (episode, &episodes->all) {
 		if (!kept || !belongs_to(episode, &all[kept - 1])) {

@@ -21,10 +21,14 @@ struct episode {
 	size_t times;
 };
 
+/* Indexes among all the episodes, in no order. */
+typedef VEC(size_t) open_episodes;
+
 /* Zero it to start. */
 struct episodes {
 	VEC(struct episode) all;
-	VEC(size_t) open; /* indexes in all, in no order */
+	open_episodes open;		 /* those of jobs */
+	VEC(open_episodes) open_by_host; /* those of hosts and their devices */
 	bool overflowed;
 };
 

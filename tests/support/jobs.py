@@ -49,18 +49,21 @@ def census(ranks):
                     for at, (_, failed) in enumerate(ranks or ())]}
 
 
-def add_gpu(lines, described, host, index, busy=100, hot=False, pid=None, lost=False, lanes=None):
+def add_gpu(lines, described, host, index, busy=100, hot=False, pid=None, lost=False, lanes=None,
+            tensor=None):
     """Describe the GPU beside a rail if it is new or has changed, and give its part of a frame."""
     line = {"type": "gpu", "h": host, "device_id": 2**31 + index, "port": index,
             "device": f"GPU{index}", "flags": 64 + 128 * lost, "nearest_ports": f"mlx5_{index}/1",
-            "counters": [["gpu", "busy_percent"], ["gpu", "slowdowns"], ["gpu", "pcie_lanes"]],
+            "counters": [["gpu", "busy_percent"], ["gpu", "slowdowns"], ["gpu", "pcie_lanes"],
+                         *([["gpu", "tensor_percent"]] if tensor else [])],
             **({"name": "H100", "pci_address": f"0000:1{index}:00.0"} if lanes else {}),
             **({"pids": str(pid)} if pid and not lost else {})}
     if described.get((host, index), (0, None))[1] != line:
         described[host, index] = 1000 + len(lines), line
         lines.append({**line, "id": described[host, index][0]})
     return [described[host, index][0], 0,
-            [0, FIRST_COUNTER, *([None] * 3 if lost else [busy, int(hot), lanes])]]
+            [0, FIRST_COUNTER, *([None] * 3 if lost else [busy, int(hot), lanes]),
+             *([tensor] if tensor else [])]]
 
 
 def describe(host, name, rails):

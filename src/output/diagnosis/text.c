@@ -118,8 +118,9 @@ static void put_worst_finding(struct buffer *out, const struct diagnosis *diagno
 static void put_no_verdict(struct buffer *out, const struct diagnosis *diagnosis)
 {
 	const struct diagnosed_job *job = diagnosis->jobs.all.items;
-	size_t synchronous = 0, judged = 0, compared = 0;
+	size_t synchronous = 0, judged = 0, compared = 0, unread = 0;
 	bool was_read = false, has_gone_quiet = false;
+	const struct job_summary *muted = NULL;
 
 	vec_each (host, &diagnosis->hosts) {
 		was_read |= host->had_sample;
@@ -128,6 +129,8 @@ static void put_no_verdict(struct buffer *out, const struct diagnosis *diagnosis
 	vec_each (other, &diagnosis->jobs.all) {
 		job = other->summary.is_synchronous ? other : job;
 		synchronous += other->summary.is_synchronous;
+		unread += other->summary.is_synchronous ? other->summary.unread_hosts : 0;
+		muted = other->summary.has_muted_verdict ? &other->summary : muted;
 		judged += other->summary.has_baseline;
 		compared += other->summary.has_baseline && other->summary.compares_rails;
 	}
@@ -135,6 +138,8 @@ static void put_no_verdict(struct buffer *out, const struct diagnosis *diagnosis
 		buffer_text(out, "No verdict: no host could be read.");
 	else if (!diagnosis->jobs.all.count)
 		buffer_text(out, "No verdict: no job's traffic was seen.");
+	else if (muted)
+		job_put_what_was_seen(out, muted);
 	else if (has_gone_quiet)
 		buffer_text(out, "No verdict: a job's traffic has stopped, but not yet for long "
 				 "enough to tell a stall from a pause.");
@@ -155,6 +160,8 @@ static void put_no_verdict(struct buffer *out, const struct diagnosis *diagnosis
 			      job->summary.id);
 	else
 		job_put_what_was_seen(out, &job->summary);
+	if (synchronous > 1 && unread && !muted)
+		buffer_printf(out, " But %zu of the jobs' hosts cannot be read.", unread);
 	buffer_text(out, "\n");
 }
 
@@ -170,6 +177,8 @@ static void put_verdict(struct buffer *out, const struct diagnosis *diagnosis,
 			const struct diagnosis *against)
 {
 	bool has_suspect = false, has_warning = false;
+	struct number_text utc = units_timestamp(diagnosis->from_wall_ns, false),
+			   local = units_time_of_day(diagnosis->from_wall_ns);
 	size_t verdicts;
 	double span_s = seconds(diagnosis->to_wall_ns - diagnosis->from_wall_ns);
 
@@ -190,11 +199,12 @@ static void put_verdict(struct buffer *out, const struct diagnosis *diagnosis,
 	}
 	if (against)
 		against_put_verdicts(out, diagnosis, against);
-	buffer_printf(out, "Watched %zu host%s for %s from %s, or %s local time (%s).\n",
-		      diagnosis->hosts.count, diagnosis->hosts.count == 1 ? "" : "s",
-		      units_duration(span_s < 1 ? span_s : round(span_s)).text,
-		      units_timestamp(diagnosis->from_wall_ns, false).text,
-		      units_time_of_day(diagnosis->from_wall_ns).text,
+	buffer_printf(out, "Watched %zu host%s for %s from %s", diagnosis->hosts.count,
+		      diagnosis->hosts.count == 1 ? "" : "s",
+		      units_duration(span_s < 1 ? span_s : round(span_s)).text, utc.text);
+	if (!strstr(utc.text, local.text))
+		buffer_printf(out, ", or %s local time", local.text);
+	buffer_printf(out, " (%s).\n",
 		      diagnosis->source.demo ? "DEMO, simulated"
 					     : host_source_name(&diagnosis->source));
 }

@@ -87,7 +87,9 @@ void job_put_what_was_seen(struct buffer *out, const struct job_summary *job)
 		buffer_printf(out, "Steps take %s. ", units_seconds(job->step_s).text);
 	else if (job->is_synchronous)
 		buffer_text(out, "The job's traffic is steady, and shows no steps. ");
-	if (!job->is_synchronous)
+	if (job->has_muted_verdict)
+		buffer_text(out, "No verdict: the one that held is turned off with --severity.");
+	else if (!job->is_synchronous)
 		buffer_text(out, "No verdict: the traffic was not seen to be a synchronous job's.");
 	else if (!job->has_baseline)
 		buffer_text(out, "No verdict: too few steps were seen to tell a change of pace.");
