@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/editor.h"
+#include "data/filter.h"
 
 struct cabling;
 
@@ -12,5 +13,8 @@ void cabling_close(struct cabling *cabling);
 
 struct frame_editor *cabling_editor(struct cabling *cabling);
 
-/* Once the frames have ended: add a sentence if the plan had none of their ports. */
-void cabling_conclude(const struct cabling *cabling, strings *unseen);
+/*
+ * Once the frames have ended: add sentences on the rows that should have been judged and were not,
+ * or one if the plan had none of the ports. Rows that the filter may have left out are not named.
+ */
+void cabling_conclude(const struct cabling *cabling, const struct filter *filter, strings *unseen);

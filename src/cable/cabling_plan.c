@@ -1,10 +1,11 @@
 #include "cable/cabling_plan.h"
 #include "util/text.h"
+#include "util/units.h"
 
 #include <ctype.h>
 #include <stdio.h>
+#include <strings.h>
 
-#define MOST_PORT_NUMBERS 4
 #define DIGITS "0123456789"
 
 /* One way to look up an end: by GUID or by name, and with its port or as a whole node. */
@@ -15,15 +16,17 @@ struct plan_key {
 	bool is_of_node;
 };
 
-struct port_numbers {
-	unsigned long items[MOST_PORT_NUMBERS];
-	size_t count;
-};
-
 /* gpu01.cluster.example is gpu01, in any case. An address stays whole. */
 static size_t short_length(const char *name)
 {
 	return name[strspn(name, DIGITS ".")] ? strcspn(name, ".") : strlen(name);
+}
+
+/* For two names that are the same without their domains. rack1.leaf.a is not rack1.leaf.b. */
+static bool is_same_name(const struct cable_end *a, const struct cable_end *b)
+{
+	return !a->is_switch ||
+	       !strncasecmp(a->node, b->node, MIN(strlen(a->node), strlen(b->node)));
 }
 
 static uint64_t hash_folded(uint64_t hash, const char *text, size_t length)
@@ -42,11 +45,13 @@ static uint64_t node_hash(const struct cable_end *end, bool by_guid)
 
 static uint64_t port_hash(const struct cable_end *end, bool by_guid)
 {
+	const char *label = end->port ? end->port : "";
+	unsigned long number = port_label_number(label);
 	uint64_t hash = node_hash(end, by_guid);
 
 	if (end->device && !by_guid)
 		hash = hash_folded(hash, end->device, strlen(end->device));
-	return hash_folded(hash, end->port ? end->port : "", end->port ? strlen(end->port) : 0);
+	return text_hash(text_hash(hash, "port "), number ? units_integer(number).text : label);
 }
 
 static int by_hash(const void *left, const void *right)
@@ -81,28 +86,55 @@ static const struct plan_key *find(const struct cabling_plan *plan, uint64_t has
 
 static bool is_same_end(const struct cable_end *a, const struct cable_end *b)
 {
-	return a->guid == b->guid && port_hash(a, a->guid) == port_hash(b, a->guid);
+	return a->guid == b->guid && node_hash(a, a->guid) == node_hash(b, a->guid) &&
+	       (a->guid || (is_same_name(a, b) && text_same(a->device, b->device))) &&
+	       text_same(a->port, b->port);
 }
 
-/* A later key with the same hash, whose cable leads elsewhere; or NULL. */
+/* From this key on, the first that has its hash and is about this port; or NULL. */
+static const struct plan_key *find_own(const struct cabling_plan *plan, const struct plan_key *key,
+				       const struct cable_end *port, bool by_guid)
+{
+	const struct plan_key *end = plan->keys.items + plan->keys.count;
+
+	for (const struct plan_key *next = key; next && next < end && next->hash == key->hash;
+	     next++)
+		if (by_guid || is_same_name(&plan->cables.items[next->cable].ends[next->end], port))
+			return next;
+	return NULL;
+}
+
+/* A later key for the same port, whose cable leads elsewhere; or NULL. */
 static const struct plan_key *find_rival(const struct cabling_plan *plan,
-					 const struct plan_key *key)
+					 const struct plan_key *key, const struct cable_end *port,
+					 bool by_guid)
 {
 	const struct plan_key *end = plan->keys.items + plan->keys.count;
 
 	for (const struct plan_key *next = key + 1; next < end && next->hash == key->hash; next++)
-		if (!is_same_end(other_end(plan, key), other_end(plan, next)))
+		if (find_own(plan, next, port, by_guid) == next &&
+		    !is_same_end(other_end(plan, key), other_end(plan, next)))
 			return next;
 	return NULL;
+}
+
+/* A port's GUID is its adapter's on mlx5, and on older adapters that plus the port's number. */
+uint64_t cabling_plan_guid(const struct cabling_plan *plan, const struct cable_end *end)
+{
+	if (!plan->has_port_guids || end->is_switch || !end->guid || !end->port ||
+	    find(plan, node_hash(end, true)))
+		return end->guid;
+	return end->guid + port_label_number(end->port);
 }
 
 const struct cable_end *cabling_plan_far_end(const struct cabling_plan *plan,
 					     const struct cable_end *port)
 {
 	for (int by_guid = port->guid != 0; by_guid >= 0; by_guid--) {
-		const struct plan_key *key = find(plan, port_hash(port, by_guid));
+		const struct plan_key *key =
+			find_own(plan, find(plan, port_hash(port, by_guid)), port, by_guid);
 
-		if (key && !find_rival(plan, key))
+		if (key && !find_rival(plan, key, port, by_guid))
 			return other_end(plan, key);
 		/* The plan knows this very node, so a namesake's cables are not its own. */
 		if (by_guid && find(plan, node_hash(port, true)))
@@ -111,85 +143,55 @@ const struct cable_end *cabling_plan_far_end(const struct cabling_plan *plan,
 	return NULL;
 }
 
+const struct cable_end *cabling_plan_next_far_end(const struct cabling_plan *plan,
+						  const struct cable_end *node, size_t *done)
+{
+	const struct plan_key *first = find(plan, node_hash(node, false));
+	size_t at = first ? (size_t)(first - plan->keys.items) + (*done)++ : plan->keys.count;
+
+	return at < plan->keys.count && plan->keys.items[at].hash == first->hash
+		       ? other_end(plan, &plan->keys.items[at])
+		       : NULL;
+}
+
 /* Comparing ends */
 
-/*
- * The numbers in a port's name, such as swp17s0, et-0/0/17 or 100GE1/0/17. It has none if it is
- * some other text, as when LLDP gives an address, or a description such as "to gpu11 mlx5_3".
- */
-static struct port_numbers numbers_of(const char *text)
-{
-	const char *after_speed = text_after(text + strspn(text, DIGITS), "GE");
-	struct port_numbers numbers = { .count = 0 };
-
-	text = after_speed ? after_speed : text;
-	text += strcspn(text, DIGITS " ");
-	text += *text == ' ';
-	if (text[strspn(text, DIGITS "/:.-spSP")])
-		return numbers;
-
-	while (*(text += strcspn(text, DIGITS)) && numbers.count < MOST_PORT_NUMBERS) {
-		numbers.items[numbers.count++] = strtoul(text, NULL, 10);
-		text += strspn(text, DIGITS);
-	}
-	return numbers;
-}
-
-/* Whether the longer list is the shorter with 0s or 1s around it, as 0/0/17 or 17/1 is 17. */
-static bool is_padded(const struct port_numbers *longer, const struct port_numbers *shorter)
-{
-	for (size_t start = 0; start + shorter->count <= longer->count; start++) {
-		bool fits = true;
-
-		for (size_t i = 0; i < longer->count; i++)
-			fits &= i >= start && i - start < shorter->count
-					? longer->items[i] == shorter->items[i - start]
-					: longer->items[i] <= 1;
-		if (fits)
-			return true;
-	}
-	return false;
-}
-
-static bool may_be_same_port(const char *planned, const char *found, bool is_infiniband)
-{
-	struct port_numbers a = numbers_of(planned), b = numbers_of(found);
-
-	if (!a.count || !b.count)
-		return true;
-	/* The label 1/9/2 or sw9p2 on an NDR switch is the second port of cage 9, and so port 18.
-	 */
-	if (is_infiniband && a.count == 3 && b.count == 1)
-		return 2 * (a.items[1] - 1) + a.items[2] == b.items[0];
-	if (is_infiniband && a.count == 2 && b.count == 1 &&
-	    2 * (a.items[0] - 1) + a.items[1] == b.items[0])
-		return true;
-	return a.count > b.count ? is_padded(&a, &b) : is_padded(&b, &a);
-}
-
-static bool is_same_node(const struct cabling_plan *plan, const struct cable_end *planned,
-			 const struct cable_end *found)
+static enum match match_switches(const struct cable_end *planned, const struct cable_end *found)
 {
 	/* This is a switch without a name of its own. */
 	bool is_nameless = found->guid && strstr(found->node, guid_text(found->guid).text + 2);
 
-	if (planned->guid && found->guid && find(plan, node_hash(found, true)))
-		return planned->guid == found->guid;
 	if (node_hash(planned, false) == node_hash(found, false))
-		return !planned->device || !found->device ||
-		       !strcmp(planned->device, found->device) ||
-		       !find(plan, port_hash(found, false));
-	if (!found->is_switch && !planned->is_switch)
-		return !find(plan, node_hash(found, false));
-	return found->is_switch && planned->is_switch && is_nameless && !planned->guid;
+		return is_same_name(planned, found) ? MATCH_YES : MATCH_UNSURE;
+	return is_nameless && !planned->guid ? MATCH_BY_PORT : MATCH_NO;
 }
 
-bool cabling_plan_agrees(const struct cabling_plan *plan, const struct cable_end *planned,
-			 const struct cable_end *found)
+/* A description that the plan lacks, such as "localhost HCA-1", may be any adapter's. */
+static enum match match_adapters(const struct cabling_plan *plan, const struct cable_end *planned,
+				 const struct cable_end *found)
 {
-	return is_same_node(plan, planned, found) &&
-	       (!planned->port || !found->port || (!planned->is_switch && !planned->guid) ||
-		may_be_same_port(planned->port, found->port, found->guid));
+	bool is_same_host = node_hash(planned, false) == node_hash(found, false);
+
+	if (port_hash(planned, false) == port_hash(found, false))
+		return MATCH_YES;
+	return find(plan, is_same_host ? port_hash(found, false) : node_hash(found, false))
+		       ? MATCH_NO
+		       : MATCH_UNSURE;
+}
+
+enum match cabling_plan_match(const struct cabling_plan *plan, const struct cable_end *planned,
+			      const struct cable_end *found)
+{
+	enum match port = port_labels_match(planned->port, found->port, found->guid), node;
+
+	if (planned->guid && found->guid && find(plan, node_hash(found, true)))
+		return planned->guid == found->guid ? port : MATCH_NO;
+	if (planned->is_switch != found->is_switch)
+		return MATCH_NO;
+	if (!planned->is_switch)
+		return match_adapters(plan, planned, found);
+	node = match_switches(planned, found);
+	return MIN(node, port);
 }
 
 /* Building it */
@@ -207,6 +209,7 @@ void cabling_plan_add(struct cabling_plan *plan, struct cable_end a, struct cabl
 	for (uint8_t i = 0; i < 2; i++) {
 		struct cable_end *end = &cable.ends[i];
 
+		end->cable = (uint32_t)plan->cables.count;
 		end->node = allocated(text_dup(end->node));
 		end->device = copy_of(end->device);
 		end->port = copy_of(end->port);
@@ -234,7 +237,7 @@ static int refuse_conflicts(const struct cabling_plan *plan, struct error *error
 		if (key->is_of_node || end->is_switch || end->guid ||
 		    (key > plan->keys.items && key[-1].hash == key->hash))
 			continue;
-		rival = find_rival(plan, key);
+		rival = find_rival(plan, key, end, false);
 		if (rival)
 			return error_set(
 				error, -EINVAL,

@@ -102,7 +102,6 @@ static bool add_port_line(struct cabling_plan *plan, const char *line, size_t nu
 	return true;
 }
 
-/* Here an adapter has its port's GUID and not its own, so it is known only by its description. */
 static void add_ports_line(struct cabling_plan *plan, const char *line, size_t number,
 			   const name_map *names)
 {
@@ -116,9 +115,10 @@ static void add_ports_line(struct cabling_plan *plan, const char *line, size_t n
 		return;
 	for (int i = 0; i < 2; i++) {
 		ends[i].is_switch = !i || !strcmp(type, "SW");
-		ends[i].guid = ends[i].is_switch ? guid_parse(guids[i]) : 0;
-		ends[i].name = node_name_of(names, guid_parse(guids[i]), texts[i]);
+		ends[i].guid = guid_parse(guids[i]);
+		ends[i].name = node_name_of(names, ends[i].guid, texts[i]);
 	}
+	plan->has_port_guids = true;
 	add_cable(plan, &ends[0], ports[0], &ends[1], ports[1], number);
 }
 

@@ -7,6 +7,7 @@
 
 #include <jansson.h>
 #include <poll.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define TIMEOUT_NS (5 * NS_PER_S)
@@ -39,16 +40,22 @@ static bool is_switch(const json_t *chassis)
 	return false;
 }
 
-/* Where a port's id is an address or an index, its description has the name. */
-static const char *port_name(const json_t *port)
+/* Where a port's id is an address or an index, its description may have the name. */
+static void name_port(const json_t *port, struct node_name *name)
 {
 	const char *id = text_at(first(port, "id"), "value");
 	const char *type = text_at(first(port, "id"), "type");
 	const char *description = text_at(first(port, "descr"), "value");
-	bool is_name = !strcmp(type, "ifname") || !strcmp(type, "ifalias") ||
-		       (!strcmp(type, "local") && id[strspn(id, "0123456789")]);
+	bool is_local = !strcmp(type, "local"),
+	     is_index = is_local && !id[strspn(id, "0123456789")];
+	bool is_name =
+		!strcmp(type, "ifname") || !strcmp(type, "ifalias") || (is_local && !is_index);
 
-	return is_name || !*description ? id : description;
+	if (is_index && *id && !*description)
+		snprintf(name->text, sizeof(name->text), "index %.20s", id);
+	else
+		text_copy(name->text, sizeof(name->text),
+			  is_name || !*description ? id : description);
 }
 
 /* A switch's texts need not be UTF-8, which the JSON parser insists on. */
@@ -86,7 +93,7 @@ int lldp_parse(const char *text, size_t length, lldp_neighbors *list)
 		text_copy(neighbor.netdev, sizeof(neighbor.netdev), text_at(interface, "name"));
 		text_copy(neighbor.name.text, NODE_NAME_SIZE, *name ? name : id);
 		text_copy(neighbor.id.text, NODE_NAME_SIZE, id);
-		text_copy(neighbor.port.text, NODE_NAME_SIZE, port_name(first(interface, "port")));
+		name_port(first(interface, "port"), &neighbor.port);
 		if (*neighbor.name.text)
 			vec_push(list, neighbor);
 	}

@@ -399,7 +399,7 @@ static void list_unseen(struct session *session, bool has_read_all)
 
 	vec_each (sentence, &plan->unseen)
 		strings_add(&session->unseen, *sentence);
-	cabling_conclude(session->cabling, &session->unseen);
+	cabling_conclude(session->cabling, &plan->filter, &session->unseen);
 	if (*session->input.missing.text)
 		strings_add(&session->unseen, session->input.missing.text);
 	if (session->prometheus)

@@ -166,6 +166,68 @@ def test_a_plan_finds_the_cables_that_differ(fabric, tmp_path):
         ("spine00 port/5", "There is no link, and the plan has leaf02 port 5")}
 
 
+@pytest.fixture(scope="module")
+def described(tmp_path_factory):
+    """A recording of leaves with four hosts each, some of which are described as real ones are."""
+    folder = tmp_path_factory.mktemp("described")
+    names = {"h0002": "dgx HCA-1", "h0006": "dgx HCA-6", "h0003": "localhost HCA-1",
+             "h0007": "localhost HCA-1", "h0005": "MT4129 ConnectX7   Mellanox Technologies",
+             "leaf02": "Quantum Mellanox Technologies", "leaf03": "rack.a", "leaf04": "rack.b"}
+    with Fabric(folder, fat_tree(5, 4, 1, descriptions=names)) as fabric:
+        run("--fabric", "--once", "--record", "fabric.rec", **fabric.configure().options)
+        (folder / "ports").write_text(fabric.tool("ibnetdiscover", "-p"))
+        (folder / "topology").write_text(fabric.tool("ibnetdiscover"))
+    return folder
+
+
+def judge(folder, plan, status):
+    return run("--replay", folder / "fabric.rec", "--check=warning", "-q", "--cabling",
+               folder / plan, status=status).stderr
+
+
+@pytest.mark.parametrize("rows, status, says", [
+    *((f"gpu0001,mlx5_0,{place}", 0, "") for place in (
+        "leaf00,1/1/2", "leaf00,swp2", "LEAF00.example,P02", "leaf00,", "0x200000,2")),
+    ("gpu0001,ib0,leaf00,2", 0, ""),
+    ("dgx,HCA-1,leaf00,2/1 dgx,HCA-6,leaf01,3 dgx,HCA-6,leaf01,3", 0, ""),
+    ("gpu0012,mlx5_0,rack.a,1 gpu0016,mlx5_0,rack.b,1", 0, ""),
+    *((f"gpu0001,mlx5_0,{switch},{port}", 3,
+       f"leaf00 port/2: miscabled: .* the plan has gpu0001 mlx5_0 at {switch}")
+      for switch, port in (("leaf00", "1/2/1"), ("leaf00", "swp7"), ("laef00", 2), ("leaf01", ""),
+                           ("0x0000000000200001", 2))),
+    ("gpu0099,mlx5_0,leaf00,1/4/1", 3, "leaf00 port/7: miscabled: There is no link"),
+    ("gpu0099,mlx5_0,leaf09,1", 1, "line 2 is not judged: .* no such link"),
+    ("gpu0099,mlx5_0,leaf00,2", 1, "line 2 is not judged: .* is gpu0001 mlx5_0 at leaf00 port 2"),
+    ("gpu0001,mlx5_1,leaf00,2", 1, "line 2 is not judged"),
+    ("gpu0001,mlx5_0,leaf00,1/1/2001", 1, "line 2 is not judged"),
+    ("gpu0008,mlx5_0,leaf02,1", 1, "line 2 is not judged: .* at Quantum-"),
+    ("gpu0012,mlx5_0,rack.b,1", 1, "line 2 is not judged"),
+    ("dgx,mlx5_5,leaf00,3 dgx,mlx5_0,leaf01,3", 1, "line 2 .*HCA-1.*\n.*line 3 .*HCA-6"),
+])
+def test_each_row_of_a_plan_is_confirmed_or_differs_or_is_named(described, rows, status, says):
+    (described / "plan").write_text("\n".join(["gpu0000,mlx5_0,leaf00,1", *rows.split()]))
+    said = judge(described, "plan", status)
+    assert re.search(says, said) and bool(says) == bool(said)
+
+
+@pytest.mark.parametrize("plan", ["ports", "topology"])
+def test_adapters_with_one_description_are_told_apart_by_their_guids(described, plan):
+    assert not judge(described, plan, 0)
+    text = (described / plan).read_text()
+    a, b = re.findall(r"(?:^SW.* 0x|H-)(\w{16}).*localhost", text, re.M)[:2]
+    (described / "swapped").write_text(re.sub(f"{a}|{b}", lambda own: b if own[0] == a else a, text))
+    assert set(re.findall(r"on (.*): miscabled", judge(described, "swapped", 3))) == {
+        "leaf00 port/4", "leaf01 port/4"}
+
+
+def test_a_row_for_this_host_that_matches_no_port_is_named(tmp_path):
+    (tmp_path / "plan").write_text("a,mlx5_0,leaf00,1\na,mlx5_77,leaf01,1\nb,mlx5_0,leaf00,2\n")
+    run("--hosts", "a", "--exec", "env HOST={}", "--remote-path", support.RDMATOP, "--demo", "-d",
+        "mlx5_0", "--once", "-i", "10ms", "--record", tmp_path / "fabric.rec")
+    assert re.findall(r"line (\d) .* (the host has no such port)", judge(tmp_path, "plan", 1)) == [
+        ("2", "the host has no such port")]
+
+
 @pytest.mark.parametrize("more", [("--hosts", "a,b"), ("--job", "1"), ("--gpus",), ("--", "true")])
 def test_what_does_not_go_with_a_fabric_is_refused(more):
     assert "fabric" in run("--fabric", *more, status=2).stderr

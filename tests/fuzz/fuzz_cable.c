@@ -17,7 +17,7 @@ static void try_plan(const char *text, const name_map *names)
 
 			require(fuzz_is_clean(end->node) &&
 				(!end->port || fuzz_is_clean(end->port)));
-			require(!far || cabling_plan_agrees(&plan, far, far));
+			require(!far || cabling_plan_match(&plan, far, far) != MATCH_NO);
 		}
 	}
 	cabling_plan_free(&plan);

@@ -113,6 +113,13 @@ static void a_neighbor_is_wrong_only_where_that_is_plain(void **state)
 		{ "leaf03", "1/9/1", "leaf03", "18", 7, false },
 		{ "leaf03", "sw9p2", "leaf03", "18", 7, true },
 		{ "leaf03", "9/1", "leaf03", "18", 7, false },
+		{ "leaf03", "2/1", "leaf03", "3", 7, true },
+		{ "leaf03", "2/1", "leaf03", "2", 7, false },
+		{ "leaf03", "IB1/17", "leaf03", "17", 7, true },
+		{ "leaf03", "17", "leaf03", "gpu11", 0, true },
+		{ "leaf03", "17", "leaf03", "index 517", 0, true },
+		{ "leaf03", "17", "leaf03", "Ethernet18", 0, false },
+		{ "leaf03", "ce17", "leaf03", "ce18", 0, false },
 		{ "leaf03", "17", "leaf03", "et-0/0/17", 0, true },
 		{ "leaf03", "17", "leaf03", "et-0/0/18", 0, false },
 		{ "leaf03", "17", "leaf03", "swp17s0", 0, true },
@@ -141,12 +148,25 @@ static void a_neighbor_is_wrong_only_where_that_is_plain(void **state)
 
 		buffer_printf(&text, "h,d,%s,%s\n", own->planned, own->planned_port);
 		check(!cabling_plan_parse(&plan, buffer_string(&text), NULL, NULL) &&
-			      cabling_plan_agrees(&plan, &plan.cables.items->ends[1], &found) ==
-				      own->agrees,
+			      (cabling_plan_match(&plan, &plan.cables.items->ends[1], &found) !=
+			       MATCH_NO) == own->agrees,
 		      "case %td", own - cases);
 		buffer_free(&text);
 		cabling_plan_free(&plan);
 	}
+}
+
+static void a_bare_index_is_not_taken_for_a_ports_number(void **state)
+{
+	static const char text[] =
+		"{\"lldp\":[{\"interface\":[{\"chassis\":[{\"name\":[{\"value\":\"leaf\"}]}],"
+		"\"port\":[{\"id\":[{\"type\":\"local\",\"value\":\"19\"}]}]}]}]}";
+	lldp_neighbors list = { 0 };
+
+	check(!lldp_parse(BYTES(text), &list) && list.count == 1 &&
+		      port_labels_match("17", list.items->port.text, false) == MATCH_YES,
+	      "the index");
+	vec_free(&list);
 }
 
 #define INTERFACE(netdev, name, capability, type, id)                                              \
@@ -277,6 +297,7 @@ int main(void)
 		cmocka_unit_test(a_plan_means_the_same_however_it_was_saved),
 		cmocka_unit_test(a_plan_that_cannot_be_used_says_why),
 		cmocka_unit_test(a_neighbor_is_wrong_only_where_that_is_plain),
+		cmocka_unit_test(a_bare_index_is_not_taken_for_a_ports_number),
 		cmocka_unit_test(lldp_gives_the_switch_among_the_neighbors),
 		cmocka_unit_test(an_optic_is_judged_by_its_own_thresholds),
 		cmocka_unit_test(a_lane_that_the_optic_lacks_is_not_dark),
