@@ -13,6 +13,7 @@
 /* Over the hosts that have both a reading and a baseline. */
 struct sums {
 	double baseline_per_s, per_s, best_per_s, latest_per_s;
+	double lasting_baseline_per_s, lasting_best_per_s; /* of the hosts whose reading is even */
 	size_t hosts, regular, lasting, other_work, slowed;
 	bool holds_slow_rail; /* the reading of any host does */
 };
@@ -55,12 +56,23 @@ static struct sums sum_up(const struct job_hosts *hosts)
 		 * Stumbles are uneven. Without steps, only a steady rate shows that it is the same
 		 * work.
 		 */
-		sums.lasting +=
-			pace->reading.intervals == SLOW_INTERVALS &&
-			pace->reading.spread <=
-				ALIKE_WITHIN * (pace->detector.step.bytes > 0 ? UNLIKE_FROM : 1);
+		if (pace->reading.intervals < SLOW_INTERVALS ||
+		    !(pace->reading.spread <=
+		      ALIKE_WITHIN * (pace->detector.step.bytes > 0 ? UNLIKE_FROM : 1)))
+			continue;
+		sums.lasting++;
+		sums.lasting_baseline_per_s += pace->baseline_per_s;
+		sums.lasting_best_per_s += pace->reading.best_per_s;
 	}
 	return sums;
+}
+
+/* One host's blocks may span a pause and pull the sum down, so the even hosts must be slow too. */
+static bool has_slowed(const struct sums *sums)
+{
+	return 2 * sums->lasting > sums->hosts &&
+	       sums->best_per_s < sums->baseline_per_s / (1 + SLOWED_BY) &&
+	       sums->lasting_best_per_s < sums->lasting_baseline_per_s / (1 + SLOWED_BY);
 }
 
 /* A quicker pace, or other work, takes the baseline's place once it has outlasted the baseline. */
@@ -108,8 +120,7 @@ static void follow_job(struct workload *workload, const struct sums *sums)
 		pace->is_slowed = 2 * sums->slowed > sums->hosts
 					  ? sums->latest_per_s < recovered_per_s &&
 						    !(is_other_work && is_regular)
-					  : sums->best_per_s < slow_per_s && !is_other_work &&
-						    2 * sums->lasting > sums->hosts;
+					  : has_slowed(sums) && !is_other_work;
 		pace->is_slowing =
 			pace->is_slowed || MIN(sums->per_s, sums->latest_per_s) < slow_per_s;
 	} else {

@@ -63,6 +63,15 @@ static void a_slowdown_is_not_dated_from_an_earlier_pause(void **state)
 	}
 }
 
+/* In these seeds, one host reads its pace across the rollouts, and the others between them. */
+static void one_hosts_reading_does_not_slow_a_job(void **state)
+{
+	for (int seed = 2; seed <= 3; seed++)
+		check(!job_sim_run(seed, (struct scenario){ .work = WORK_REINFORCEMENT }, false)
+			       .warned,
+		      "seed %d", seed);
+}
+
 static void a_list_of_names_reads_back_as_they_were(void **state)
 {
 	static const char *const lists[] = { "gpu[01-16]",	   "gpu[8-11,13],login",
@@ -95,6 +104,7 @@ int main(void)
 		cmocka_unit_test(healthy_clusters_are_left_alone),
 		cmocka_unit_test(each_trouble_is_found_and_only_the_culprit_named),
 		cmocka_unit_test(a_slowdown_is_not_dated_from_an_earlier_pause),
+		cmocka_unit_test(one_hosts_reading_does_not_slow_a_job),
 		cmocka_unit_test(a_list_of_names_reads_back_as_they_were),
 	};
 
