@@ -50,6 +50,7 @@ static struct fabric_switch *add_switch(struct subnet *subnet, struct node_info 
 		allocated(calloc(1, sizeof(*node) + (info.port_count + 1) * sizeof(*node->ports)));
 
 	node->node = info;
+	node->found_ns = exchange_now_ns(&subnet->exchange);
 	node->route = route;
 	node->has_route = true;
 	for (unsigned int i = 0; i <= info.port_count; i++)
@@ -99,6 +100,9 @@ static void find_routes(struct subnet *subnet)
 void subnet_note_smp(struct subnet *subnet, struct fabric_switch *node, bool has_answered)
 {
 	if (has_answered) {
+		/* A switch that was wholly silent may now give its counters too. */
+		if (node->smp.failures)
+			node->pma = (struct backoff){ 0 };
 		node->smp = (struct backoff){ 0 };
 		return;
 	}
@@ -143,7 +147,7 @@ static void read_ports(struct walk *walk)
 		struct fabric_switch *node = *item;
 
 		queries_add_smp(&subnet->list, node->route, SMP_NODE_INFO, 0, node, node->ports);
-		if (!*node->name.text)
+		if (!node->has_description)
 			queries_add_smp(&subnet->list, node->route, SMP_NODE_DESCRIPTION, 0, node,
 					node->ports);
 		for (unsigned int i = 0; i <= node->node.port_count; i++)
@@ -163,8 +167,11 @@ static void read_ports(struct walk *walk)
 		} else if (!is_itself) {
 			continue;
 		} else if (query->get.attribute == SMP_NODE_DESCRIPTION) {
-			if (!query->result)
-				mad_node_description(query->data, node->description);
+			node->has_description = !query->result;
+			if (query->result)
+				continue;
+			mad_node_description(query->data, node->description);
+			*node->name.text = '\0';
 		} else if (!query->result && (!port->number || node->ports[0].is_current)) {
 			take_port_info(walk, port, query->data);
 		} else {
@@ -286,12 +293,18 @@ static void probe_far_ends(struct walk *walk, switch_list *found)
 	run_probes(walk, found);
 }
 
-/* A name lasts for the run. Switches that are found together and share one all get their GUIDs. */
+/*
+ * A name lasts for the run, once the switch's description has come. Switches that are found
+ * together and share one all get their GUIDs.
+ */
 static void name_switches(struct subnet *subnet)
 {
 	VEC(struct node_name) plain = { 0 };
+	bool are_named = true;
 
-	if (*subnet->switches.items[subnet->switches.count - 1]->name.text)
+	vec_each (node, &subnet->switches)
+		are_named &= *(*node)->name.text != '\0';
+	if (are_named)
 		return;
 	vec_each (node, &subnet->switches)
 		vec_push(&plain,

@@ -10,6 +10,9 @@
 /* A sweep should leave this much of its interval free, for retries and new links. */
 #define INTERVAL_OVER_SWEEP 1.15
 
+/* A new switch that has given no counters for this long is shown as unreachable. */
+#define JOINING_NS (30 * NS_PER_S)
+
 #define KEY_REFUSED                                                                                \
 	"The switches have stopped answering SMPs, so links' states are unknown, and none is "     \
 	"sent any more: the fabric may now be protected by M_Keys"
@@ -122,6 +125,8 @@ static const char *problem_of(const struct fabric_switch *node)
 		return "the switch does not answer";
 	if (!node->ports[0].info.lid)
 		return "the switch has no LID to ask for counters: is a subnet manager running?";
+	if (!node->pma.failures)
+		return "the switch is back, and its counters have not been read yet";
 	return "the switch does not answer for its counters: its route may be broken, or it may "
 	       "want a PM_Key or full membership of the default partition";
 }
@@ -132,10 +137,20 @@ static int by_name(const void *left, const void *right)
 				    (*(struct fabric_switch *const *)right)->name.text);
 }
 
-static void list_new_switches(struct fabric *fabric)
+/* A switch that joins has no counters until the subnet manager has given it a LID and routes. */
+static void list_new_switches(struct fabric *fabric, bool are_first)
 {
-	for (size_t i = fabric->hosts.count; i < fabric->subnet.switches.count; i++)
-		vec_push(&fabric->hosts, fabric->subnet.switches.items[i]);
+	int64_t now_ns = exchange_now_ns(&fabric->subnet.exchange);
+
+	vec_each (item, &fabric->subnet.switches) {
+		struct fabric_switch *node = *item;
+
+		if (node->is_listed ||
+		    !(are_first || node->has_counted || now_ns - node->found_ns >= JOINING_NS))
+			continue;
+		node->is_listed = true;
+		vec_push(&fabric->hosts, node);
+	}
 	fabric->source.more_hosts = (uint32_t)fabric->hosts.count - 1;
 }
 
@@ -147,7 +162,7 @@ static int fabric_read(struct source *source, const struct pass *pass, struct fr
 
 	if (!pass->host) {
 		subnet_sweep(&fabric->subnet);
-		list_new_switches(fabric);
+		list_new_switches(fabric, false);
 	}
 	node = fabric->hosts.items[pass->host];
 	frame->host = (struct host){ .index = pass->host, .demo = fabric->is_demo, .remote = true };
@@ -228,7 +243,7 @@ static void size_up(struct fabric *fabric)
 	struct subnet *subnet = &fabric->subnet;
 	double datagrams = (double)subnet_prepare_sweeps(subnet), per_s = subnet->exchange.per_s;
 
-	list_new_switches(fabric);
+	list_new_switches(fabric, true);
 	vec_sort(&fabric->hosts, by_name);
 	vec_each (node, &subnet->switches)
 		fabric->source.port_count =

@@ -41,6 +41,9 @@ struct fabric_switch {
 	struct node_info node;
 	char description[NODE_DESCRIPTION_SIZE];
 	struct node_name name; /* unique; empty until the walk that found it has ended */
+	bool has_description;
+	bool is_listed; /* among the hosts */
+	int64_t found_ns;
 
 	struct smp_route route;
 	bool has_route;

@@ -158,7 +158,7 @@ static void read_counters(struct subnet *subnet, int64_t now_ns)
 	vec_each (item, &subnet->switches) {
 		struct fabric_switch *node = *item;
 
-		if (node->has_counted) {
+		if (node->has_counted || !node->has_route) {
 			node->pma = (struct backoff){ 0 };
 		} else if (is_due(node, now_ns)) {
 			backoff_fail(&node->pma, now_ns, SILENT_LEAST_WAIT_NS, SILENT_MOST_WAIT_NS);

@@ -5,6 +5,7 @@
 #include "fabric/fabric.h"
 #include "fabric/simulation.h"
 #include "health/rules.h"
+#include "util/text.h"
 
 #include <stdio.h>
 
@@ -27,6 +28,7 @@ static struct world {
 	struct cluster_state state;
 
 	uint8_t lost_port; /* every SMP about a port of this number is lost, unless it is 0 */
+	bool loses_descriptions;
 
 	size_t smps, pma_queries, to_lid[1024];
 	size_t sent_this_second, most_a_second;
@@ -55,6 +57,8 @@ static int spy_send(struct mad_transport *transport, const uint8_t mad[MAD_SIZE]
 	world.sent_this_second++;
 	world.most_a_second = MAX(world.most_a_second, world.sent_this_second);
 	if (mad[1] == MAD_SMP && world.lost_port && mad[23] == world.lost_port)
+		return 0;
+	if (world.loses_descriptions && mad[1] == MAD_SMP && mad[17] == SMP_NODE_DESCRIPTION)
 		return 0;
 	return world.simulation->transport.send(&world.simulation->transport, mad, lid);
 }
@@ -251,12 +255,39 @@ static void a_link_that_drops_is_seen_in_one_sweep_and_a_new_switch_soon(void **
 		check_equal("down", rule_of(world.leaves[i]->description, 7), RULE_LINK_DOWN);
 	late = simulation_add(world.simulation, NODE_SWITCH, 4, "leaf3");
 	simulation_link(late, 2, world.spines[1], LEAVES + 1);
-	sweep(4);
+	late->ignores_pma = true; /* The subnet manager has yet to give it routes. */
+	for (int i = 0; i < 8; i++) {
+		sweep(1);
+		late->ignores_pma &= i < 3;
+		check_equal("findings while it joins", count_findings(), LEAVES);
+	}
 	check(!strcmp(entity_fact(port_of(node_name_with_guid("leaf3", late->info.guid).text, 2)
 					  ->entity,
 				  FACT_NEIGHBOR),
 		      "spine1"),
 	      "the namesake's neighbour");
+}
+
+static void a_new_switch_that_never_gives_counters_is_shown_at_last(void **state)
+{
+	struct simulated_node *late = simulation_add(world.simulation, NODE_SWITCH, 4, "late");
+
+	sweep(2);
+	late->ignores_pma = true;
+	simulation_link(late, 2, world.spines[1], LEAVES + 1);
+	sweep(20);
+	check(strstr(sample_of("late")->problem, "PM_Key"), "it says why");
+}
+
+static void a_description_that_was_lost_is_asked_for_again(void **state)
+{
+	world.loses_descriptions = true;
+	sweep(2);
+	sample_of(guid_text(world.leaves[3]->info.guid).text);
+	world.loses_descriptions = false;
+	sweep(4);
+	check(text_same(entity_fact(port_of("leaf3", HOSTS + 1)->entity, FACT_NEIGHBOR), "spine0"),
+	      "both have their names");
 }
 
 static void a_silent_switch_is_asked_seldom_and_routed_around(void **state)
@@ -278,6 +309,14 @@ static void a_silent_switch_is_asked_seldom_and_routed_around(void **state)
 	sweep(3);
 	check(strstr(sample_of("spine0")->problem, "every link"), "it is cut off");
 	check_equal("its links and itself", count_findings(), LEAVES + 1);
+	for (unsigned int i = 1; i <= LEAVES; i++)
+		simulation_set_down(spine, i, false);
+	for (int i = 0; i < 4; i++) {
+		sweep(1);
+		check(!sample_of("spine0")->problem || !strstr(sample_of("spine0")->problem, "Key"),
+		      "it is back, and wants no key");
+	}
+	check(!sample_of("spine0")->problem, "it is read again");
 }
 
 static void protect(enum node_type type, bool but_own_switch)
@@ -443,6 +482,8 @@ int main(void)
 		TEST(wide_counters_have_rates_where_narrow_ones_are_unknown),
 		TEST(a_reset_by_another_tool_is_an_unknown_interval),
 		TEST(a_link_that_drops_is_seen_in_one_sweep_and_a_new_switch_soon),
+		TEST(a_new_switch_that_never_gives_counters_is_shown_at_last),
+		TEST(a_description_that_was_lost_is_asked_for_again),
 		TEST(a_silent_switch_is_asked_seldom_and_routed_around),
 		TEST(a_key_at_the_first_hop_costs_two_datagrams),
 		TEST(keys_beyond_the_first_hop_end_the_discovery),
