@@ -24,9 +24,10 @@ struct host_stage {
 	struct workload workload;
 	uint64_t tick; /* the number of the last one that it had a sample in */
 	const struct sample *since;
-	bool live;		/* more samples are expected of it */
-	struct sample evidence; /* its latest sample, sharing that one's lists, without the viewed
-				   wants */
+	bool live;		  /* more samples are expected of it */
+	struct sample evidence;	  /* its latest sample, sharing that one's lists, without the viewed
+				     wants */
+	int64_t baseline_wall_ns; /* of its last baseline sample */
 	bool opened, is_observed;
 	bool has_entered; /* its last frame was the first that its model has had */
 };
@@ -153,6 +154,7 @@ static int list_job_hosts(struct cluster *cluster)
 	for (size_t i = 0; i < cluster->state.hosts.count; i++) {
 		struct host_stage *stage = &cluster->stages.items[i];
 		const struct sample *sample = &stage->evidence;
+		struct switch_sample of_switch = { sample, stage->baseline_wall_ns };
 		struct job_host host = { sample, &stage->model, &stage->workload,
 					 cluster->config.job ? cluster->config.job
 							     : stage->workload.ranks.job };
@@ -160,7 +162,7 @@ static int list_job_hosts(struct cluster *cluster)
 		host.has_left = sample->last;
 		host.is_read = is_current(cluster, sample, sample->last ? ENDED_NS : OVERDUE_NS);
 		if (sample_is_of_switch(sample)
-			    ? host.is_read && vec_push(&cluster->jobs.switches, sample)
+			    ? host.is_read && vec_push(&cluster->jobs.switches, of_switch)
 			    : cluster->state.hosts.items[i].seen &&
 				      vec_push(&cluster->jobs.hosts, host))
 			return -ENOMEM;
@@ -466,6 +468,8 @@ static void take_evidence(const struct cluster *cluster, struct host_stage *stag
 			  const struct sample *sample)
 {
 	stage->evidence = *sample;
+	if (sample->baseline)
+		stage->baseline_wall_ns = sample->end_wall_ns;
 	if (cluster->config.viewed_wants & WANT_PROCESSES)
 		stage->evidence.qp_snapshots.count = 0;
 	if (cluster->config.viewed_wants & WANT_GPUS)

@@ -24,8 +24,13 @@ struct job_hosts {
 	size_t count;
 };
 
-/* The latest samples of the switches, where a fabric is replayed beside the hosts. */
-typedef VEC(const struct sample *) switch_samples;
+/* A switch's latest sample, where a fabric is replayed beside the hosts. */
+struct switch_sample {
+	const struct sample *sample;
+	int64_t first_wall_ns; /* since when it has been read without a break */
+};
+
+typedef VEC(struct switch_sample) switch_samples;
 
 /* False for a host that shows neither traffic nor a job's processes. */
 bool job_host_takes_part(const struct job_host *host);

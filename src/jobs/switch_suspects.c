@@ -196,9 +196,9 @@ static bool is_uplink_of_rail(const struct reviewed_job *job, const rail_ports *
 	if (!(link->flags & PORT_LEADS_TO_SWITCH))
 		return false;
 	vec_each (other, job->switches)
-		if ((*other == of_switch ||
-		     text_same((*other)->host.name, entity_fact(link, FACT_NEIGHBOR))) &&
-		    sends_rail_upward(slow, *other))
+		if ((other->sample == of_switch ||
+		     text_same(other->sample->host.name, entity_fact(link, FACT_NEIGHBOR))) &&
+		    sends_rail_upward(slow, other->sample))
 			return true;
 	return false;
 }
@@ -242,13 +242,17 @@ static int accuse_link(struct job_verdict *verdict, struct bad_link link, const 
 	return accuse(verdict, suspect, &why, &action);
 }
 
-/* A link that was bad while the rail was still fast is not what slowed it. */
+/*
+ * A link that was bad while the rail was still fast is not what slowed it, and nor is one that was
+ * seen to be sound well after the rail was slow.
+ */
 static bool began_in_time(const struct reviewed_job *job, const struct finding *finding,
-			  int64_t onset_wall_ns, bool was_fast)
+			  int64_t onset_wall_ns, bool was_fast, int64_t watched_wall_ns)
 {
-	return !was_fast ||
-	       seconds(onset_wall_ns - finding->since_wall_ns) <=
-		       COUNTED_WITHIN_S + NEAR_S + 2 * fmax(job->pace.step_s, job->window_s);
+	double near_s = COUNTED_WITHIN_S + NEAR_S + 2 * fmax(job->pace.step_s, job->window_s);
+
+	return (!was_fast || seconds(onset_wall_ns - finding->since_wall_ns) <= near_s) &&
+	       seconds(finding->since_wall_ns - MAX(onset_wall_ns, watched_wall_ns)) <= near_s;
 }
 
 static int accuse_links(const struct reviewed_job *job, const rail_ports *slow,
@@ -258,18 +262,20 @@ static int accuse_links(const struct reviewed_job *job, const rail_ports *slow,
 	size_t count = 0;
 
 	vec_each (of_switch, job->switches) {
-		vec_each (finding, &(*of_switch)->findings) {
-			struct bad_link link = { *of_switch, finding };
+		vec_each (finding, &of_switch->sample->findings) {
+			struct bad_link link = { of_switch->sample, finding };
 			bool is_new = finding->severity > SEVERITY_INFO && is_about_link(finding) &&
-				      began_in_time(job, finding, symptom->since_wall_ns, was_fast);
+				      began_in_time(job, finding, symptom->since_wall_ns, was_fast,
+						    of_switch->first_wall_ns);
 
 			for (size_t i = 0; is_new && i < count; i++)
 				is_new = links[i].finding->entity != finding->entity &&
 					 !is_other_end(links[i], link);
 			if (!is_new ||
 			    !(between_switches
-				      ? is_uplink_of_rail(job, slow, *of_switch, finding->entity)
-				      : leads_to_one_of(slow, *of_switch, finding->entity)))
+				      ? is_uplink_of_rail(job, slow, of_switch->sample,
+							  finding->entity)
+				      : leads_to_one_of(slow, of_switch->sample, finding->entity)))
 				continue;
 			if (count == MOST_SUSPECTS)
 				return 0;

@@ -99,7 +99,7 @@ def test_errors_that_the_far_end_counts_name_that_switch_port():
     assert "Until then, drain gpu03." in text
 
 
-def fabric(switch_of, bad, since):
+def fabric(switch_of, bad, since, times=range(0, SECONDS + 1, 2)):
     """Each leaf has its hosts, and port 20 to the spine. One port has symbol errors."""
     links = {"spine": {}}
     for host in range(4):
@@ -123,7 +123,7 @@ def fabric(switch_of, bad, since):
                           [0, FIRST_COUNTER,
                            140 * max(now - since, 0) * ((name, number) == bad)]]
                          for number in own]}
-              for now in range(0, SECONDS + 1, 2)
+              for now in times
               for index, (name, own) in enumerate(links.items())]
     return seal(lines)
 
@@ -144,6 +144,16 @@ def test_a_fabrics_recording_names_a_bad_link_that_the_slow_rail_uses(
     assert names(slow["suspects"]) == expected
     assert [own["hosts"] for own in report["jobs"]] == [["gpu01", "gpu02", "gpu03", "gpu04"]]
     assert "leaf" not in " ".join(report["unseen"])
+
+
+@pytest.mark.parametrize("watched_from, since, expected", [
+    (0, 90, []), (90, 0, [("leaf1b", "port 20")])])
+def test_a_link_that_was_sound_after_the_rail_slowed_is_not_named(
+        tmp_path, watched_from, since, expected):
+    (tmp_path / "job.rec").write_text(job(110, slow_from=SLOW_FROM))
+    (tmp_path / "fabric.rec").write_text(
+        fabric(by_rail_and_pair, ("leaf1b", 20), since, range(watched_from, 111, 2)))
+    assert names(suspects("--replay", tmp_path / "job.rec", tmp_path / "fabric.rec")) == expected
 
 
 @pytest.fixture(scope="module")
