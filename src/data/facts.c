@@ -281,7 +281,7 @@ const struct fact_def fact_table[FACT_COUNT] = {
 	[FACT_NEIGHBOR_ID] = { "neighbor_id", "NEIGHBOR_ID", OF_PORT, TYPE_TEXT,
 		.help = "The node GUID of that neighbour, or its chassis id in LLDP. It is unknown where only the plan gives the name" },
 	[FACT_PLANNED_NEIGHBOR] = { "planned_neighbor", "PLANNED", OF_PORT, TYPE_TEXT,
-		.help = "With --cabling, the neighbour that the plan has" },
+		.help = "With --cabling, the neighbour that the plan has; or, for an adapter that is at the wrong switch port, its planned place" },
 	[FACT_NEIGHBOR_PROBLEM] = { "neighbor_problem", "NEIGHBOR_PROBLEM", OF_PORT, TYPE_TEXT, .is_fleeting = true, .is_problem = true,
 		.help = "Why the neighbour cannot be read" },
 	[FACT_PEER_LINKS_GBPS] = { "peer_links_gbps", "PEERS", OF_PORT, TYPE_NUMBER, .is_fleeting = true,

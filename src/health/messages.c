@@ -171,6 +171,10 @@ static void append_figure(struct sentence *sentence, char style, double figure)
 		append(sentence, units_count(figure < 0.1 ? round(figure * 3600) : figure).text);
 		append(sentence, figure < 0.1 ? " an hour" : "/s");
 		break;
+	case 'a':
+		append(sentence, units_count(figure).text);
+		append(sentence, figure == 1 ? " lane" : " lanes");
+		break;
 	case 'e':
 		snprintf(power, sizeof(power), "%.0e", figure);
 		append(sentence, power);

@@ -175,6 +175,25 @@ static bool lacks_its_models_counters(const struct rule_context *context,
 	return false;
 }
 
+/* One finding names every counter that is stuck. */
+static void review_saturation(struct rule_context *context, struct port_health *port)
+{
+	const struct entity *entity = port->now->entity;
+	struct finding finding = { .rule = RULE_NONE };
+
+	for (uint32_t i = 0; i < entity->counters.count; i++) {
+		if (!port->model->values[i].known || !port->model->values[i].saturated)
+			continue;
+		if (finding.rule == RULE_NONE)
+			finding = FINDING(RULE_SATURATED, i, (double)port->model->values[i].value);
+		else
+			text_add_to_list(finding.names, sizeof(finding.names),
+					 entity->counters.items[i].key);
+	}
+	if (finding.rule != RULE_NONE)
+		alarm_raise(context, &port->subject, finding);
+}
+
 static void review_readability(struct rule_context *context, struct port_health *port)
 {
 	const struct entity *entity = port->now->entity;
@@ -216,11 +235,7 @@ static void review_readability(struct rule_context *context, struct port_health 
 					    ? RULE_COUNTERS_MISSING
 					    : RULE_HIDDEN,
 				    NO_COUNTER, 0));
-	for (uint32_t i = entity->counters.count; i-- > 0;)
-		if (port->model->values[i].known && port->model->values[i].saturated)
-			alarm_raise(
-				context, &port->subject,
-				FINDING(RULE_SATURATED, i, (double)port->model->values[i].value));
+	review_saturation(context, port);
 }
 
 static void review_speed(struct rule_context *context, struct port_health *port, double expect_gbps)

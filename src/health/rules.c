@@ -238,7 +238,7 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "Once may be maintenance." },
 	[RULE_SLOWER_THAN_PEERS] = {
 		.name = "slower_than_peers", .id = FINDING_LINK_DEGRADED, .blame = BLAME_NARROW, .severity = SEVERITY_WARNING, .hold_s = 7, .ratio = 0.8, .for_s = 5,
-		.message = "The link runs at %g Gb/s beside like ports at %g[, on %g lanes]",
+		.message = "The link runs at %g Gb/s beside like ports at %g[, on %a]",
 		.evidence = { "link_gbps", "peers_gbps", "lanes" },
 		.hint = "It trained to a lower speed or width: reseat the cable, and compare the switch port's settings.",
 		.when = "A rail's speed is under 80% of the other rails', and not so on every host",
@@ -251,7 +251,7 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "The rails are complete without it, or it idles while they work and has not been busy for 15 s." },
 	[RULE_SLOWER_THAN_BEFORE] = {
 		.name = "slower_than_before", .id = FINDING_LINK_DEGRADED, .blame = BLAME_NARROW, .severity = SEVERITY_WARNING, .hold_s = 7, .ratio = 0.8,
-		.message = "The link runs at %g Gb/s, down from %g[, on %g lanes]",
+		.message = "The link runs at %g Gb/s, down from %g[, on %a]",
 		.evidence = { "link_gbps", "best_gbps", "lanes" },
 		.hint = "It retrained to a lower speed or width: reseat or replace the cable.",
 		.when = "The speed is under 80% of the port's own highest",
@@ -322,7 +322,7 @@ const struct rule rules[RULE_COUNT] = {
 		.name = "miscabled", .id = FINDING_MISCABLED, .severity = SEVERITY_WARNING,
 		.message = "The cable leads to %N, and the plan has %P",
 		.hint = "Move the cable, or correct the plan.",
-		.when = "With --cabling, the neighbour that was read is not the plan's",
+		.when = "With --cabling, the neighbour that was read is not the plan's, or the plan has that adapter at another port",
 		.reason = "A rail on the wrong switch sends its traffic through the spines." },
 	[RULE_CABLE_MISSING] = {
 		.name = "cable_missing", .id = FINDING_MISCABLED, .severity = SEVERITY_WARNING,
@@ -360,7 +360,7 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "Busy is 1% of the link's speed, and idle 1% of the busy ports' traffic. A job may use only some of the GPUs. The rate is that of the busier direction." },
 	[RULE_SATURATED] = {
 		.name = "saturated", .id = FINDING_COUNTER_SATURATED, .severity = SEVERITY_INFO,
-		.message = "%c is stuck at its maximum of %g, which hides further events",
+		.message = "%c is stuck at its maximum of %g, which hides further events{. Also stuck: %w}",
 		.evidence = { "value" },
 		.hint = "An administrator can clear it with perfquery -R. rdmatop never resets a counter.",
 		.when = "A counter is stuck at its maximum",

@@ -309,9 +309,11 @@ static void saturated_and_hidden_counters_are_explained(void **state)
 	struct rig_port *full = rig_add(rig, &mlx5_ib, 1), *hidden = rig_add(rig, &contained, 1);
 
 	rig_counter(full, "symbol_error")->value = 65535;
+	rig_counter(full, "port_rcv_errors")->value = 65535;
 	rig_run(rig, 10);
 	check_message(rig, full, FINDING_COUNTER_SATURATED,
 		      "symbol_error is stuck at its maximum of 65535");
+	check_message(rig, full, FINDING_COUNTER_SATURATED, "Also stuck: port_rcv_errors");
 	assert_non_null(
 		strstr(finding_hint(rig_finding(rig, hidden, FINDING_COUNTERS_HIDDEN)), "--sysfs"));
 	rig_check_quiet(rig, NULL, "explained");
