@@ -201,7 +201,8 @@ size_t port_flow_set_end(const struct entity *entity, size_t first);
 /* The name that rails go by from host to host: the device's, or the label for a later port. */
 static inline const char *port_rail_name(const struct entity *entity)
 {
-	return entity->number > 1 ? entity->label : entity->text[PORT_DEVICE];
+	return entity->number > 1 || (entity->flags & PORT_OF_SWITCH) ? entity->label
+								      : entity->text[PORT_DEVICE];
 }
 
 /* By the PCI address where both have one, and otherwise by name. */

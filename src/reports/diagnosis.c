@@ -148,6 +148,11 @@ static int conclude(struct observer *observer, const struct jobs *jobs,
 	if (outliers_find(&(struct job_hosts){ jobs->hosts.items, jobs->hosts.count },
 			  &diagnosis->outliers))
 		return -ENOMEM;
+	vec_each (host, &diagnosis->hosts)
+		if (host->is_switch && host->was_unread &&
+		    episodes_blame_switch(&diagnosis->episodes,
+					  (uint32_t)(host - diagnosis->hosts.items), host->name))
+			return -ENOMEM;
 	return episodes_join(&diagnosis->episodes);
 }
 

@@ -106,6 +106,7 @@ int episodes_add_event(struct episodes *episodes, const struct event *event)
 	if (!episode)
 		return 0;
 	take_finding(episode, finding);
+	episode->first_host = event->host;
 	if (vec_push(&episode->hosts, event->host)) {
 		open->count--;
 		return -ENOMEM;
@@ -192,6 +193,29 @@ void episodes_close_verdicts(struct episodes *episodes, int64_t wall_ns)
 	}
 }
 
+int episodes_blame_switch(struct episodes *episodes, uint32_t host, const char *name)
+{
+	VEC(struct episode *) links = { 0 };
+	int err = 0;
+
+	vec_each (episode, &episodes->all) {
+		const struct entity *entity = episode->finding.entity;
+
+		if (!err && finding_id(&episode->finding) == FINDING_LINK_DOWN && entity &&
+		    (entity->flags & PORT_LEADS_TO_SWITCH) &&
+		    text_same(entity_fact(entity, FACT_NEIGHBOR), name))
+			err = vec_push(&links, episode);
+	}
+	vec_each (link, &links)
+		for (size_t i = 0; !(*link)->lost_switch && i < links.count; i++)
+			if (links.items[i]->first_host != (*link)->first_host &&
+			    llabs(links.items[i]->finding.since_wall_ns -
+				  (*link)->finding.since_wall_ns) <= TOGETHER_NS)
+				(*link)->lost_switch = host + 1;
+	vec_free(&links);
+	return err;
+}
+
 static int compare_kinds(const struct episode *a, const struct episode *b)
 {
 	const struct counter *own = finding_counter(&a->finding),
@@ -199,6 +223,8 @@ static int compare_kinds(const struct episode *a, const struct episode *b)
 
 	if (a->finding.severity != b->finding.severity)
 		return COMPARE(b->finding.severity, a->finding.severity);
+	if (a->lost_switch != b->lost_switch)
+		return COMPARE(b->lost_switch, a->lost_switch);
 	if (finding_id(&a->finding) != finding_id(&b->finding))
 		return COMPARE(finding_id(&a->finding), finding_id(&b->finding));
 	if (a->finding.job && b->finding.job)
@@ -228,7 +254,8 @@ static int widest_first(const void *left, const void *right)
 {
 	const struct episode *a = left, *b = right;
 
-	if (a->finding.severity == b->finding.severity && a->hosts.count != b->hosts.count)
+	if (a->finding.severity == b->finding.severity && !a->lost_switch == !b->lost_switch &&
+	    a->hosts.count != b->hosts.count)
 		return COMPARE(b->hosts.count, a->hosts.count);
 	return by_kind_and_time(a, b);
 }

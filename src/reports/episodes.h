@@ -19,6 +19,9 @@ struct episode {
 	host_indexes hosts;
 	strings devices;
 	size_t times;
+	uint32_t first_host; /* the finding's own */
+	uint32_t
+		lost_switch; /* 1 + the host of the switch whose loss took these links down; or 0 */
 };
 
 /* Indexes among all the episodes, in no order. */
@@ -39,6 +42,12 @@ int episodes_add_event(struct episodes *episodes, const struct event *event);
 int episodes_add_verdict(struct episodes *episodes, const struct job_summary *job,
 			 const host_indexes *hosts, int64_t wall_ns);
 void episodes_close_verdicts(struct episodes *episodes, int64_t wall_ns);
+
+/*
+ * Before the join, for a switch that could not be read: lay on it the links to it that went down
+ * together. That takes two other switches, since one alone may have lost its own uplinks.
+ */
+int episodes_blame_switch(struct episodes *episodes, uint32_t host, const char *name);
 
 /* Once, at the end: join the like ones, and put the worst and widest first. */
 int episodes_join(struct episodes *episodes);

@@ -19,5 +19,10 @@ void job_put_what_was_seen(struct buffer *out, const struct job_summary *job);
 void diagnosis_put_hosts(struct buffer *out, const struct diagnosis *diagnosis,
 			 const host_indexes *hosts);
 
+/* What an episode was, without a full stop. With counts, it says how many findings it has. */
+void episode_put_message(struct buffer *out, const struct diagnosis *diagnosis,
+			 const struct episode *episode, bool counts);
+const char *episode_hint(const struct episode *episode);
+
 /* In unseen.c: append sentences on what could not be judged. Returns 0 or -ENOMEM. */
 int diagnosis_list_unseen(const struct diagnosis *diagnosis, bool has_against, strings *unseen);

@@ -75,10 +75,26 @@ static void put_suspect(struct buffer *out, const struct suspect *suspect)
 	json_close(out, '}');
 }
 
+static void put_lost_switch(struct buffer *out, const struct diagnosis *diagnosis,
+			    const struct episode *episode, const char *why)
+{
+	struct suspect suspect = { {
+		[SUSPECT_HOST] = diagnosis->hosts.items[episode->lost_switch - 1].name,
+		[SUSPECT_GUID] = (char *)entity_fact(episode->finding.entity, FACT_NEIGHBOR_ID),
+		[SUSPECT_WHY] = (char *)why,
+		[SUSPECT_ACTION] = (char *)episode_hint(episode),
+	} };
+
+	array_each (number, suspect.number)
+		*number = -1;
+	put_suspect(out, &suspect);
+}
+
 static void put_episode(struct buffer *out, const struct diagnosis *diagnosis,
 			const struct episode *episode)
 {
 	const struct finding *finding = &episode->finding;
+	struct buffer message = { 0 };
 
 	json_open(out, NULL, '{');
 	json_put_text(out, "id", finding_name(finding));
@@ -90,9 +106,14 @@ static void put_episode(struct buffer *out, const struct diagnosis *diagnosis,
 	json_open(out, "suspects", '[');
 	for (size_t i = 0; finding->job && i < finding->job->suspects.count; i++)
 		put_suspect(out, &finding->job->suspects.items[i]);
+	episode_put_message(&message, diagnosis, episode, false);
+	if (episode->lost_switch)
+		put_lost_switch(out, diagnosis, episode, buffer_string(&message));
 	json_close(out, ']');
-	json_put_text(out, "message", finding_message(finding).text);
-	json_put_text(out, "hint", finding_hint(finding));
+	json_put_text(out, "message", buffer_string(&message));
+	json_put_text(out, "hint", episode_hint(episode));
+	out->failed |= message.failed;
+	buffer_free(&message);
 	json_put_evidence(out, finding);
 	json_close(out, '}');
 }

@@ -106,13 +106,15 @@ static void put_worst_finding(struct buffer *out, const struct diagnosis *diagno
 	put_place(out, diagnosis, worst);
 	buffer_text(out, ", ");
 	put_span(out, diagnosis, worst);
-	buffer_printf(out, ": %s.%s\nAction: ", finding_message(&worst->finding).text,
+	buffer_text(out, ": ");
+	episode_put_message(out, diagnosis, worst, false);
+	buffer_printf(out, ".%s\nAction: ",
 		      sends_pauses(worst) ? " The pauses are sent from there." : "");
 	if (worst->finding.severity == SEVERITY_FAULT && !only_waits(worst) &&
 	    worst->hosts.count == 1 && worst->until_wall_ns == NEVER &&
 	    !diagnosis->hosts.items[*worst->hosts.items].is_switch)
 		buffer_printf(out, "Drain %s. ", diagnosis->hosts.items[*worst->hosts.items].name);
-	buffer_printf(out, "%s\n", finding_hint(&worst->finding));
+	buffer_printf(out, "%s\n", episode_hint(worst));
 }
 
 static void put_no_verdict(struct buffer *out, const struct diagnosis *diagnosis)
@@ -276,11 +278,10 @@ static void put_episodes(struct buffer *out, const struct diagnosis *diagnosis, 
 		buffer_text(out, ", ");
 		put_span(out, diagnosis, episode);
 		buffer_text(out, "\n      ");
-		if (episode->times > 1)
-			buffer_printf(out, "The first of %zu: ", episode->times);
-		buffer_printf(out, "%s.\n", finding_message(&episode->finding).text);
+		episode_put_message(out, diagnosis, episode, true);
+		buffer_text(out, ".\n");
 		if (!episode->finding.job)
-			buffer_printf(out, "      %s\n", finding_hint(&episode->finding));
+			buffer_printf(out, "      %s\n", episode_hint(episode));
 	}
 	if (count > MOST_LISTED)
 		buffer_printf(out, "  and %zu more, which --json lists\n", count - MOST_LISTED);

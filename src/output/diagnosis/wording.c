@@ -121,3 +121,32 @@ void diagnosis_put_hosts(struct buffer *out, const struct diagnosis *diagnosis,
 	buffer_free(&list);
 	vec_free(&names);
 }
+
+void episode_put_message(struct buffer *out, const struct diagnosis *diagnosis,
+			 const struct episode *episode, bool counts)
+{
+	const struct entity *entity = episode->finding.entity;
+
+	if (episode->lost_switch) {
+		buffer_printf(out,
+			      "The switch %s was lost: its links to these ports went down "
+			      "together, and it could not be read",
+			      diagnosis->hosts.items[episode->lost_switch - 1].name);
+		return;
+	}
+	/* The far end in the message is that of one port alone. */
+	if (entity && entity_fact(entity, FACT_NEIGHBOR) &&
+	    (episode->hosts.count > 1 || episode->devices.count > 1))
+		buffer_printf(out, "The first of %zu, on %s %s: ", episode->times,
+			      diagnosis->hosts.items[episode->first_host].name,
+			      port_rail_name(entity));
+	else if (counts && episode->times > 1)
+		buffer_printf(out, "The first of %zu: ", episode->times);
+	buffer_text(out, finding_message(&episode->finding).text);
+}
+
+const char *episode_hint(const struct episode *episode)
+{
+	return episode->lost_switch ? "Check that switch's power, and read its log for a restart."
+				    : finding_hint(&episode->finding);
+}
