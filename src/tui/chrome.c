@@ -212,7 +212,8 @@ static void draw_tabs(const struct ui *ui, struct area area, struct viewport vie
 		if (!ui_is_tab(ui, id))
 			continue;
 		pen_whole(&pen, current ? STYLE_SELECTED : STYLE_DIM, " %d %s ", id + 1,
-			  ui->views[id]->title);
+			  id == VIEW_HOSTS && fabric_is_shown(ui) ? "Switches"
+								  : ui->views[id]->title);
 		if (id == VIEW_HEALTH)
 			draw_health_count(ui, &pen);
 		ui_add_target(ui, (struct area){ pen.y, x, 1, pen.x - x }, TARGET_TAB, (int)id);

@@ -87,6 +87,11 @@ static int count_rails(const struct ui *ui)
 	return (int)ui->rails.count;
 }
 
+static bool has_hosts(const struct ui *ui)
+{
+	return !fabric_is_shown(ui);
+}
+
 /* clang-format off */
 static const struct field fields[] = {
 	{ &host_column[HOST_COLUMN_NAME], .priority = 1 },
@@ -94,7 +99,8 @@ static const struct field fields[] = {
 	{ &host_column[HOST_COLUMN_ACTIVE], .priority = 5 },
 	{ &host_column[HOST_COLUMN_TX_GBPS], .priority = 3 },
 	{ &host_column[HOST_COLUMN_RX_GBPS], .priority = 3 },
-	{ OWN("rails", "RAILS", "A cell for each of its rails", UNIT_TEXT, NULL, 0), 1, 10, 34, .draw = rail_map_draw_row, .content = count_rails },
+	{ OWN("rails", "RAILS", "A cell for each of its rails", UNIT_TEXT, NULL, 0), 1, 10, 34, .shown = has_hosts, .draw = rail_map_draw_row, .content = count_rails },
+	{ OWN("links", "LINKS", "On a fabric, a cell for each of its ports", UNIT_TEXT, NULL, 0), 1, 10, 34, .shown = fabric_is_shown, .draw = rail_map_draw_row, .content = count_rails },
 	{ OWN("history", "HISTORY", "Its busier direction of late", UNIT_TEXT, NULL, 0), 6, 8, 8, .draw = draw_history },
 	{ &host_column[HOST_COLUMN_ERRORS], .priority = 8 },
 	{ OWN("trouble", "TROUBLE", "How many warnings and faults it has had", UNIT_PLAIN, get_trouble, 0), .priority = 7, .style = style_trouble },
@@ -317,6 +323,19 @@ static struct viewport draw(const struct ui *ui, struct area area)
 	return table_draw(ui, area, "Waiting for the first host.");
 }
 
+static void select_worst_port(struct ui *ui)
+{
+	enum severity worst = SEVERITY_INFO;
+
+	vec_each (port, &ui_host(ui)->sample.ports) {
+		if (port_severity(port) <= worst)
+			continue;
+		worst = port_severity(port);
+		ui->lists[VIEW_PORTS].key = port->serial;
+		ui->lists[VIEW_PORTS].anchored = true;
+	}
+}
+
 static void open_row(struct ui *ui)
 {
 	row selected = ui_selected(ui)->data;
@@ -327,6 +346,8 @@ static void open_row(struct ui *ui)
 		return;
 	}
 	ui_list(ui)->anchored = true;
+	if (fabric_is_shown(ui))
+		select_worst_port(ui);
 	ui_show(ui, VIEW_PORTS);
 }
 

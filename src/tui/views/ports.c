@@ -152,7 +152,7 @@ static bool has_bursts(const struct ui *ui)
 static const struct field fields[] = {
 	{ &port_column[COLUMN_LABEL], .priority = 1 },
 	{ &port_column[COLUMN_NETDEV], .priority = 8, .shown = has_netdevs },
-	{ &port_line_column[LINE_FAR_END], .priority = 3, .shown = has_neighbors },
+	{ &port_line_column[LINE_FAR_END], 3, 20, 48, .shown = has_neighbors },
 	{ &port_column[COLUMN_CONDITION], .priority = 2, .least = 6, .style = style_state },
 	{ &port_column[COLUMN_LINK], .priority = 3, .style = style_link },
 	{ &port_column[COLUMN_TX_GBPS], .priority = 1 },

@@ -123,6 +123,8 @@ const char *processes_why_empty(const struct ui *ui)
 {
 	if (ui_host(ui)->sample.problem)
 		return ui_host(ui)->sample.problem;
+	if (sample_is_of_switch(&ui_host(ui)->sample))
+		return "A switch has no processes.";
 	if (qp_snapshots_have_qps(&ui_host(ui)->sample.qp_snapshots))
 		return "No process has a QP or registered memory on these ports.";
 	if (ui_host(ui)->sample.qp_snapshots.count)
