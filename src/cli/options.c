@@ -53,6 +53,7 @@ static int parse_hosts(struct options *options, const char *text, struct error *
 /* A recording that --hosts has made has a host under the name that it was listed by. */
 static int parse_only_hosts(struct options *options, const char *text, struct error *error)
 {
+	options->only_hosts_notes.takes_any_name = true;
 	return hostlist_add(&options->plan.filter.hosts, &options->only_hosts_notes, text, error);
 }
 

@@ -414,9 +414,13 @@ static void list_unseen(struct session *session, bool has_read_all)
 
 void session_warn(struct session *session, const struct sample *sample)
 {
+	uint64_t *said = vec_at(&session->absences, sample->host.index);
+	uint64_t problem = sample->problem ? text_hash(TEXT_HASH_START, sample->problem) : 0;
+
 	/* A silent switch has such a sample in every sweep. */
-	if (sample->problem && (sample->events.count || !plan_watches_fabric(session->plan)))
+	if (problem && problem != *said)
 		fprintf(stderr, "rdmatop: %s: %s\n", sample->host.name, sample->problem);
+	*said = problem;
 	vec_each (event, &sample->events)
 		if (event->finding.rule == RULE_DAMAGED && !session->feed->recorded)
 			fprintf(stderr, "rdmatop: warning: %s: %s\n", event->host_name,
@@ -509,6 +513,7 @@ int session_close(struct session *session, struct error *error)
 		ring_free(session->pipeline.ring);
 	cluster_free(session->cluster);
 	cabling_close(session->cabling);
+	vec_free(&session->absences);
 	strings_free(&session->problems);
 	cluster_state_free(&session->since);
 	coverage_free(&session->coverage);

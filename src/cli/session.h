@@ -46,8 +46,9 @@ struct session {
 	struct survey *survey; /* of a replay on the screen, unless it is from a pipe */
 
 	bool has_warned;
-	strings problems; /* with cables; each is said once, for the first host that has it */
-	bool stuck;	  /* after the close: a reader is still inside a call */
+	VEC(uint64_t) absences; /* by host: a hash of why it was said to be unread; or 0 */
+	strings problems;	/* with cables; each is said once, for the first host that has it */
+	bool stuck;		/* after the close: a reader is still inside a call */
 	struct error stuck_with;
 };
 

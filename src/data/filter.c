@@ -161,17 +161,46 @@ int filter_check(const struct filter *filter, size_t admitted, const strings *ex
 	return -ENODEV;
 }
 
-bool filter_names_host(const char *item, const char *name)
+static bool has_word(const struct filter *filter, const char *word, size_t length)
+{
+	vec_each (item, &filter->hosts)
+		if (strlen(*item) == length && !strncmp(*item, word, length))
+			return true;
+	return false;
+}
+
+/* A list is split at blanks, so a switch called "core B" is meant if both of its words are items.
+ */
+static bool has_every_word(const struct filter *filter, const char *name, const char *item)
+{
+	bool has_item = !item;
+
+	for (size_t length; *(name += strspn(name, " ")); name += length) {
+		length = strcspn(name, " ");
+		if (!has_word(filter, name, length))
+			return false;
+		has_item = has_item || (strlen(item) == length && !strncmp(item, name, length));
+	}
+	return has_item;
+}
+
+static bool is_short_for(const char *item, const char *name)
 {
 	size_t length = strlen(item);
 
 	return !strncmp(item, name, length) && (!name[length] || name[length] == '.');
 }
 
+bool filter_names_host(const struct filter *filter, const char *item, const char *name)
+{
+	return is_short_for(item, name) ||
+	       (strchr(name, ' ') && has_every_word(filter, name, item));
+}
+
 bool filter_admits_host(const struct filter *filter, const char *name)
 {
 	vec_each (item, &filter->hosts)
-		if (filter_names_host(*item, name))
+		if (is_short_for(*item, name))
 			return true;
-	return !filter->hosts.count;
+	return !filter->hosts.count || (strchr(name, ' ') && has_every_word(filter, name, NULL));
 }

@@ -23,7 +23,7 @@ int filter_copy(struct filter *to, const struct filter *from);
 void filter_free(struct filter *filter);
 
 /* True if a host of this name is meant by an item, which may lack the name's domain. */
-bool filter_names_host(const char *item, const char *name);
+bool filter_names_host(const struct filter *filter, const char *item, const char *name);
 bool filter_admits_host(const struct filter *filter, const char *name);
 
 /* Whether to watch this port, whose netdevs may be NULL. Notes the items that matched. */

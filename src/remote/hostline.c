@@ -112,8 +112,10 @@ static int add_name(struct host_line *line, const char *login)
 	char name[HOST_NAME_SIZE], port[24] = "";
 
 	/* A leading dash would make an option of it. */
-	if (!is_made_of(login, LETTERS ".-:@") || !*host || strchr(".-@", *login) ||
-	    strchr(".-", *host) || (strchr(host, ':') && !is_ipv6(host)))
+	if ((!is_made_of(login, LETTERS ".-:@") &&
+	     (!line->reader->notes->takes_any_name || *login == '^')) ||
+	    !*host || strchr(".-@", *login) || strchr(".-", *host) ||
+	    (strchr(host, ':') && !is_ipv6(host)))
 		return no_host_name(line, login);
 	if (line->entry.port)
 		snprintf(port, sizeof(port), ":%u", (unsigned int)line->entry.port);

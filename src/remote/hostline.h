@@ -12,8 +12,9 @@
 
 /* What is learnt beside the names, over all lists. Zero it to start. */
 struct host_notes {
-	strings files;			     /* the paths that have been read */
-	VEC(uint16_t) slots;		     /* for each host, the largest N of a HOST:N, or 0 */
+	bool takes_any_name; /* set it if the names go to no command, and may be switches' */
+	strings files;	     /* the paths that have been read */
+	VEC(uint16_t) slots; /* for each host, the largest N of a HOST:N, or 0 */
 	uint16_t index[HOSTLIST_INDEX_SIZE]; /* a hash table of 1 + each host's place; or 0 */
 };
 

@@ -165,7 +165,7 @@ int coverage_name_missing(const struct coverage *coverage, const struct filter *
 		bool is_there = false;
 
 		vec_each (host, &coverage->hosts)
-			is_there = is_there || filter_names_host(*item, host->name);
+			is_there = is_there || filter_names_host(filter, *item, host->name);
 		if (!is_there && !err)
 			err = vec_push(&missing, *item);
 	}

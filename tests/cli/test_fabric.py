@@ -84,6 +84,22 @@ def test_errors_saturation_and_links_that_come_and_go(fabric):
         assert alarms(watch.until(of("spine01", alarms))) == {"port/3": {"link_down"}}
 
 
+def test_a_dead_leaf_is_named_apart_from_other_links_that_are_down(fabric, tmp_path):
+    with Watch("--fabric", "--record", "fabric.rec", **fabric.options) as watch:
+        watch.until(of("spine01", bool))
+        fabric.tell('Unlink "leaf02"[1]', 'Unlink "leaf00"[3]', 'Unlink "leaf01"')
+        for _ in range(3):
+            watch.until(of("spine01", alarms))
+    done = run("--replay", tmp_path / "fabric.rec", "--diagnose")
+    assert re.match(r"The worst finding is on spine\[00-01\] port/\[3-4\], .*: "
+                    r"The switch leaf01 was lost.*\nAction: Check that switch", done.stdout)
+    assert re.search(r"on leaf\[00,02\] port/\[1,3\], .*\n +The first of 2, on "
+                     r"(leaf00 port/3: .* gpu0002|leaf02 port/1: .* gpu0008)", done.stdout)
+    assert done.stderr.count("every link") == 1
+    report, = samples("--replay", tmp_path / "fabric.rec", "--diagnose")
+    assert [own["host"] for own in report["episodes"][0]["suspects"]] == ["leaf01"]
+
+
 def test_links_that_are_slow_from_the_start_fail_the_check_and_its_replay(tmp_path):
     slow = {("leaf01", 2): "1xHDR", ("leaf02", 6): "4xEDR"}
     with Fabric(tmp_path, fat_tree(3, 4, 2, slow=slow)) as fabric:
@@ -92,6 +108,7 @@ def test_links_that_are_slow_from_the_start_fail_the_check_and_its_replay(tmp_pa
     assert set(re.findall(r"on (\S+ \S+): (\w+): The link runs at (\d+)", live.stderr)) == {
         ("leaf01 port/2", "link_degraded", "50"), ("leaf02 port/6", "link_degraded", "100"),
         ("spine00 port/6", "link_degraded", "100")}
+    assert "on 1 lane." in live.stderr
     replayed = by_host(samples("--replay", tmp_path / "fabric.rec"))
     assert {host: alarms(sample) for host, sample in replayed.items() if alarms(sample)} == {
         "leaf01": {"port/2": {"link_degraded"}}, "leaf02": {"port/6": {"link_degraded"}},
@@ -172,8 +189,9 @@ def described(tmp_path_factory):
     folder = tmp_path_factory.mktemp("described")
     names = {"h0002": "dgx HCA-1", "h0006": "dgx HCA-6", "h0003": "localhost HCA-1",
              "h0007": "localhost HCA-1", "h0005": "MT4129 ConnectX7   Mellanox Technologies",
-             "leaf02": "Quantum Mellanox Technologies", "leaf03": "rack.a", "leaf04": "rack.b"}
-    with Fabric(folder, fat_tree(5, 4, 1, descriptions=names)) as fabric:
+             "leaf02": "Quantum Mellanox Technologies", "leaf03": "rack.a", "leaf04": "rack.b",
+             "spine00": "SW-6IB4 Voltaire", "spine01": "MF0;sw1:MCS8500/L01/U1"}
+    with Fabric(folder, fat_tree(5, 4, 2, links=1, descriptions=names)) as fabric:
         run("--fabric", "--once", "--record", "fabric.rec", **fabric.configure().options)
         (folder / "ports").write_text(fabric.tool("ibnetdiscover", "-p"))
         (folder / "topology").write_text(fabric.tool("ibnetdiscover"))
@@ -218,6 +236,13 @@ def test_adapters_with_one_description_are_told_apart_by_their_guids(described, 
     (described / "swapped").write_text(re.sub(f"{a}|{b}", lambda own: b if own[0] == a else a, text))
     assert set(re.findall(r"on (.*): miscabled", judge(described, "swapped", 3))) == {
         "leaf00 port/4", "leaf01 port/4"}
+
+
+@pytest.mark.parametrize("name", ["SW-6IB4 Voltaire", "sw1/L01"])
+def test_only_hosts_takes_a_switchs_name(described, name):
+    ask = ("--replay", described / "fabric.rec", "--check", "--only-hosts")
+    assert set(by_host(samples(*ask, f"{name},leaf00"))) == {name, "leaf00"}
+    assert "nothing of Voltaire" in run(*ask, "leaf00 Voltaire", status=1).stderr
 
 
 def test_a_row_for_this_host_that_matches_no_port_is_named(tmp_path):
