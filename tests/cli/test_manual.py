@@ -22,7 +22,8 @@ def shape(line):
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_an_example_prints_what_is_shown(example, tmp_path):
-    env = {**os.environ, "TZ": "UTC", "PATH": f"{Path(support.RDMATOP).parent}:{os.environ['PATH']}"}
+    path = f"{Path(support.RDMATOP).parent}:{os.environ['PATH']}"
+    env = {**os.environ, "TZ": "UTC", "PATH": path}
     for step in re.split(r"^\$ ", example, flags=re.M)[1:]:
         command, *shown = step.splitlines()
         printed = subprocess.run(command, shell=True, cwd=tmp_path, env=env, text=True, timeout=200,
@@ -30,8 +31,8 @@ def test_an_example_prints_what_is_shown(example, tmp_path):
                                  stderr=subprocess.STDOUT).stdout
         pattern = "".join(r"(.*\n)*" if line == "..." else re.escape(shape(line)) + "\n"
                           for line in shown)
-        assert re.fullmatch(pattern, "".join(shape(line) + "\n" for line in printed.splitlines())), (
-            printed)
+        shapes = "".join(shape(line) + "\n" for line in printed.splitlines())
+        assert re.fullmatch(pattern, shapes), printed
 
 
 def anchors(page):
