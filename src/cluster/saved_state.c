@@ -64,6 +64,7 @@ static const struct saved_field activity_fields[] = {
 	SAVED("longest_pause_s", longest_pause_s), SAVED("pause_has_cause", pause_has_cause),
 	SAVED("is_stalled", is_stalled), SAVED("is_over_tcp", is_over_tcp),
 	SAVED("sent", recent_bytes[0]), SAVED("received", recent_bytes[1]),
+	SAVED("swing_of_sum", swing_of_sum), SAVED("swing_of_difference", swing_of_difference),
 	SAVED_POSITION("active_position_ns", active_position_ns), { 0 } };
 static const struct saved_field detector_fields[] = {
 	SAVED("floor_per_s", floor_per_s), SAVED("step_bytes", pace.detector.step.bytes),
@@ -74,7 +75,7 @@ static const struct saved_field pace_fields[] = {
 static const struct saved_field baseline_fields[] = {
 	SAVED("per_s", pace.baseline_per_s), SAVED("weight_s", pace.baseline_weight_s),
 	SAVED("step_bytes", pace.baseline_step.bytes), SAVED("step_is_sure", pace.baseline_step_is_sure),
-	SAVED("is_slowing", pace.is_slowing),
+	SAVED("is_slowing", pace.is_slowing), SAVED_UP_TO("spread", pace.baseline_spread, 1),
 	SAVED("is_synchronous", pace.is_synchronous), SAVED_UP_TO("regularity", pace.regularity, 1),
 	SAVED("judged_s", pace.judged_s), SAVED_UP_TO("doublings", pace.doublings, PACE_MOST_DOUBLINGS),
 	SAVED("recent_throughput", throughput.recent), SAVED("usual_throughput", throughput.baseline),

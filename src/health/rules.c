@@ -743,7 +743,7 @@ const struct rule rules[RULE_COUNT] = {
 	[RULE_JOB_QUIET] = {
 		.name = "job_quiet", .id = FINDING_JOB_STALLED, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 3, STALL_EVIDENCE,
 		.message = "The job has moved no data for %t. It has hung, or ended",
-		.hint = "Ask the batch system whether it still runs. Run rdmatop where it can see the job's processes, and it tells whether they remain." },
+		.hint = "Ask the batch system whether it still runs. rdmatop calls this a hang only where it sees that most of the job's processes remain." },
 	[RULE_JOB_PAUSED] = {
 		.name = "job_paused", .id = FINDING_JOB_STALLED, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 3, STALL_EVIDENCE,
 		.message = "The job paused for %t, and then went on by itself",

@@ -124,6 +124,13 @@ static bool is_gpu(const struct reviewed_job *job, const struct symptom *symptom
 	return clue->finding.entity->kind == KIND_GPU;
 }
 
+/* Without bursts no rail can be seen to be slow, so a port's own finding is all that there is. */
+static bool is_unmeasured_rail(const struct reviewed_job *job, const struct symptom *symptom,
+			       const struct clue *clue)
+{
+	return clue->finding.entity->kind == KIND_PORT && !clue->host->workload->rails.is_resolved;
+}
+
 /* At a job's end its GPUs go idle one after another. */
 static bool ranks_remain(const struct reviewed_job *job, const struct symptom *symptom,
 			 const struct clue *clue)
@@ -202,6 +209,7 @@ static const struct explanation explanations[] = {
 	{ SYMPTOM_SLOW_RAIL,     STANDING(NOBODY),     WEIGHT_PAUSES,     NOT_LONG_BEFORE,      A_SLOW_RAIL,   THE_MOST_ERRORS, sends_pauses },
 	{ SYMPTOM_SLOW_RAIL,     RULE(CONFIG_DIFFERS), WEIGHT_DIFFERENCE, ANY_TIME,             A_SLOW_RAIL },
 
+	{ SYMPTOM_SLOWED,        STANDING(NARROW),     WEIGHT_BOTTLENECK, NEAR_ONSET,           A_JOB_HOST,    THE_NARROWEST, is_unmeasured_rail },
 	{ SYMPTOM_SLOWED,        RULE(GPU_THROTTLED),  WEIGHT_LIMIT,      NEAR_ONSET,           A_JOB_HOST,    ALL_TIE, is_working },
 	{ SYMPTOM_SLOWED,        RULE(RANK_THROTTLED), WEIGHT_LIMIT,      ANY_TIME,             A_JOB_HOST },
 	{ SYMPTOM_SLOWED,        RULE(GPU_CLOCK_FELL), WEIGHT_GPU,        ANY_TIME,             A_JOB_HOST },

@@ -62,6 +62,12 @@ enum gpu_user { USER_UNKNOWN, USER_JOB, USER_OTHER };
 enum gpu_user job_host_gpu_user(const struct job_host *host, const struct entity *gpu,
 				bool with_gone);
 
+/* False for a host that cannot be read, or whose rails' counters cannot. */
+static inline bool job_host_shows_traffic(const struct job_host *host)
+{
+	return host->is_read && host->workload->unread_s < NEAR_S + host->workload->window_s;
+}
+
 static inline const char *job_host_name(const struct job_host *host)
 {
 	return host->sample->host.name;

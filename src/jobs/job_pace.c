@@ -12,7 +12,7 @@
 
 /* Over the hosts that have both a reading and a baseline. */
 struct sums {
-	double baseline_per_s, per_s, best_per_s, latest_per_s;
+	double baseline_per_s, per_s, best_per_s, latest_per_s, baseline_spread;
 	double lasting_baseline_per_s, lasting_best_per_s; /* of the hosts whose reading is even */
 	size_t hosts, regular, lasting, other_work, slowed;
 	bool holds_slow_rail; /* the reading of any host does */
@@ -42,10 +42,12 @@ static struct sums sum_up(const struct job_hosts *hosts)
 		const struct pace *pace = &host->workload->pace;
 
 		sums.holds_slow_rail |= workload_reading_holds_slow_rail(host->workload);
-		if (!host->is_read || !pace->reading.intervals || !has_baseline(pace))
+		if (!job_host_shows_traffic(host) || !pace->reading.intervals ||
+		    !has_baseline(pace))
 			continue;
 		sums.hosts++;
 		sums.baseline_per_s += pace->baseline_per_s;
+		sums.baseline_spread += pace->baseline_spread;
 		sums.per_s += pace->reading.per_s;
 		sums.best_per_s += pace->reading.best_per_s;
 		sums.latest_per_s += pace->reading.latest_per_s;
@@ -67,11 +69,17 @@ static struct sums sum_up(const struct job_hosts *hosts)
 	return sums;
 }
 
+/* A job whose blocks differ by 20% among themselves has not slowed at 15%. */
+static double slowed_by(const struct sums *sums)
+{
+	return fmax(SLOWED_BY, sums->baseline_spread / (double)sums->hosts);
+}
+
 /* One host's blocks may span a pause and pull the sum down, so the even hosts must be slow too. */
 static bool has_slowed(const struct sums *sums)
 {
 	return 2 * sums->lasting > sums->hosts &&
-	       sums->best_per_s < sums->baseline_per_s / (1 + SLOWED_BY) &&
+	       sums->best_per_s < sums->baseline_per_s / (1 + slowed_by(sums)) &&
 	       sums->lasting_best_per_s < sums->lasting_baseline_per_s / (1 + SLOWED_BY);
 }
 
@@ -93,6 +101,8 @@ static void move_baseline(struct pace *pace, bool is_different)
 	pace->baseline_weight_s = CLAMP(pace->baseline_weight_s, span_s, MEMORY_S);
 	pace->baseline_per_s +=
 		(pace->reading.per_s - pace->baseline_per_s) * span_s / pace->baseline_weight_s;
+	pace->baseline_spread +=
+		(pace->reading.spread - pace->baseline_spread) * span_s / pace->baseline_weight_s;
 	if (pace->baseline_step_is_sure && !is_different && step.bytes > 0) {
 		pace->baseline_step.bytes = step.bytes;
 		pace->baseline_step.time_s +=
@@ -109,8 +119,8 @@ static void move_baseline(struct pace *pace, bool is_different)
 static void follow_job(struct workload *workload, const struct sums *sums)
 {
 	struct pace *pace = &workload->pace;
-	double slow_per_s = sums->baseline_per_s / (1 + SLOWED_BY),
-	       recovered_per_s = sums->baseline_per_s / (1 + SLOWED_BY / 2);
+	double slow_per_s = sums->baseline_per_s / (1 + slowed_by(sums)),
+ recovered_per_s = sums->baseline_per_s / (1 + slowed_by(sums) / 2);
 	bool is_other_work = 2 * sums->other_work > sums->hosts, was_slowed = pace->is_slowed;
 	bool is_regular = sums->hosts ? 2 * sums->regular >= sums->hosts : pace->is_regular;
 	bool is_different = is_other_work ||

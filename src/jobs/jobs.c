@@ -86,11 +86,12 @@ static void sum_up(const struct reviewed_job *job, struct job_summary *summary)
 		const struct workload *own = host->workload;
 
 		summary->has_run |= workload_has_run(own);
-		summary->unread_hosts += !host->is_read;
+		summary->unread_hosts +=
+			!host->is_read || (workload_has_run(own) && !job_host_shows_traffic(host));
 		vec_each (gpu, &host->sample->gpus)
 			summary->reads_gpus |= gpu_is_measured(gpu->entity);
 		summary->compares_rails &= !isnan(rail_speeds_least_share(&own->rails));
-		if (!host->is_read || !workload_has_run(own))
+		if (!job_host_shows_traffic(host) || !workload_has_run(own))
 			continue;
 		summary->is_running |= workload_is_running(own);
 		summary->quiet_s = fmin(summary->quiet_s, own->quiet_s);

@@ -125,7 +125,7 @@ static bool has_outgrown_baseline(const struct pace *pace)
 	       step.time_s - step.bytes / pace->baseline_per_s > NEAR_S;
 }
 
-void pace_update(struct pace *pace, double span_s, double resolution_s, bool is_two_way)
+void pace_update(struct pace *pace, double span_s, double resolution_s, enum directions directions)
 {
 	step_detector_update(&pace->detector, &pace->history, resolution_s, pace->is_slowing);
 	if (has_outgrown_baseline(pace))
@@ -138,9 +138,9 @@ void pace_update(struct pace *pace, double span_s, double resolution_s, bool is_
 	    pace->detector.step.bytes > 0)
 		pace_fit_baseline_step(pace);
 	read_pace(pace, resolution_s);
-	pace->is_regular = is_two_way &&
+	pace->is_regular = directions != DIRECTIONS_ONE_WAY &&
 			   (pace->detector.is_confirmed || 2 * pace->detector.votes >= STEP_VOTES ||
-			    is_even(pace, pace->doublings));
+			    (directions == DIRECTIONS_MATCHED && is_even(pace, pace->doublings)));
 	/* A pause counts for one step. */
 	span_s = MIN(span_s, MAX(MAX(BLOCK_S, resolution_s), pace->detector.step.time_s));
 	pace->unreviewed_s = (pace->is_synchronous ? pace->unreviewed_s : 0) + span_s;

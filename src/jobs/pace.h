@@ -30,6 +30,7 @@ struct pace {
 	/* The job's review sets these, for all of its hosts alike. */
 	double unreviewed_s; /* of traffic, since then */
 	double baseline_per_s, baseline_weight_s;
+	double baseline_spread; /* the mean of its readings' */
 	struct step baseline_step;
 	bool baseline_step_is_sure; /* so steps of other bytes are other work */
 	bool is_slowing;	    /* the latest interval is slow, so nothing is learnt from it */
@@ -37,11 +38,11 @@ struct pace {
 	int64_t since_ns; /* when it slowed, by the host's clock */
 };
 
-/*
- * After span_s that ended with new traffic in the history. is_two_way is false if the host sends
- * far more than it receives, or far less, as no collective does.
- */
-void pace_update(struct pace *pace, double span_s, double resolution_s, bool is_two_way);
+/* How what a host sends relates to what it receives. */
+enum directions { DIRECTIONS_ONE_WAY, DIRECTIONS_UNRELATED, DIRECTIONS_MATCHED };
+
+/* After span_s that ended with new traffic in the history. */
+void pace_update(struct pace *pace, double span_s, double resolution_s, enum directions directions);
 
 /* Take the detector's step for the baseline's, at the baseline's rate. */
 void pace_fit_baseline_step(struct pace *pace);

@@ -79,6 +79,17 @@ static bool hosts_are_clean(const struct reviewed_job *job, const strings *rails
 	return true;
 }
 
+/* False if a host's port of these rails has no error counter that is read. */
+static bool errors_are_read(const struct reviewed_job *job, const strings *rails)
+{
+	vec_each (host, &job->hosts)
+		vec_each (port, &host->sample->ports)
+			if (strings_contain(rails, port_rail_name(port->entity)) &&
+			    isnan(rail_totals_of(port).errors))
+				return false;
+	return true;
+}
+
 static int advise_without_suspect(const struct reviewed_job *job, struct finding *verdict)
 {
 	const strings *rails = &verdict->job->rails;
@@ -86,8 +97,10 @@ static int advise_without_suspect(const struct reviewed_job *job, struct finding
 	struct buffer hint = { 0 };
 
 	if (hosts_are_clean(job, rails))
-		buffer_printf(&hint,
-			      "The hosts' side is clean: ask the network team about rail%s %s.",
+		buffer_printf(&hint, "%s: ask the network team about rail%s %s.",
+			      errors_are_read(job, rails) ? "The hosts' side is clean"
+							  : "No host shows a cause, though their "
+							    "error counters were not read",
 			      rails->count > 1 ? "s" : "", verdict->names);
 	else
 		buffer_text(&hint, rules[verdict->rule].hint);

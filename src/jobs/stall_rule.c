@@ -52,7 +52,7 @@ static struct silence measure(const struct reviewed_job *job)
 			continue;
 		silence.read++;
 		count_ranks(&own->ranks, &silence);
-		if (silence.has_run && !workload_has_run(own))
+		if (silence.has_run && (!workload_has_run(own) || !job_host_shows_traffic(host)))
 			continue;
 		silence.stall_timeout_s =
 			MAX(silence.stall_timeout_s, workload_stall_timeout_s(own));

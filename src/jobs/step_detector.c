@@ -147,21 +147,19 @@ static double find_dip(const struct window *window)
 /* The dip is only as exact as the places are close. The bytes between two gaps are exact. */
 static struct step measure(const struct window *window, double rough_bytes)
 {
-	double starts_s[PLACES], values[PLACES], from_s, to_s;
+	double starts_s[PLACES], before[PLACES], values[PLACES], from_s, stride_s;
 	struct step step;
 
 	time_stretches(window, rough_bytes, starts_s, values);
 	from_s = starts_s[0];
-	to_s = starts_s[PLACES - 1];
+	stride_s = (starts_s[PLACES - 1] - from_s) / PLACES;
 	for (size_t i = 0; i < PLACES; i++)
 		values[i] -= starts_s[i];
 	step.time_s = median_of(values, PLACES);
-	for (size_t i = 0; i < PLACES; i++) {
-		double at_s = from_s + (to_s - from_s) * (double)i / PLACES;
-
-		values[i] = traffic_history_bytes_at(window->history, at_s + step.time_s) -
-			    traffic_history_bytes_at(window->history, at_s);
-	}
+	traffic_history_bytes_of(window->history, from_s, stride_s, before, PLACES);
+	traffic_history_bytes_of(window->history, from_s + step.time_s, stride_s, values, PLACES);
+	for (size_t i = 0; i < PLACES; i++)
+		values[i] -= before[i];
 	step.bytes = median_of(values, PLACES);
 	return step.bytes > 0 && step.time_s > 0 ? step : (struct step){ 0, 0 };
 }

@@ -73,17 +73,32 @@ int traffic_history_add(struct traffic_history *history, double span_s, double b
 	return vec_push(&history->points, next);
 }
 
+void traffic_history_bytes_of(const struct traffic_history *history, double first_s,
+			      double stride_s, double *bytes, size_t count)
+{
+	const struct traffic_point *first = history->points.items, *point = first,
+				   *last = first + history->points.count - 1;
+
+	for (size_t i = 0; i < count; i++) {
+		double at_s = first_s + stride_s * (double)i;
+
+		while (point < last && point->at_s <= at_s)
+			point++;
+		if (point == first || at_s >= last->at_s)
+			bytes[i] = point->bytes;
+		else
+			bytes[i] = point[-1].bytes + (point->bytes - point[-1].bytes) *
+							     (at_s - point[-1].at_s) /
+							     (point->at_s - point[-1].at_s);
+	}
+}
+
 double traffic_history_bytes_at(const struct traffic_history *history, double at_s)
 {
-	const struct traffic_point *low = history->points.items,
-				   *high = low + history->points.count - 1;
+	double bytes;
 
-	if (at_s <= low->at_s || at_s >= high->at_s)
-		return at_s <= low->at_s ? low->bytes : high->bytes;
-	while (high - low > 1)
-		*(low[(high - low) / 2].at_s <= at_s ? &low : &high) = low + (high - low) / 2;
-	return low->bytes +
-	       (high->bytes - low->bytes) * (at_s - low->at_s) / (high->at_s - low->at_s);
+	traffic_history_bytes_of(history, at_s, 0, &bytes, 1);
+	return bytes;
 }
 
 void traffic_history_times_of(const struct traffic_history *history, double first, double stride,

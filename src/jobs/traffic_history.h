@@ -31,6 +31,10 @@ static inline struct traffic_point traffic_history_end(const struct traffic_hist
 
 double traffic_history_bytes_at(const struct traffic_history *history, double at_s);
 
+/* The same for each of first_s, first_s + stride_s and so on. */
+void traffic_history_bytes_of(const struct traffic_history *history, double first_s,
+			      double stride_s, double *bytes, size_t count);
+
 /* When the total passed each of first, first + stride and so on. */
 void traffic_history_times_of(const struct traffic_history *history, double first, double stride,
 			      double *times_s, size_t count);

@@ -25,6 +25,41 @@ static bool is_quiet(const struct workload *workload, const struct traffic *traf
 		2 * traffic->moving_rails < traffic->rails);
 }
 
+static void follow_swings(struct workload *workload, const struct traffic *traffic)
+{
+	double fading = exp(-workload->window_s /
+			    MAX(SYNCHRONY_S, STALL_STEPS * workload->window_s)),
+	       change[2];
+
+	for (int direction = 0; direction < 2; direction++) {
+		double per_s = traffic->bytes[direction] / workload->window_s;
+
+		change[direction] = workload->last_per_s[direction] > 0
+					    ? per_s - workload->last_per_s[direction]
+					    : 0;
+		workload->last_per_s[direction] = per_s;
+	}
+	workload->swing_of_sum = workload->swing_of_sum * fading + fabs(change[0] + change[1]);
+	workload->swing_of_difference =
+		workload->swing_of_difference * fading + fabs(change[0] - change[1]);
+}
+
+/*
+ * A collective sends what it receives, or at least the two rise and fall together. The reads and
+ * the writes of a storage server do neither.
+ */
+static enum directions directions_of(const struct workload *workload)
+{
+	const double *recent = workload->recent_bytes;
+
+	if (!workload_is_two_way(workload))
+		return DIRECTIONS_ONE_WAY;
+	return MAX(recent[0], recent[1]) <= (1 + ALIKE_WITHIN) * MIN(recent[0], recent[1]) ||
+			       UNLIKE_FROM * workload->swing_of_difference <= workload->swing_of_sum
+		       ? DIRECTIONS_MATCHED
+		       : DIRECTIONS_UNRELATED;
+}
+
 /* Returns false once the traffic has gone one way for a while, as a checkpoint's does. */
 static bool follow_directions(struct workload *workload, const struct traffic *traffic)
 {
@@ -199,7 +234,8 @@ static int follow_traffic(struct workload *workload, const struct traffic *traff
 		workload->worked_ns = workload->position_ns;
 
 		workload->job_bytes += traffic->bytes[0] + traffic->bytes[1];
-		pace_update(&workload->pace, span_s, resolution_s, workload_is_two_way(workload));
+		follow_swings(workload, traffic);
+		pace_update(&workload->pace, span_s, resolution_s, directions_of(workload));
 		workload->steps =
 			step->bytes > 0 ? workload->job_bytes / step->bytes : workload->steps;
 	}
@@ -316,8 +352,11 @@ int workload_add(struct workload *workload, const struct model *model, const str
 	if (!is_same_job)
 		workload_free(workload);
 	/* A window that lacks a rail would look like a slower one. */
-	if (!is_same_job || !traffic.rails || (traffic.has_unknown && traffic.moving_rails))
+	if (!is_same_job || !traffic.rails || (traffic.has_unknown && traffic.moving_rails)) {
+		workload->unread_s += model->window_s;
 		return 0;
+	}
+	workload->unread_s = 0;
 	return follow_traffic(workload, &traffic, sample) || follow_gpus(workload, sample) ? -ENOMEM
 											   : 0;
 }
@@ -341,11 +380,21 @@ void workload_free(struct workload *workload)
 	*workload = (struct workload){ .life = workload->life + 1 };
 }
 
+/* A longer cycle, as of training and evaluation, says nothing of how long the job rests. */
+static double short_step_s(const struct workload *workload)
+{
+	return workload_step_s(workload) <= LONGEST_STEP_S ? workload_step_s(workload) : UNKNOWN;
+}
+
 bool workload_is_running(const struct workload *workload)
 {
+	double rest_s = workload_step_s(workload) > LONGEST_STEP_S
+				? UNLIKE_FROM * workload->longest_pause_s
+				: workload_step_s(workload);
+
 	return workload->active_s > 0 &&
-	       workload->quiet_s <
-		       SEEN_WITHIN_S + fmax(workload_step_s(workload), workload->window_s);
+	       workload->quiet_s < SEEN_WITHIN_S + fmax(fmin(rest_s, workload_step_s(workload)),
+							workload->window_s);
 }
 
 bool workload_is_two_way(const struct workload *workload)
@@ -363,5 +412,5 @@ double workload_step_s(const struct workload *workload)
 double workload_stall_timeout_s(const struct workload *workload)
 {
 	return MAX(MAX(STALL_S, UNLIKE_FROM * workload->longest_pause_s),
-		   STALL_STEPS * fmax(workload_step_s(workload), workload->window_s));
+		   STALL_STEPS * fmax(short_step_s(workload), workload->window_s));
 }

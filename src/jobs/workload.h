@@ -46,10 +46,12 @@ struct workload {
 		aside_bytes; /* in the open window: of netdevs; and of ports beside the rails */
 
 	bool is_over_tcp; /* the rails are idle, so the netdevs' traffic stands for the job's */
-	double recent_bytes[2];	 /* fading sums of what was sent and received */
-	double mean_per_s;	 /* both ways, while the job runs */
-	double mean_aside_per_s; /* and that of the other networks */
-	double floor_per_s;	 /* what flows even between the bursts, and is not the job's */
+	double recent_bytes[2];			  /* fading sums of what was sent and received */
+	double last_per_s[2];			  /* the same in the last window */
+	double swing_of_sum, swing_of_difference; /* fading sums of how those two changed */
+	double mean_per_s;			  /* both ways, while the job runs */
+	double mean_aside_per_s;		  /* and that of the other networks */
+	double floor_per_s; /* what flows even between the bursts, and is not the job's */
 	double least_per_s, peak_per_s; /* in the rails' open round */
 	double job_bytes, steps;	/* since they were last counted from */
 
@@ -59,6 +61,7 @@ struct workload {
 	/* The part of that up to the end of a checkpoint, or of work on the GPUs. */
 	double excused_s;
 	double longest_pause_s;
+	double unread_s;  /* since all of its working rails were last read */
 	double one_way_s; /* for which its traffic has been only sent, or only received */
 	/* Positions: of its last step, and of its last long break from steps. */
 	int64_t worked_ns, last_pause_ns[2];

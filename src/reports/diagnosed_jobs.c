@@ -152,6 +152,7 @@ int diagnosed_jobs_keep(struct diagnosed_jobs *jobs, const struct job_summary *s
 	if (job) {
 		job->summary.verdict = (struct finding){ .job = NULL };
 		job->summary.has_muted_verdict |= was_muted;
+		job->summary.unread_hosts = summary->unread_hosts;
 	}
 	if (!job || hosts->count < job->hosts.count - job->hosts.count / 2 ||
 	    summary->has_run < job->summary.has_run ||

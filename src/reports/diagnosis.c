@@ -118,6 +118,26 @@ static int take_review(struct observer *observer, const struct jobs *jobs,
 	return add_review(diagnosis, jobs, summaries, false);
 }
 
+static bool may_have_hung(const struct workload *workload, const job_summaries *summaries)
+{
+	bool is_overdue =
+		workload->quiet_s - workload->excused_s >= workload_stall_timeout_s(workload);
+	const struct job_summary *job =
+		workload->job ? &summaries->items[workload->job_place] : NULL;
+
+	if (!job || job->is_running || !workload_has_run(workload) ||
+	    workload_is_running(workload) || job->has_muted_verdict ||
+	    (job->verdict.severity && finding_id(&job->verdict) == FINDING_JOB_STALLED &&
+	     job->verdict.rule != RULE_JOB_PAUSED))
+		return false;
+	if (workload->pace.is_synchronous)
+		return !is_overdue;
+	vec_each (rank, &workload->ranks.all)
+		if (is_overdue && rank_counts(&workload->ranks, rank) && rank->gone_ns == NEVER)
+			return true;
+	return false;
+}
+
 static int conclude(struct observer *observer, const struct jobs *jobs,
 		    const job_summaries *summaries)
 {
@@ -139,10 +159,8 @@ static int conclude(struct observer *observer, const struct jobs *jobs,
 		own->had_ranks = workload->ranks.listed_ns;
 		vec_each (rank, &workload->ranks.all)
 			own->has_waits |= rank->times[RANK_IN_RUN_QUEUE].seen_s > 0;
-		own->has_gone_quiet = workload->pace.is_synchronous &&
-				      workload->quiet_s - workload->excused_s <
-					      workload_stall_timeout_s(workload) &&
-				      !workload_is_running(workload);
+		own->is_synchronous = workload->pace.is_synchronous;
+		own->quiet_s = may_have_hung(workload, summaries) ? workload->quiet_s : 0;
 	}
 	diagnosed_jobs_sort(&diagnosis->jobs);
 	if (outliers_find(&(struct job_hosts){ jobs->hosts.items, jobs->hosts.count },

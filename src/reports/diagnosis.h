@@ -16,9 +16,10 @@ struct diagnosed_host {
 	char gpu_gap[192]; /* why its last sample does not say how busy a GPU is; or empty */
 
 	/* At the end. */
-	double period_s;     /* of its reads, or 0 */
-	bool has_waits;	     /* its ranks' waits for a CPU were read */
-	bool has_gone_quiet; /* and not for long enough to be called stalled */
+	double period_s; /* of its reads, or 0 */
+	bool has_waits;	 /* its ranks' waits for a CPU were read */
+	bool is_synchronous;
+	double quiet_s; /* of a silence that has no verdict, and may be a hang; or 0 */
 };
 
 /* Zero it to start. */

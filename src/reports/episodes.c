@@ -177,6 +177,7 @@ int episodes_add_verdict(struct episodes *episodes, const struct job_summary *jo
 	     vec_assign(&episode->hosts, hosts)))
 		return -ENOMEM;
 	episode->finding.seen_wall_ns = wall_ns;
+	text_copy(episode->job_id, sizeof(episode->job_id), job->id);
 
 	return 0;
 }
@@ -268,8 +269,10 @@ static bool belongs_to(const struct episode *later, const struct episode *first)
 		return false;
 	if (!own || !other)
 		return later->finding.since_wall_ns - JOIN_NS <= first->until_wall_ns;
-	if (!job_verdict_same_rails(own, other) || (own->suspects.count && other->suspects.count &&
-						    !job_verdict_same_suspects(own, other)))
+	if ((*first->job_id && *later->job_id && strcmp(first->job_id, later->job_id) != 0) ||
+	    !job_verdict_same_rails(own, other) ||
+	    (own->suspects.count && other->suspects.count &&
+	     !job_verdict_same_suspects(own, other)))
 		return false;
 	return later->finding.since_wall_ns - TOGETHER_NS <=
 	       (own->job == other->job ? first->until_wall_ns : first->finding.since_wall_ns);

@@ -17,6 +17,7 @@ struct episode {
 	struct finding finding; /* at its worst; it is held */
 	int64_t until_wall_ns;	/* or NEVER */
 	host_indexes hosts;
+	char job_id[JOB_ID_SIZE]; /* a verdict's, or empty */
 	strings devices;
 	size_t times;
 	uint32_t first_host; /* the finding's own */

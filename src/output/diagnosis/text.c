@@ -43,13 +43,23 @@ static void put_job_verdict(struct buffer *out, const struct diagnosis *diagnosi
 {
 	if (diagnosis->jobs.all.count > 1 || episode->until_wall_ns != NEVER ||
 	    needs_dates(diagnosis)) {
-		buffer_text(out, "On ");
+		if (*episode->job_id && diagnosis->jobs.all.count > 1)
+			buffer_printf(out, "Job %s on ", episode->job_id);
+		else
+			buffer_text(out, "On ");
 		diagnosis_put_hosts(out, diagnosis, &episode->hosts);
 		buffer_text(out, ", ");
 		put_span(out, diagnosis, episode);
 		buffer_text(out, ": ");
 	}
 	verdict_put(out, &episode->finding, "\n");
+}
+
+/* A job that was silent when we came, and has since begun to run, was only starting. */
+static bool is_worth_leading(const struct episode *episode)
+{
+	return episode->finding.job &&
+	       (episode->finding.rule != RULE_JOB_FOUND_QUIET || episode->until_wall_ns == NEVER);
 }
 
 /* The warnings, or else the infos, after count others. Returns how many there are with those. */
@@ -65,7 +75,7 @@ static size_t put_job_verdicts(struct buffer *out, const struct diagnosis *diagn
 			next++;
 		for (int has_ended = 0; has_ended < 2; has_ended++)
 			for (const struct episode *own = first; own < next; own++)
-				if (own->finding.job &&
+				if (is_worth_leading(own) &&
 				    (own->finding.severity == SEVERITY_INFO) == are_infos &&
 				    (own->until_wall_ns != NEVER) == has_ended &&
 				    count++ < MOST_VERDICTS)
@@ -90,6 +100,23 @@ static bool only_waits(const struct episode *episode)
 	       (finding_id(&episode->finding) == FINDING_CONGESTION && !sends_pauses(episode));
 }
 
+/* True if there is a warning about a job, and no such job has any of this episode's hosts. */
+static bool is_beside_jobs(const struct diagnosis *diagnosis, const struct episode *own)
+{
+	bool has_verdict = false;
+
+	vec_each (episode, &diagnosis->episodes.all) {
+		if (!episode->finding.job || episode->finding.severity == SEVERITY_INFO)
+			continue;
+		has_verdict = true;
+		vec_each (host, &episode->hosts)
+			vec_each (other, &own->hosts)
+				if (*host == *other)
+					return false;
+	}
+	return has_verdict;
+}
+
 /* The worst of the ports' and hosts' own findings, and of those a cause before its victims. */
 static void put_worst_finding(struct buffer *out, const struct diagnosis *diagnosis)
 {
@@ -102,7 +129,9 @@ static void put_worst_finding(struct buffer *out, const struct diagnosis *diagno
 			worst = episode;
 	if (!worst)
 		return;
-	buffer_text(out, "The worst finding is on ");
+	buffer_text(out, is_beside_jobs(diagnosis, worst)
+				 ? "Apart from that job, the worst finding is on "
+				 : "The worst finding is on ");
 	put_place(out, diagnosis, worst);
 	buffer_text(out, ", ");
 	put_span(out, diagnosis, worst);
@@ -117,17 +146,44 @@ static void put_worst_finding(struct buffer *out, const struct diagnosis *diagno
 	buffer_printf(out, "%s\n", episode_hint(worst));
 }
 
+/* A silence that has no verdict yet. Returns false if there is none. */
+static bool put_silence(struct buffer *out, const struct diagnosis *diagnosis)
+{
+	host_indexes hosts = { 0 };
+	double quiet_s = INFINITY;
+	bool is_any_a_job = false;
+
+	vec_each (host, &diagnosis->hosts) {
+		if (!(host->quiet_s > 0))
+			continue;
+		out->failed |= vec_push(&hosts, (uint32_t)(host - diagnosis->hosts.items)) != 0;
+		quiet_s = MIN(quiet_s, host->quiet_s);
+		is_any_a_job |= host->is_synchronous;
+	}
+	if (!hosts.count)
+		return false;
+	buffer_printf(out, "No data for %s on ", units_duration(round(quiet_s)).text);
+	diagnosis_put_hosts(out, diagnosis, &hosts);
+	buffer_text(
+		out,
+		is_any_a_job
+			? ". The traffic has stopped, but not yet for long enough to tell a stall "
+			  "from a pause.\n"
+			: ". The processes remain. Their traffic was not seen to be a synchronous "
+			  "job's, so they may have hung, or may wait for requests.\n");
+	vec_free(&hosts);
+	return true;
+}
+
 static void put_no_verdict(struct buffer *out, const struct diagnosis *diagnosis)
 {
 	const struct diagnosed_job *job = diagnosis->jobs.all.items;
 	size_t synchronous = 0, judged = 0, compared = 0, unread = 0;
-	bool was_read = false, has_gone_quiet = false;
+	bool was_read = false;
 	const struct job_summary *muted = NULL;
 
-	vec_each (host, &diagnosis->hosts) {
+	vec_each (host, &diagnosis->hosts)
 		was_read |= host->had_sample;
-		has_gone_quiet |= host->has_gone_quiet;
-	}
 	vec_each (other, &diagnosis->jobs.all) {
 		job = other->summary.is_synchronous ? other : job;
 		synchronous += other->summary.is_synchronous;
@@ -142,9 +198,7 @@ static void put_no_verdict(struct buffer *out, const struct diagnosis *diagnosis
 		buffer_text(out, "No verdict: no job's traffic was seen.");
 	else if (muted)
 		job_put_what_was_seen(out, muted);
-	else if (has_gone_quiet)
-		buffer_text(out, "No verdict: a job's traffic has stopped, but not yet for long "
-				 "enough to tell a stall from a pause.");
+
 	else if (synchronous > 1)
 		buffer_printf(
 			out,
@@ -178,7 +232,7 @@ static void put_outlier(struct buffer *out, const struct diagnosis *diagnosis,
 static void put_verdict(struct buffer *out, const struct diagnosis *diagnosis,
 			const struct diagnosis *against)
 {
-	bool has_suspect = false, has_warning = false;
+	bool has_suspect = false, has_warning = false, has_standing_warning = false, is_silent;
 	struct number_text utc = units_timestamp(diagnosis->from_wall_ns, false),
 			   local = units_time_of_day(diagnosis->from_wall_ns);
 	size_t verdicts;
@@ -188,12 +242,16 @@ static void put_verdict(struct buffer *out, const struct diagnosis *diagnosis,
 		span_s = host->has_gap ? seconds(diagnosis->watched_ns) : span_s;
 	vec_each (episode, &diagnosis->episodes.all) {
 		has_warning |= episode->finding.severity > SEVERITY_INFO;
+		has_standing_warning |= episode->finding.severity > SEVERITY_INFO &&
+					episode->until_wall_ns == NEVER;
 		has_suspect |= episode->finding.job && episode->finding.job->suspects.count;
 	}
+	is_silent = !has_standing_warning && put_silence(out, diagnosis);
 	verdicts = put_job_verdicts(out, diagnosis, false, 0);
 	if (!has_suspect)
 		put_worst_finding(out, diagnosis);
-	if (!put_job_verdicts(out, diagnosis, true, verdicts))
+	is_silent |= has_standing_warning && put_silence(out, diagnosis);
+	if (!put_job_verdicts(out, diagnosis, true, verdicts) && !is_silent)
 		put_no_verdict(out, diagnosis);
 	if (!has_warning && diagnosis->outliers.count) {
 		buffer_text(out, "One total stands out, on ");

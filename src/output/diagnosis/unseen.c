@@ -25,7 +25,7 @@ static bool was_read_slowly(const struct diagnosed_host *host)
 
 static bool has_gone_quiet(const struct diagnosed_host *host)
 {
-	return host->has_gone_quiet;
+	return host->is_synchronous && host->quiet_s > 0;
 }
 
 static bool has_risky_kernel(const struct diagnosed_host *host)

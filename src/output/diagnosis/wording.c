@@ -83,6 +83,12 @@ void verdict_put(struct buffer *out, const struct finding *about_job, const char
 
 void job_put_what_was_seen(struct buffer *out, const struct job_summary *job)
 {
+	if (job->unread_hosts && job->unread_hosts >= job->host_count) {
+		buffer_text(
+			out,
+			"No verdict: the job's traffic can no longer be read on any of its hosts.");
+		return;
+	}
 	if (job->step_s > 0)
 		buffer_printf(out, "Steps take %s. ", units_seconds(job->step_s).text);
 	else if (job->is_synchronous)
