@@ -82,7 +82,8 @@ static const struct saved_field baseline_fields[] = {
 	SAVED("seen_s", throughput.seen_s), SAVED("learnt_s", throughput.learnt_s), { 0 } };
 static const struct saved_field rails_fields[] = {
 	SAVED("round_s", rails.round_s), SAVED("is_resolved", rails.is_resolved), SAVED("full_rounds", rails.full_rounds),
-	SAVED_TIME("round_start_ns", rails.round_start_ns), SAVED_TIME("slow_ns", rails.slow_ns), { 0 } };
+	SAVED_TIME("round_start_ns", rails.round_start_ns), SAVED_TIME("slow_ns", rails.slow_ns),
+	SAVED("have_slowed_job", rails.have_slowed_job), { 0 } };
 #undef TYPE
 #define TYPE struct rail_speed
 static const struct saved_field rail_fields[] = {

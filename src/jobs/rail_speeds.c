@@ -344,6 +344,7 @@ void rail_speeds_end_round(struct rail_speeds *speeds, int64_t now_ns)
 		if (rail->slow_rounds > 1)
 			speeds->slow_ns = now_ns;
 	}
+	speeds->have_slowed_job &= !round.count || speeds->slow_ns == now_ns;
 	if (round.count)
 		sum_up(speeds, &round);
 	vec_each (rail, &speeds->by_handle) {

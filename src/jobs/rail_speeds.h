@@ -50,7 +50,8 @@ struct rail_speeds {
 	VEC(struct rail_speed) by_handle;
 	double round_s, ever_s;
 	int64_t round_start_ns;
-	int64_t slow_ns;	  /* when a rail was last slow for a second round or more; or 0 */
+	int64_t slow_ns;      /* when a rail was last slow for a second round or more; or 0 */
+	bool have_slowed_job; /* all have slowed alike, and the job was seen to slow with them */
 	unsigned int full_rounds; /* in a row, in which a link was full */
 	double busy_share,
 		busy_per_s;	/* of the middle rail, over all rounds; the second may be 0 */

@@ -195,15 +195,18 @@ static int explain_slowdown(const struct reviewed_job *job, clues *list)
  * A host that is short of CPU also sends more slowly on all rails. So where all rails have slowed,
  * the job must have slowed too, for long enough that a clue on a host would have shown.
  */
-static bool counts_as_slow(const struct reviewed_job *job, const struct rail_speed *speed,
-			   bool has_slow_host)
+static bool counts_as_slow(const struct reviewed_job *job, struct rail_speeds *rails,
+			   const struct rail_speed *speed, bool has_slow_host)
 {
 	if (!rail_is_slow(speed) || speed->slowness != SLOW_WITH_ALL)
 		return rail_is_slow(speed);
-	return !has_slow_host &&
-	       (job->pace.is_slowed ||
+	/* Once shown, it holds while the rails stay slow, even if the job's baseline is lost. */
+	rails->have_slowed_job |=
+		job->pace.is_slowed ||
 		(speed->slow_rounds >= 2 * SLOW_ROUNDS && !speed->sound_rounds &&
-		 job->pace.baseline_per_s >= (1 + SLOWED_BY / 2) * job->pace.per_s));
+		 job->pace.baseline_per_s >= (1 + SLOWED_BY / 2) * job->pace.per_s);
+	return !has_slow_host && rails->have_slowed_job &&
+	       (job->pace.is_slowed || !speed->sound_rounds);
 }
 
 int job_judge_rails(const struct reviewed_job *job, struct finding *verdict)
@@ -219,7 +222,8 @@ int job_judge_rails(const struct reviewed_job *job, struct finding *verdict)
 			const struct rail_speed *speed =
 				rail_speed_of(&host->workload->rails, port);
 
-			if (!err && host->is_read && counts_as_slow(job, speed, has_slow_host) &&
+			if (!err && host->is_read &&
+			    counts_as_slow(job, &host->workload->rails, speed, has_slow_host) &&
 			    host->workload->quiet_s < workload_stall_timeout_s(host->workload))
 				err = vote(&symptom, host, port, speed);
 		}

@@ -114,11 +114,37 @@ static bool is_dip(const struct window *window, double own_s, double peak_s, dou
 	       !may_be_layers;
 }
 
+/* The unevenness of stretches of so many places, among the count places from times_s on. */
+static double unevenness_within_s(const double *times_s, size_t count, size_t places)
+{
+	double sum_s = 0;
+
+	count -= places;
+	for (size_t i = 0; i < count; i++)
+		sum_s += times_s[i + places] - times_s[i];
+	return unevenness_s(times_s, times_s + places, count, sum_s / (double)count);
+}
+
+/*
+ * One pause can raise the peak of a window whose steps are too short for the reads, and their beat
+ * against the reads would then pass for a step. True steps have that peak at both ends of the
+ * window.
+ */
+static bool has_peak_throughout(const struct window *window, const double times_s[PLACES],
+				size_t dip, size_t peak)
+{
+	size_t count = MIN(MAX(LEAST_STEPS * dip, PLACES / 8), PLACES);
+
+	return MIN(unevenness_within_s(times_s, count, peak),
+		   unevenness_within_s(times_s + PLACES - count, count, peak)) >=
+	       (1 - ALIKE_WITHIN) * LEAST_READS * window->resolution_s;
+}
+
 /* The bytes at the bottom of the first dip in the unevenness, or 0. */
 static double find_dip(const struct window *window)
 {
 	double stride = window->bytes / PLACES, times_s[PLACES], sum_s = 0, peak_s = 0, lowest = 1;
-	size_t dip = 0;
+	size_t dip = 0, peak = 0;
 
 	traffic_history_times_of(window->history, window->first + stride / 2, stride, times_s,
 				 PLACES);
@@ -132,6 +158,7 @@ static double find_dip(const struct window *window)
 		mean_s = sum_s / (double)(PLACES - places);
 		own_s = unevenness_s(times_s, times_s + places, PLACES - places, mean_s);
 
+		peak = own_s > peak_s && !dip ? places : peak;
 		peak_s = MAX(peak_s, own_s);
 		if (!is_dip(window, own_s, peak_s, mean_s, steps)) {
 			if (dip)
@@ -141,7 +168,9 @@ static double find_dip(const struct window *window)
 			dip = places;
 		}
 	}
-	return dip <= PLACES / LEAST_STEPS ? stride * (double)dip : 0;
+	return dip && dip <= PLACES / LEAST_STEPS && has_peak_throughout(window, times_s, dip, peak)
+		       ? stride * (double)dip
+		       : 0;
 }
 
 /* The dip is only as exact as the places are close. The bytes between two gaps are exact. */
