@@ -184,12 +184,12 @@ static struct step measure(const struct window *window, double rough_bytes)
 	stride_s = (starts_s[PLACES - 1] - from_s) / PLACES;
 	for (size_t i = 0; i < PLACES; i++)
 		values[i] -= starts_s[i];
-	step.time_s = median_of(values, PLACES);
+	step.time_s = select_nth(values, PLACES, PLACES / 2);
 	traffic_history_bytes_of(window->history, from_s, stride_s, before, PLACES);
 	traffic_history_bytes_of(window->history, from_s + step.time_s, stride_s, values, PLACES);
 	for (size_t i = 0; i < PLACES; i++)
 		values[i] -= before[i];
-	step.bytes = median_of(values, PLACES);
+	step.bytes = select_nth(values, PLACES, PLACES / 2);
 	return step.bytes > 0 && step.time_s > 0 ? step : (struct step){ 0, 0 };
 }
 

@@ -22,14 +22,15 @@ static void drop_lightest(struct traffic_history *history)
 {
 	struct traffic_point *points = history->points.items;
 	size_t count = history->points.count, kept = 1;
-	double weights[HISTORY_MOST_POINTS], sorted[HISTORY_MOST_POINTS];
+	double weights[HISTORY_MOST_POINTS], scratch[HISTORY_MOST_POINTS], limit;
 	bool has_dropped = false;
 
 	for (size_t i = 1; i + 1 < count; i++)
-		sorted[i - 1] = weights[i] = fmax(weight_of(&points[i], points[count - 1].at_s), 0);
-	sort_upward(sorted, count - 2);
+		scratch[i - 1] = weights[i] =
+			fmax(weight_of(&points[i], points[count - 1].at_s), 0);
+	limit = select_nth(scratch, count - 2, count / 3);
 	for (size_t i = 1; i < count; i++) {
-		has_dropped = !has_dropped && i + 1 < count && weights[i] <= sorted[count / 3];
+		has_dropped = !has_dropped && i + 1 < count && weights[i] <= limit;
 		if (!has_dropped)
 			points[kept++] = points[i];
 	}

@@ -5,5 +5,8 @@
 
 void sort_upward(double *values, size_t count);
 
+/* The value that sorting would put at index n, found several times as fast. It reorders them. */
+double select_nth(double *values, size_t count, size_t n);
+
 /* Sorts them upward. UNKNOWN if there are none. */
 double median_of(double *values, size_t count);
