@@ -173,6 +173,14 @@ static double find_dip(const struct window *window)
 		       : 0;
 }
 
+/* As median_of, without the cost of sorting. */
+static double middle_of(double values[PLACES])
+{
+	double upper = select_nth(values, PLACES, PLACES / 2);
+
+	return (select_nth(values, PLACES / 2, PLACES / 2 - 1) + upper) / 2;
+}
+
 /* The dip is only as exact as the places are close. The bytes between two gaps are exact. */
 static struct step measure(const struct window *window, double rough_bytes)
 {
@@ -184,12 +192,12 @@ static struct step measure(const struct window *window, double rough_bytes)
 	stride_s = (starts_s[PLACES - 1] - from_s) / PLACES;
 	for (size_t i = 0; i < PLACES; i++)
 		values[i] -= starts_s[i];
-	step.time_s = select_nth(values, PLACES, PLACES / 2);
+	step.time_s = middle_of(values);
 	traffic_history_bytes_of(window->history, from_s, stride_s, before, PLACES);
 	traffic_history_bytes_of(window->history, from_s + step.time_s, stride_s, values, PLACES);
 	for (size_t i = 0; i < PLACES; i++)
 		values[i] -= before[i];
-	step.bytes = select_nth(values, PLACES, PLACES / 2);
+	step.bytes = middle_of(values);
 	return step.bytes > 0 && step.time_s > 0 ? step : (struct step){ 0, 0 };
 }
 

@@ -70,7 +70,7 @@ def test_a_long_quiet_that_busy_gpus_excuse_is_no_all_clear():
     text = report(scripted(90, lambda *_: steps(0, 30, 1), hosts=2,
                            ranks=lambda host, rail, now: [(rank(host, rail), False)],
                            gpus=lambda host, index, now: dict(pid=500 + index, tensor=50)))
-    assert text.startswith("No verdict: a job's traffic has stopped")
+    assert text.startswith("No data for 1m on gpu[01-02].")
 
 
 def test_the_all_clear_for_several_jobs_tells_of_their_unread_hosts():
