@@ -335,8 +335,8 @@ int switch_accuse_for_rails(const struct reviewed_job *job, const struct finding
 		if (!err && slow.count && !verdict->job->suspects.count)
 			err = accuse_links(job, &slow, between_switches, verdict, was_fast);
 	/* Where every port of the job is slow, the switch is only one of all that they share. */
-	if (!err && !verdict->job->suspects.count && hosts_are_clean && !are_all_slow &&
-	    fill_their_switch(job, &slow) && count_hosts(&slow) >= LEAST_PORTS)
+	if (!err && slow.count && !verdict->job->suspects.count && hosts_are_clean &&
+	    !are_all_slow && fill_their_switch(job, &slow) && count_hosts(&slow) >= LEAST_PORTS)
 		err = accuse_switch(verdict->job, &slow, "are slow with no cause on those hosts");
 	vec_free(&slow);
 	return err;

@@ -233,7 +233,8 @@ def test_adapters_with_one_description_are_told_apart_by_their_guids(described, 
     assert not judge(described, plan, 0)
     text = (described / plan).read_text()
     a, b = re.findall(r"(?:^SW.* 0x|H-)(\w{16}).*localhost", text, re.M)[:2]
-    (described / "swapped").write_text(re.sub(f"{a}|{b}", lambda own: b if own[0] == a else a, text))
+    (described / "swapped").write_text(
+        re.sub(f"{a}|{b}", lambda own: b if own[0] == a else a, text))
     assert set(re.findall(r"on (.*): miscabled", judge(described, "swapped", 3))) == {
         "leaf00 port/4", "leaf01 port/4"}
 
