@@ -328,6 +328,8 @@ const struct fact_def fact_table[FACT_COUNT] = {
 	[FACT_PCIE_CORRECTIONS] = { "pcie_corrections_total", "PCIe_COR", OF_PORT, TYPE_NUMBER, get_error_total, TOTAL_PCIE_CORRECTIONS, ERROR_TOTAL(1000), .covered_by = RULE_PCIE_CORRECTED,
 		.says = "%s corrected PCIe errors", CHECK_SLOT,
 		.help = "Likewise, errors that it corrected" },
+	[FACT_MISSING_METRICS] = { "missing_metrics", "NO_SERIES", OF_PORT, TYPE_TEXT, .is_fleeting = true,
+		.help = "With --prometheus, what the server has no series for, though a check needs it" },
 
 	[FACT_GPU_NAME] = { "name", "NAME", OF_GPU, TYPE_TEXT, get_text, GPU_NAME, LAYOUT, .is_model = true,
 		.says = "The model is %s", .hint = "A job runs at the pace of its slowest GPU.",
@@ -391,6 +393,14 @@ const struct fact_def fact_table[FACT_COUNT] = {
 	[FACT_ACS] = { "acs", "ACS", OF_HOST, TYPE_TEXT, SETTING(WARNING),
 		.says = "ACS is %s to be on", .hint = "ACS sends GPUDirect's traffic through the CPU. Compare ACSCtl in lspci -vv, as root, and the BIOS.",
 		.help = "Whether the IOMMU groups imply ACS between a GPU and its adapter: likely or unlikely" },
+	[FACT_EXPORTER] = { "exporter", "EXPORTER", OF_HOST, TYPE_TEXT, .is_fleeting = true,
+		.help = "With --prometheus, the exporter that its ports are read through" },
+	[FACT_GPU_EXPORTER] = { "gpu_exporter", "GPU_EXPORTER", OF_HOST, TYPE_TEXT, .is_fleeting = true,
+		.help = "Likewise for its GPUs, while the server has them all" },
+	[FACT_SCRAPE_INTERVAL] = { "scrape_interval_s", "SCRAPE_s", OF_HOST, TYPE_NUMBER, .is_fleeting = true,
+		.help = "The seconds between the scrapes of its ports' job" },
+	[FACT_NAMESAKES] = { "namesakes", "NAMESAKES", OF_HOST, TYPE_NUMBER, .is_fleeting = true,
+		.help = "The other targets that go by its name and are not read, if there are any" },
 };
 /* clang-format on */
 

@@ -194,6 +194,19 @@ static void review_saturation(struct rule_context *context, struct port_health *
 		alarm_raise(context, &port->subject, finding);
 }
 
+/* A port that is down may have no counters, whatever reads it. */
+static void review_metrics(struct rule_context *context, struct port_health *port)
+{
+	const char *missing = entity_fact(port->now->entity, FACT_MISSING_METRICS);
+	struct finding finding;
+
+	if (!missing || port_is_down(port->now) || !port_health_is_physical(port))
+		return;
+	finding = FINDING(RULE_METRICS_MISSING, NO_COUNTER, 0);
+	text_copy(finding.names, sizeof(finding.names), missing);
+	alarm_raise(context, &port->subject, finding);
+}
+
 static void review_readability(struct rule_context *context, struct port_health *port)
 {
 	const struct entity *entity = port->now->entity;
@@ -330,4 +343,5 @@ void port_rules_review(struct rule_context *context, struct port_health *port)
 	counter_rules_review(context, port);
 	sum_up_errors(port);
 	review_readability(context, port);
+	review_metrics(context, port);
 }

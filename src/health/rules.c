@@ -377,6 +377,12 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Read the kernel log.",
 		.when = "A physical port lacks the counters that a port of the same model shows",
 		.reason = "A container hides the counters of all ports, so this is no limit of one." },
+	[RULE_METRICS_MISSING] = {
+		.name = "metrics_missing", .id = FINDING_COUNTERS_HIDDEN, .is_unknown = true, .severity = SEVERITY_INFO, .info = INFO_STAYS,
+		.message = "The server has no series of its %w",
+		.hint = "Look for a relabeling rule that drops them. node_exporter has no counters of EFA and of some other drivers. --severity counters_hidden=off does without them.",
+		.when = "With --prometheus, two scrapes in a row lack an active port's state, speed, bytes or error counters, and its exporter has such metrics",
+		.reason = "A link could flap or lose packets unseen. A port that is known to be a virtual function needs no error counters." },
 	[RULE_NO_PMA] = {
 		.name = "no_pma", .id = FINDING_COUNTERS_HIDDEN, .severity = SEVERITY_INFO, .info = INFO_STAYS,
 		.message = "Traffic is unknown: this function has no performance counters",
