@@ -1,4 +1,5 @@
 #include "cli/printer.h"
+#include "util/text.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -27,7 +28,9 @@ int printer_open(struct printer *printer, const struct session *session, int def
 	struct winsize size;
 	int err;
 
-	*printer = (struct printer){ .cluster = session->cluster };
+	*printer = (struct printer){ .cluster = session->cluster,
+				     .sorts_hosts = plan->prometheus ||
+						    (plan_replays(plan) && !plan->hosts.count) };
 	if (plan->output && strcmp(plan->output, "-") != 0 &&
 	    catalog_has_path(&session->input.catalog, plan->output))
 		return error_set(error, -EEXIST, "%s is the recording itself: choose another name",
@@ -102,14 +105,26 @@ void printer_hold(struct printer *printer, const struct sample *sample)
 		keep(printer, sample, false);
 }
 
+static int by_host_name(const void *a, const void *b)
+{
+	return text_compare_natural(((const struct sample *)a)->host.name,
+				    ((const struct sample *)b)->host.name);
+}
+
 void printer_add_unfinished(struct printer *printer)
 {
+	/* The copy borrows its samples. */
+	VEC(struct sample) shown = { 0 };
+
+	vec_assign(&shown, &printer->unshown);
+	if (printer->sorts_hosts)
+		vec_sort(&shown, by_host_name);
 	if (printer->holds)
-		printer->writer.format->overview(&printer->writer, printer->unshown.items,
-						 printer->unshown.count);
-	vec_each (sample, &printer->unshown)
+		printer->writer.format->overview(&printer->writer, shown.items, shown.count);
+	vec_each (sample, &shown)
 		if (!sample->baseline)
 			printer_add(printer, sample, true);
+	vec_free(&shown);
 }
 
 static void take_snapshot(struct printer *printer)

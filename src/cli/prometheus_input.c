@@ -7,12 +7,25 @@ static void tell_wait(const char *why)
 	fprintf(stderr, "rdmatop: warning: %s\n", why);
 }
 
-/* A diagnosis lists them among what it could not see. */
-static void tell_limits(const struct session *session)
+static int take_sample(struct observer *observer, const struct sample *sample)
+{
+	prom_notes_add(&container_of(observer, struct session, notes_observer)->notes, sample);
+	return 0;
+}
+
+void prometheus_notes_observe(struct session *session)
+{
+	session->notes_observer.sample = take_sample;
+	cluster_observe(session->cluster, &session->notes_observer);
+}
+
+/* A diagnosis lists the limits among what it could not see. */
+void prometheus_notes_conclude(struct session *session)
 {
 	const struct plan *plan = session->plan;
 
-	vec_each (sentence, prom_source_limits(session->prometheus))
+	prom_notes_conclude(&session->notes, plan->asks_for_gpus, &session->unseen);
+	vec_each (sentence, &session->notes.limits)
 		if (plan->check && plan->prints && plan->product != PRODUCT_DIAGNOSIS)
 			fprintf(stderr, "rdmatop: note: %s\n", *sentence);
 }
@@ -39,7 +52,7 @@ int prometheus_input_open(struct session *session, struct error *error)
 	if (err)
 		return err;
 	session->input.period = prom_source_period(session->prometheus);
-	tell_limits(session);
+
 	/* A gap within the time is told as its host's absence. */
 	if (session->input.period.to_ns != NEVER)
 		session->coverage.asked = session->input.period;
@@ -52,7 +65,7 @@ void prometheus_input_conclude(struct session *session)
 {
 	struct prom_report report = { 0 };
 
-	prom_source_conclude(session->prometheus, session->plan->asks_for_gpus, &report);
+	prom_source_conclude(session->prometheus, &report);
 	vec_each (name, &report.hosts)
 		coverage_name_host(&session->coverage, name - report.hosts.items, *name, 0);
 	vec_each (warning, &report.warnings)

@@ -351,6 +351,8 @@ int session_open(struct session *session, struct error *error)
 		cluster_observe(session->cluster, diagnosis_observer(&session->diagnosis));
 	if (plan_replays(plan) && !on_screen)
 		cluster_observe(session->cluster, coverage_observer(&session->coverage));
+	if (plan_replays(plan))
+		prometheus_notes_observe(session);
 	/* BatchMode does not reach a jump host's ssh, which could open a dialog for every host. */
 	if (plan->hosts.count)
 		setenv("SSH_ASKPASS_REQUIRE", "never", 0);
@@ -406,6 +408,7 @@ static void list_unseen(struct session *session, bool has_read_all)
 		prometheus_input_conclude(session);
 	else if (plan_replays(plan) && plan->product != PRODUCT_SCREEN)
 		replay_name_hosts(session->feed, &session->coverage);
+	prometheus_notes_conclude(session);
 	if (has_read_all)
 		coverage_name_missing(&session->coverage, &plan->filter, &session->unseen);
 	session->coverage.judges_ends = has_read_all && !plan_is_bounded(plan);
@@ -459,7 +462,7 @@ int session_conclude(struct session *session, bool has_read_all, struct writer *
 		return 0;
 	session->diagnosis.unseen = &session->unseen;
 	session->diagnosis.scrape_limits =
-		session->prometheus ? prom_source_limits(session->prometheus) : NULL;
+		session->notes.limits.count ? &session->notes.limits : NULL;
 	if (!session->diagnosis.hosts.count)
 		return error_set(error, -ENOMSG, "there was no sample to diagnose");
 	if (plan->prints && plan->format == &format_json)
@@ -517,6 +520,7 @@ int session_close(struct session *session, struct error *error)
 	strings_free(&session->problems);
 	cluster_state_free(&session->since);
 	coverage_free(&session->coverage);
+	prom_notes_free(&session->notes);
 	diagnosis_free(&session->diagnosis);
 	diagnosis_free(&session->against);
 	return err;

@@ -8,6 +8,7 @@
 #include "cli/recorded_runs.h"
 #include "cli/recording_input.h"
 #include "cli/recording_output.h"
+#include "prometheus/notes.h"
 #include "prometheus/source.h"
 #include "record/read/survey.h"
 #include "remote/hosts.h"
@@ -27,6 +28,8 @@ struct session {
 
 	struct cluster_state since;
 	struct coverage coverage;
+	struct prom_notes notes;
+	struct observer notes_observer;
 	strings unseen; /* sentences on what was asked about and not seen */
 
 	struct diagnosis diagnosis, against;
@@ -78,3 +81,8 @@ int session_close(struct session *session, struct error *error);
 /* In prometheus_input.c: open the source and set the period; and stop it, and take its report. */
 int prometheus_input_open(struct session *session, struct error *error);
 void prometheus_input_conclude(struct session *session);
+
+/* Likewise: gather what scrapes could not show, from a server or a recording of one; and tell it.
+ */
+void prometheus_notes_observe(struct session *session);
+void prometheus_notes_conclude(struct session *session);

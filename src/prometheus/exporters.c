@@ -14,12 +14,12 @@
 
 /* clang-format off */
 const struct prom_exporter prom_exporters[EXPORTER_COUNT] = {
-	[EXPORTER_RDMATOP] = { "rdmatop", { "rdmatop_port_stale" }, KIND_PORT, "PCIe faults or temperatures, and every port that is not active as DOWN" },
-	[EXPORTER_RDMA] = { "rdma_exporter", { "rdma_port_info" }, KIND_PORT, "PCIe links or temperatures" },
-	[EXPORTER_EFA] = { "the EFA exporter", { "node_amazonefa_tx_bytes", "node_amazonefa_tx_bytes_total" }, KIND_PORT, "PCIe links, and no state or speed without node_exporter", "efa" },
-	[EXPORTER_NODE] = { "node_exporter", { "node_infiniband_state_id" }, KIND_PORT, "link layers, cards, PCIe links or pauses, and no retransmissions before its release 1.11" },
-	[EXPORTER_RDMATOP_GPUS] = { "rdmatop --gpus", { "rdmatop_gpu_stale" }, KIND_GPU, "GPU faults or throttling" },
-	[EXPORTER_DCGM] = { "dcgm-exporter", { "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_GPU_UTIL" }, KIND_GPU, "NVLinks, no Xid that repeats the last one, and by default no throttling or ECC errors", "nvidia" },
+	[EXPORTER_RDMATOP] = { "rdmatop", { "rdmatop_port_stale" }, KIND_PORT, NEED_STATE | NEED_BYTES | NEED_ERRORS, "PCIe faults or temperatures, and every port that is not active as DOWN" },
+	[EXPORTER_RDMA] = { "rdma_exporter", { "rdma_port_info" }, KIND_PORT, NEED_BYTES | NEED_ERROR_COUNTERS, "PCIe links or temperatures" },
+	[EXPORTER_EFA] = { "the EFA exporter", { "node_amazonefa_tx_bytes", "node_amazonefa_tx_bytes_total" }, KIND_PORT, NEED_BYTES | NEED_ERRORS, "PCIe links, and no state or speed without node_exporter", "efa" },
+	[EXPORTER_NODE] = { "node_exporter", { "node_infiniband_state_id" }, KIND_PORT, NEED_ALL, "link layers, cards, PCIe links or pauses, and no retransmissions before its release 1.11" },
+	[EXPORTER_RDMATOP_GPUS] = { "rdmatop --gpus", { "rdmatop_gpu_stale" }, KIND_GPU, 0, "GPU faults or throttling" },
+	[EXPORTER_DCGM] = { "dcgm-exporter", { "DCGM_FI_DEV_GPU_TEMP", "DCGM_FI_DEV_GPU_UTIL" }, KIND_GPU, 0, "NVLinks, no Xid that repeats the last one, and by default no throttling or ECC errors", "nvidia" },
 };
 /* clang-format on */
 
@@ -96,10 +96,10 @@ static double read_leading_number(const char *text)
 #define DCGM(name, ...) { "DCGM_FI_" name, EXPORTER_DCGM, __VA_ARGS__ }
 
 /* A counter that node_exporter has renamed, and that rdma_exporter has under the kernel's name. */
-#define BOTH(origin, counter, renamed) NODE(renamed "_total", origin(counter)), RDMA(counter "_total", origin(counter))
+#define BOTH(origin, counter, renamed, ...) NODE(renamed "_total", origin(counter), __VA_ARGS__), RDMA(counter "_total", origin(counter), __VA_ARGS__)
 
 /* Some collectors add _total to EFA's names. */
-#define EFA(counter) { "node_amazonefa_" counter, EXPORTER_EFA, HW(counter) }, { "node_amazonefa_" counter "_total", EXPORTER_EFA, HW(counter) }
+#define EFA(counter, ...) { "node_amazonefa_" counter, EXPORTER_EFA, HW(counter), __VA_ARGS__ }, { "node_amazonefa_" counter "_total", EXPORTER_EFA, HW(counter), __VA_ARGS__ }
 
 const struct prom_metric prom_metrics[] = {
 	{ "up", EXPORTER_NONE, MEANS_UP },
@@ -107,12 +107,12 @@ const struct prom_metric prom_metrics[] = {
 	{ "node_scrape_collector_success", EXPORTER_NODE, MEANS_WHOLE },
 	{ "node_uname_info", EXPORTER_NODE, MEANS_HOST_FACTS },
 	NODE("info", MEANS_DESCRIPTION),
-	NODE("state_id", ATTR(ATTR_STATE)),
+	NODE("state_id", ATTR(ATTR_STATE), .meets = NEED_STATE),
 	NODE("physical_state_id", ATTR(ATTR_PHYS_STATE)),
-	NODE("rate_bytes_per_second", MBPS_FROM_BYTES),
-	NODE("port_data_transmitted_bytes_total", PMA("port_xmit_data"), .scale = 0.25),
+	NODE("rate_bytes_per_second", MBPS_FROM_BYTES, .meets = NEED_SPEED),
+	NODE("port_data_transmitted_bytes_total", PMA("port_xmit_data"), .scale = 0.25, .meets = NEED_BYTES),
 	NODE("port_data_received_bytes_total", PMA("port_rcv_data"), .scale = 0.25),
-	NODE("legacy_data_transmitted_bytes_total", MEANS_COUNTER, "port_xmit_data_64", ORIGIN_PMA_EXT, .scale = 0.25),
+	NODE("legacy_data_transmitted_bytes_total", MEANS_COUNTER, "port_xmit_data_64", ORIGIN_PMA_EXT, .scale = 0.25, .meets = NEED_BYTES),
 	NODE("legacy_data_received_bytes_total", MEANS_COUNTER, "port_rcv_data_64", ORIGIN_PMA_EXT, .scale = 0.25),
 
 	RDMA("port_info", MEANS_DESCRIPTION),
@@ -120,21 +120,21 @@ const struct prom_metric prom_metrics[] = {
 	RDMA("port_info", ATTR(ATTR_PHYS_STATE), .label = "phys_state", read_phys_state),
 	RDMA("port_info", ATTR(ATTR_LINK_MBPS), .scale = 1e3, .label = "link_speed", read_leading_number),
 	RDMA("port_info", ATTR(ATTR_LANES), .label = "link_width", read_leading_number),
-	RDMA("port_xmit_data_total", PMA("port_xmit_data")),
+	RDMA("port_xmit_data_total", PMA("port_xmit_data"), .meets = NEED_BYTES),
 	RDMA("port_rcv_data_total", PMA("port_rcv_data")),
 	RDMA("rx_write_requests_total", HW("rx_write_requests")), /* which tells that it is an mlx5 */
 
 	BOTH(PMA, "port_xmit_packets", "port_packets_transmitted"),
 	BOTH(PMA, "port_rcv_packets", "port_packets_received"),
-	BOTH(PMA, "link_downed", "link_downed"),
+	BOTH(PMA, "link_downed", "link_downed", .meets = NEED_OUTAGES),
 	BOTH(PMA, "link_error_recovery", "link_error_recovery"),
-	BOTH(PMA, "symbol_error", "symbol_error"),
-	BOTH(PMA, "port_rcv_errors", "port_errors_received"),
+	BOTH(PMA, "symbol_error", "symbol_error", .meets = NEED_ERRORS),
+	BOTH(PMA, "port_rcv_errors", "port_errors_received", .meets = NEED_ERRORS),
 	BOTH(PMA, "port_rcv_remote_physical_errors", "port_receive_remote_physical_errors"),
 	BOTH(PMA, "port_rcv_switch_relay_errors", "port_receive_switch_relay_errors"),
 	BOTH(PMA, "local_link_integrity_errors", "local_link_integrity_errors"),
 	BOTH(PMA, "excessive_buffer_overrun_errors", "excessive_buffer_overrun_errors"),
-	BOTH(PMA, "port_xmit_discards", "port_discards_transmitted"),
+	BOTH(PMA, "port_xmit_discards", "port_discards_transmitted", .meets = NEED_DISCARDS),
 	BOTH(PMA, "port_xmit_constraint_errors", "port_constraint_errors_transmitted"),
 	BOTH(PMA, "port_rcv_constraint_errors", "port_constraint_errors_received"),
 	BOTH(PMA, "port_xmit_wait", "port_transmit_wait"),
@@ -173,11 +173,11 @@ const struct prom_metric prom_metrics[] = {
 	RDMA("phy_rx_corrected_bits_total", ETHTOOL("rx_corrected_bits_phy")),
 	RDMA("phy_link_down_events_total", ETHTOOL("link_down_events_phy")),
 
-	EFA("tx_bytes"),
+	EFA("tx_bytes", .meets = NEED_BYTES),
 	EFA("rx_bytes"),
 	EFA("tx_pkts"),
 	EFA("rx_pkts"),
-	EFA("rx_drops"),
+	EFA("rx_drops", .meets = NEED_ERRORS),
 	EFA("retrans_pkts"),
 	EFA("retrans_timeout_events"),
 	EFA("unresponsive_remote_events"),
@@ -196,13 +196,13 @@ const struct prom_metric prom_metrics[] = {
 	OURS("port_facts_info", ATTR(ATTR_PCIE_MTPS), .scale = 1e3, .label = "pcie_gtps", read_leading_number),
 	OURS("port_facts_info", ATTR(ATTR_PCIE_LANES), .label = "pcie_lanes", read_leading_number),
 	OURS("port_stale", MEANS_STALE),
-	OURS("port_up", ATTR(ATTR_STATE), .convert = state_of_up),
+	OURS("port_up", ATTR(ATTR_STATE), .convert = state_of_up, .meets = NEED_STATE),
 	OURS("port_speed_bytes_per_second", MBPS_FROM_BYTES),
-	OURS("port_transmit_bytes_total", HW("rdma_tx_bytes")),
+	OURS("port_transmit_bytes_total", HW("rdma_tx_bytes"), .meets = NEED_BYTES),
 	OURS("port_receive_bytes_total", HW("rdma_rx_bytes")),
 	OURS("port_transmit_packets_total", HW("rdma_tx_packets")),
 	OURS("port_receive_packets_total", HW("rdma_rx_packets")),
-	OURS("port_events_total", ANY_COUNTER),
+	OURS("port_events_total", ANY_COUNTER, .meets = NEED_ERRORS),
 	OURS("port_transmit_wait_ticks_total", ANY_COUNTER),
 	OURS("port_paused_seconds_total", ANY_COUNTER, .scale = 1e6),
 

@@ -15,10 +15,23 @@ enum prom_exporter_id {
 	EXPORTER_NONE = EXPORTER_COUNT,
 };
 
+/* What a port cannot be called sound without. A site may drop such series to save room. */
+enum prom_need {
+	NEED_STATE = 1 << 0,
+	NEED_SPEED = 1 << 1,
+	NEED_BYTES = 1 << 2,
+	NEED_OUTAGES = 1 << 3,
+	NEED_ERRORS = 1 << 4,
+	NEED_DISCARDS = 1 << 5,
+	NEED_ERROR_COUNTERS = NEED_OUTAGES | NEED_ERRORS | NEED_DISCARDS,
+	NEED_ALL = (1 << 6) - 1,
+};
+
 struct prom_exporter {
 	const char *name;
 	const char *markers[3]; /* each port or GPU has one of these metrics; NULL ends the list */
 	enum kind kind;
+	unsigned int needs; /* the enum prom_need that it has series for */
 	const char *lacks;  /* what it cannot show */
 	const char *driver; /* of all its ports, or the vendor of its GPUs; or NULL */
 };
@@ -56,6 +69,7 @@ struct prom_metric {
 	const char *counter;
 	enum origin origin; /* ORIGIN_UNKNOWN: wherever the counter table knows that name */
 	enum attr attr;
+	unsigned int meets; /* an enum prom_need, or 0 */
 
 	double scale;				/* from its unit to ours; 0 means 1 */
 	double (*convert)(double value);	/* optional */

@@ -15,8 +15,9 @@ struct series_range {
 /* One port or GPU of one host. */
 struct prom_slot {
 	uint32_t place;
-	uint32_t missed;		    /* whole scrapes in a row that lacked it */
-	const struct prom_shape *shape;	    /* NULL until it has been seen, and once it has gone */
+	uint32_t missed;		/* whole scrapes in a row that lacked it */
+	unsigned int met;		/* the enum prom_need that its last scrape had series for */
+	const struct prom_shape *shape; /* NULL until it has been seen, and once it has gone */
 	struct series_range own, of_device; /* in the window */
 
 	/* For a quantity that MEANS_CHANGES, of which a slot has at most one. */
@@ -30,8 +31,10 @@ struct gathering {
 	struct prom_shape_key key;
 	uint64_t hits[QUANTITY_WORDS];
 	bool is_listed, is_stale;
-	double watched;	   /* the value of a quantity that MEANS_CHANGES, or UNKNOWN */
-	uint32_t changing; /* that quantity */
+	enum prom_exporter_id exporter; /* the first in their order that lists it */
+	unsigned int met;		/* as a slot's */
+	double watched;			/* the value of a quantity that MEANS_CHANGES, or UNKNOWN */
+	uint32_t changing;		/* that quantity */
 	double values[PROM_MOST_QUANTITIES];
 	enum prom_part parts[PROM_MOST_QUANTITIES];
 };
@@ -181,13 +184,18 @@ static void gather(struct prom_framer *framer, uint32_t index, struct series_ran
 	for (uint32_t i = range.first; i < range.end; i++) {
 		const struct prom_values *series = &own->series.items[i];
 		const struct prom_timeline *timeline = &own->timelines.items[series->timeline];
-		enum meaning meaning = framer->window->quantities.items[series->quantity].meaning;
+		const struct prom_quantity *quantity =
+			&framer->window->quantities.items[series->quantity];
+		enum meaning meaning = quantity->meaning;
 		double value;
 
 		if (!timeline->is_hit)
 			continue;
 		value = prom_value_now(series, own);
 		all->is_listed |= PLACE_HAS_NUMBER(series->place);
+		if (PLACE_HAS_NUMBER(series->place))
+			all->exporter = MIN(all->exporter, quantity->exporter);
+		all->met |= quantity->meets;
 		if (meaning == MEANS_DESCRIPTION) {
 			all->key.descriptions[timeline->part] = (uint32_t)value + 1;
 		} else if (meaning == MEANS_FACTS) {
@@ -229,6 +237,8 @@ static bool update_slot(struct prom_framer *framer, const struct prom_scrape *sc
 	all->key = slot->shape ? slot->shape->key : (struct prom_shape_key){ .place = slot->place };
 	memset(all->hits, 0, sizeof(all->hits));
 	all->is_listed = all->is_stale = false;
+	all->exporter = EXPORTER_NONE;
+	all->met = 0;
 	all->watched = UNKNOWN;
 	gather(framer, scrape->host, slot->of_device, all);
 	gather(framer, scrape->host, slot->own, all);
@@ -240,6 +250,11 @@ static bool update_slot(struct prom_framer *framer, const struct prom_scrape *sc
 		return slot->shape;
 	}
 	slot->missed = 0;
+	/* What only one scrape lacks is not missing, and a stale port has a finding of its own. */
+	if (all->is_stale)
+		all->met = NEED_ALL;
+	all->key.unmet = prom_exporters[all->exporter].needs & ~(all->met | slot->met);
+	slot->met = all->met;
 	if (!isnan(all->watched))
 		count_changes(slot, all);
 	for (size_t i = 0; i < QUANTITY_WORDS; i++)
@@ -293,25 +308,31 @@ static void add_readings(struct prom_framer *framer, uint32_t index, const struc
 	frame_add_readings(frame, taken, count);
 }
 
-/* A port that is down may have no counters, whatever reads it. */
-static bool lacks_counters(const struct frame *frame, const struct frame_port *port)
+static uint32_t count_namesakes(const struct prom_fleet *fleet, const struct prom_host *host)
 {
-	const struct reading *first = frame->readings.items + port->first_reading;
+	uint32_t count = 0;
 
-	return port->entity->kind == KIND_PORT && !port->entity->counters.count &&
-	       port->reading_count && first->index == ATTR_STATE &&
-	       port_state_is_up((int)MIN(first->value, INT32_MAX));
+	vec_each (target, &host->targets)
+		count += fleet->targets.items[*target].exporters >> host->exporter[PART_LEAD] & 1;
+	return count ? count - 1 : 0;
 }
 
 static void describe_host(struct prom_framer *framer, uint32_t index, uint32_t gpu_count,
-			  struct frame *frame)
+			  bool has_all_gpus, struct frame *frame)
 {
+	const struct prom_fleet *fleet = framer->window->fleet;
+	const struct prom_host *known = &fleet->hosts.items[index];
 	const struct prom_host_window *own = &framer->window->hosts.items[index];
 	const struct prom_shape **shape = &framer->hosts.items[index].shape;
 	struct prom_shape_key key =
 		*shape ? (*shape)->key : (struct prom_shape_key){ .place = PLACE_OF_HOST };
 
 	key.gpu_count = gpu_count;
+	key.exporter = known->exporter[PART_LEAD];
+	key.gpu_exporter = gpu_count && has_all_gpus ? known->exporter[PART_GPUS] : EXPORTER_NONE;
+	key.interval_ms = (uint32_t)(known->interval_ns[key.exporter] / NS_PER_MS);
+	key.namesakes =
+		framer->hosts.items[index].pace.has_rival ? count_namesakes(fleet, known) : 0;
 	vec_each (sign, &own->signs) {
 		const struct prom_timeline *timeline = &own->timelines.items[sign->timeline];
 
@@ -330,6 +351,7 @@ static void add_ports(struct prom_framer *framer, const struct prom_scrape *scra
 	struct prom_framed_host *host = &framer->hosts.items[scrape->host];
 	struct gathering all;
 	uint32_t gpu_count = 0;
+	bool has_all_gpus = true;
 
 	follow_parts(framer, scrape);
 	vec_each (slot, &host->slots) {
@@ -338,17 +360,10 @@ static void add_ports(struct prom_framer *framer, const struct prom_scrape *scra
 			continue;
 		add_readings(framer, scrape->host, slot->shape, &all, frame);
 		gpu_count += slot->shape->entity->kind == KIND_GPU;
-		if (frame->is_lead_in)
-			continue;
-		if (slot->shape->entity->kind == KIND_GPU && !all.is_listed &&
-		    host->parts[PART_GPUS].is_due)
-			host->blindness |= BLIND_TO_GPUS;
-		if (lacks_counters(frame, &frame->ports.items[frame->ports.count - 1]))
-			host->blindness |= BLIND_TO_COUNTERS;
+		if (slot->shape->entity->kind == KIND_GPU && host->parts[PART_GPUS].is_due)
+			has_all_gpus &= all.is_listed;
 	}
-	describe_host(framer, scrape->host, gpu_count, frame);
-	if (!gpu_count && !frame->is_lead_in)
-		host->blindness |= BLIND_TO_GPUS;
+	describe_host(framer, scrape->host, gpu_count, has_all_gpus, frame);
 }
 
 static void explain_absence(const struct prom_framer *framer, const struct prom_scrape *scrape,

@@ -5,12 +5,6 @@
 #include "prometheus/scrapes.h"
 #include "prometheus/shapes.h"
 
-/* What could not be seen of a host, in the period that was asked about. */
-enum prom_blindness {
-	BLIND_TO_GPUS = 1 << 0,
-	BLIND_TO_COUNTERS = 1 << 1, /* of an active port */
-};
-
 struct prom_framed_host {
 	struct prom_pace pace;
 	struct prom_followed_part {
@@ -23,7 +17,6 @@ struct prom_framed_host {
 	enum prom_exporter_id lead;	/* that the slots are of */
 	uint32_t epoch;
 	int64_t framed_ns; /* the time of its last frame */
-	unsigned int blindness;
 };
 
 /* Zero it, and set the first part. */

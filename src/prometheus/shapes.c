@@ -1,5 +1,6 @@
 #include "prometheus/shapes.h"
 #include "counters/counters.h"
+#include "util/text.h"
 
 #include <search.h>
 
@@ -79,7 +80,46 @@ static struct entity *describe_host(const struct prom_shape_key *key,
 	if (key->gpu_count)
 		entity_set_fact(entity, FACT_GPU_COUNT, units_integer(key->gpu_count).text);
 	apply_all(entity, key, window);
+	entity_set_fact(entity, FACT_EXPORTER, prom_exporters[key->exporter].name);
+	entity_set_fact(
+		entity, FACT_GPU_EXPORTER,
+		key->gpu_exporter == EXPORTER_NONE ? NULL : prom_exporters[key->gpu_exporter].name);
+	entity_set_fact(entity, FACT_SCRAPE_INTERVAL,
+			units_trimmed(key->interval_ms / 1e3, 1).text);
+	entity_set_fact(entity, FACT_NAMESAKES,
+			key->namesakes ? units_integer(key->namesakes).text : NULL);
 	return entity;
+}
+
+/* Some drivers count little or nothing, and a virtual function may be refused its adapter's errors.
+ */
+static unsigned int lacks_by_design(const struct entity *port)
+{
+	static const char *const drivers[] = { "siw", "qede", "usnic", "mana", "vmw_pvrdma" };
+
+	array_each (driver, drivers)
+		if (port->text[PORT_DRIVER] && text_after(port->text[PORT_DRIVER], *driver))
+			return NEED_BYTES | NEED_ERROR_COUNTERS;
+	return port->flags & PORT_IS_VIRTUAL ? NEED_ERROR_COUNTERS : 0;
+}
+
+static void name_missing_metrics(struct entity *port, unsigned int unmet)
+{
+	static const char *const names[] = {
+		"state", "speed", "bytes", "link drops", "errors", "discards"
+	}; /* by the bits of enum prom_need */
+	struct buffer list = { 0 };
+
+	unmet &= ~lacks_by_design(port);
+	for (size_t bit = 0; bit < ARRAY_SIZE(names); bit++)
+		if (unmet >> bit & 1)
+			buffer_printf(&list, "%s%s",
+				      !list.bytes.count	 ? ""
+				      : unmet >> bit > 1 ? ", "
+							 : " or ",
+				      names[bit]);
+	entity_set_fact(port, FACT_MISSING_METRICS, buffer_string(&list));
+	buffer_free(&list);
 }
 
 static void describe(struct prom_shape *shape, const struct prom_window *window)
@@ -93,6 +133,7 @@ static void describe(struct prom_shape *shape, const struct prom_window *window)
 	entity->kind = device->kind;
 	add_fields(shape, window);
 	apply_all(entity, &shape->key, window);
+	name_missing_metrics(entity, shape->key.unmet);
 	if (entity->kind == KIND_GPU)
 		entity->flags |= GPU_PLACE_IS_HIDDEN;
 	else if (!entity->text[PORT_PCI_ADDRESS])

@@ -12,7 +12,13 @@
 struct prom_shape_key {
 	uint64_t quantities[QUANTITY_WORDS]; /* a bit for each that the port has shown */
 	uint32_t place;			     /* or PLACE_OF_HOST */
-	uint32_t gpu_count;		     /* of a host; or 0 */
+	uint32_t unmet;			     /* the enum prom_need that a port has no series for */
+
+	/* These are a host's. */
+	uint32_t gpu_count, interval_ms;
+	enum prom_exporter_id exporter, gpu_exporter;
+	uint32_t namesakes; /* the other targets that give ports under its name */
+
 	/* Each is 1 + the index of a description, or 0. */
 	uint32_t descriptions[PART_COUNT], facts;
 };

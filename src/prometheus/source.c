@@ -1,73 +1,27 @@
 #include "prometheus/source.h"
 #include "prometheus/fetcher.h"
+#include "prometheus/notes.h"
 #include "util/clock.h"
-#include "util/ranges.h"
 
 /* The screen reads GPUs unasked on up to this many hosts. */
 #define MOST_SEARCHED_HOURS 48
 #define MOST_VIEWED_GPU_HOSTS 1024
 
 #define LEAST_LOOK_BACK_INTERVALS 4
-#define MOST_NAMED_BYTES 300
-
-typedef VEC(const char *) name_list;
 
 struct prom_source {
 	struct prom_fetcher fetcher;
 	struct period period;
-	strings limits, unseen;
+	strings unseen;
 };
-
-/* BEFORE, the hosts in brackets, and AFTER; or nothing if there is no host. The list is freed. */
-static void add_sentence(strings *sentences, const char *before, name_list *hosts,
-			 const char *after)
-{
-	struct buffer names = { 0 };
-	struct error sentence;
-
-	if (!hosts->count)
-		return;
-	ranges_put(&names, hosts->items, hosts->count);
-	if (names.bytes.count > MOST_NAMED_BYTES)
-		error_set(&sentence, 0, "%s%s and %zu more%s", before, *hosts->items,
-			  hosts->count - 1, after);
-	else
-		error_set(&sentence, 0, "%s%s%s", before, buffer_string(&names), after);
-	strings_add(sentences, sentence.text);
-	buffer_free(&names);
-	vec_free(hosts);
-}
-
-static void list_limits(struct prom_source *source)
-{
-	const struct prom_fleet *fleet = &source->fetcher.fleet;
-	struct error sentence;
-
-	for (enum prom_exporter_id id = 0; id < EXPORTER_COUNT; id++) {
-		size_t hosts = 0;
-
-		vec_each (host, &fleet->hosts)
-			hosts += host->exporter[PART_LEAD] == id || host->exporter[PART_GPUS] == id;
-		error_set(&sentence, 0, "the metrics of %s, on %zu host%s, show no %s",
-			  prom_exporters[id].name, hosts, hosts > 1 ? "s" : "",
-			  prom_exporters[id].lacks);
-		if (hosts)
-			strings_add(&source->limits, sentence.text);
-	}
-	error_set(&sentence, 0,
-		  "scrapes come every %s, and show no bursts, steps or processes; what happens "
-		  "between two has no order",
-		  units_duration(round(seconds(fleet->interval_ns) * 10) / 10).text);
-	strings_add(&source->limits, sentence.text);
-}
 
 static void list_portless(const struct prom_fleet *fleet, strings *sentences)
 {
-	name_list hosts = { 0 };
+	prom_names hosts = { 0 };
 
 	vec_each (name, &fleet->portless)
 		vec_push(&hosts, *name);
-	add_sentence(
+	prom_add_sentence(
 		sentences, "node_exporter shows no ports on ", &hosts,
 		", left out here: either there is no adapter, or the infiniband collector fails");
 }
@@ -185,7 +139,7 @@ int prom_source_open(struct prom_source **out, const struct prom_config *config,
 		prom_source_close(source);
 		return err;
 	}
-	list_limits(source);
+
 	prom_fetcher_start(fetcher, source->period);
 	*out = source;
 	return 0;
@@ -196,7 +150,7 @@ void prom_source_close(struct prom_source *source)
 	if (!source)
 		return;
 	prom_fetcher_free(&source->fetcher);
-	strings_free(&source->limits);
+
 	strings_free(&source->unseen);
 	free(source);
 }
@@ -211,54 +165,26 @@ struct period prom_source_period(const struct prom_source *source)
 	return source->period;
 }
 
-const strings *prom_source_limits(const struct prom_source *source)
-{
-	return &source->limits;
-}
-
-static size_t count_leading_targets(const struct prom_fleet *fleet, const struct prom_host *host)
-{
-	size_t count = 0;
-
-	vec_each (target, &host->targets)
-		count += fleet->targets.items[*target].exporters >> host->exporter[PART_LEAD] & 1;
-	return count;
-}
-
-void prom_source_conclude(struct prom_source *source, bool needs_gpus, struct prom_report *report)
+void prom_source_conclude(struct prom_source *source, struct prom_report *report)
 {
 	const struct prom_fleet *fleet = &source->fetcher.fleet;
 	const struct prom_framer *framer = &source->fetcher.framer;
-	name_list twice = { 0 }, namesakes = { 0 }, gpuless = { 0 }, counterless = { 0 };
+	prom_names twice = { 0 };
 
 	prom_fetcher_stop(&source->fetcher);
 	vec_each (host, &fleet->hosts)
 		strings_add(&report->hosts, host->name);
 	for (size_t i = 0; i < framer->hosts.count; i++) {
 		const struct prom_framed_host *own = &framer->hosts.items[i];
-		const struct prom_host *host = &fleet->hosts.items[i];
 
-		if (own->pace.has_rival)
-			vec_push(count_leading_targets(fleet, host) > 1 ? &namesakes : &twice,
-				 host->name);
-		if (needs_gpus && (own->blindness & BLIND_TO_GPUS))
-			vec_push(&gpuless, host->name);
-		if (own->blindness & BLIND_TO_COUNTERS)
-			vec_push(&counterless, host->name);
+		if (own->pace.has_rival && !(own->shape && own->shape->key.namesakes))
+			vec_push(&twice, fleet->hosts.items[i].name);
 	}
 	strings_add_all(&report->unseen, &source->unseen);
 	list_portless(fleet, &report->warnings);
-	add_sentence(
+	prom_add_sentence(
 		&report->warnings, "the server has the series of ", &twice,
 		" twice, as from two replicas or jobs: one set is read, and --match can choose it");
-	add_sentence(&report->unseen, "several targets go by the name of ", &namesakes,
-		     ", and only one is read: choose among them with --match");
-	add_sentence(
-		&report->unseen, "the server lacks the GPUs of ", &gpuless,
-		" for all or a part of the time: it must scrape dcgm-exporter or rdmatop --gpus");
-	add_sentence(&report->unseen, "an active port of ", &counterless,
-		     " has no counters in the server: node_exporter lacks those of EFA and of some "
-		     "other drivers");
 }
 
 void prom_report_free(struct prom_report *report)

@@ -38,9 +38,6 @@ struct frame_stream *prom_source_stream(struct prom_source *source);
 /* What is read. to_ns is NEVER where it has no end. */
 struct period prom_source_period(const struct prom_source *source);
 
-/* Sentences on what the hosts' exporters cannot show at all. */
-const strings *prom_source_limits(const struct prom_source *source);
-
 /* What there is to say once the frames have ended. Zero it to start. */
 struct prom_report {
 	strings hosts; /* their names, by index */
@@ -48,6 +45,6 @@ struct prom_report {
 	strings unseen; /* sentences on what was asked about and not seen */
 };
 
-/* Stop fetching. With needs_gpus, a host whose GPUs were not seen is reported. */
-void prom_source_conclude(struct prom_source *source, bool needs_gpus, struct prom_report *report);
+/* Stop fetching. */
+void prom_source_conclude(struct prom_source *source, struct prom_report *report);
 void prom_report_free(struct prom_report *report);

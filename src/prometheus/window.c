@@ -140,7 +140,7 @@ static uint32_t quantity_of(struct prom_window *window, const struct prom_metric
 	uint32_t *known = vec_at(&window->quantity_of_metric, (size_t)(metric - prom_metrics)),
 		 index;
 	struct prom_quantity quantity = { metric->exporter, metric->meaning, metric->attr,
-					  metric->origin };
+					  metric->origin, metric->meets };
 	struct buffer *key = &window->key;
 	size_t name_at;
 

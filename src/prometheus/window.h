@@ -21,6 +21,7 @@ struct prom_quantity {
 	enum meaning meaning;
 	enum attr attr;
 	enum origin origin;
+	unsigned int meets; /* as its metric does */
 	char *counter;
 };
 

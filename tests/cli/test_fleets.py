@@ -42,6 +42,8 @@ def add_other_exporters(past):
          lambda at: 1 if at >= 400 else None),
         ("rdma_port_xmit_data_total", port, lambda at: 2**40 + int(at * 40 * GBPS / 4)),
         ("rdma_port_rcv_data_total", port, lambda at: 2**40 + int(at * 20 * GBPS / 4)),
+        *((f"rdma_{name}_total", port, 0)
+          for name in ("link_downed", "port_rcv_errors", "port_xmit_discards")),
         ("rdma_roce_pfc_pause_duration_total", {**port, "direction": "rx", "priority": "3"},
          lambda at: int(at * 500000))], phase=5)
     for case in "efa", "bare":
@@ -51,7 +53,8 @@ def add_other_exporters(past):
     add("efa", "efa", "10.0.0.1:9109", [
         (f"node_amazonefa_{name}", {"device": "rdmap80s0", "port": "1"},
          lambda at, gbps=gbps: int(at * gbps * GBPS))
-        for name, gbps in {"tx_bytes": 30, "rx_bytes_total": 10}.items()], phase=3)
+        for name, gbps in {"tx_bytes": 30, "rx_bytes_total": 10, "rx_drops": 0}.items()],
+        phase=3)
     add_fleet(past, "gpu", 3)
     for number, label in (1, "Hostname"), (2, "hostname"):
         gpu = {"gpu": "0", "device": "nvidia0", "modelName": "NVIDIA H100",
@@ -110,6 +113,11 @@ def make_past():
     add_fleet(past, "lost", odd={"listed": lambda device, at: device or at < 300})
     add_fleet(past, "reset", odd={"port_data_transmitted_bytes_total":
                                   lambda _, at: int(at % 300 * 100 * GBPS) + 2**40})
+    add_fleet(past, "dropped", odd=dict.fromkeys(
+        ["link_downed_total", "symbol_error_total", "port_discards_transmitted_total"],
+        lambda *_: None))
+    add_fleet(past, "cut", odd={"link_downed_total": lambda _, at: 2 if at < 300 else None})
+    add_fleet(past, "blink", odd={"link_downed_total": lambda _, at: None if 300 < at < 315 else 2})
     add_fleet(past, "big", 12)
     for interval in 15, 60:
         own = Past(START - 480, 1080, interval)
@@ -192,10 +200,19 @@ def test_hosts_are_found_in_the_middle_of_a_period(server):
     ("portless", 0, "node_exporter shows no ports on portless2"),
     ("twice", 0, "has the series of twice1 twice"),
     ("clones", 1, "several targets go by the name of clone"),
-    ("bare", 1, "an active port of 10.0.0.1 has no counters"),
+    ("bare", 1, "10.0.0.1 rdmap80s0/1: The server has no series of its bytes, link drops, errors"),
+    ("dropped", 1, "dropped2 mlx5_3/1: The server has no series of its link drops, errors or disc"),
+    ("cut", 1, "cut2 mlx5_0/1: The server has no series of its link drops\n"),
+    ("blink", 0, ""),
+    ("efa", 0, ""),
     ("none", 1, "has no RDMA metrics that fit --match")])
 def test_checks(either, case, status, said):
     assert said in run(either, case, "--check", status=status).stderr
+
+
+def test_a_site_may_do_without_the_series_that_it_drops(server):
+    assert re.search(r"^dropped2 +unknown", run(server, "dropped", "--check", status=1).stdout, re.M)
+    run(server, "dropped", "--check", "--severity", "counters_hidden=off")
 
 
 def test_hosts_are_unknown_even_if_all_of_their_job_is_down(either):
@@ -280,6 +297,17 @@ def test_a_recording_replays_alike(server, case, tmp_path):
                                           (tmp_path / "rec").read_text())
 
 
+@pytest.mark.parametrize("case, args", [
+    ("big", ["--check"]), ("dead", ["--diagnose"]), ("dropped", ["--check"]),
+    ("clones", ["--check"]), ("gpu", ["--check", "--gpus"])])
+def test_a_recording_is_judged_as_its_server_is(server, case, args, tmp_path):
+    run(server, case, *args, "--record", tmp_path / "rec", status=None)
+    direct = run(server, case, *args, status=None)
+    replayed = support.run("--replay", tmp_path / "rec", *args, status=direct.returncode)
+    assert (replayed.stdout, replayed.stderr) == (direct.stdout, direct.stderr)
+    assert "crapes come every 15s" in replayed.stdout + replayed.stderr
+
+
 def test_the_diagnosis_says_what_scrapes_cannot_show(server):
     text = " ".join(run(server, "down", "--diagnose").stdout.split())
     assert "down2" in text and "Scrapes come every 15s" in text and "--bursts" not in text
@@ -310,7 +338,7 @@ def test_an_ended_job_gives_the_hosts_and_the_times(server, tmp_path):
 
 def test_the_inventory_and_the_summary(either):
     text = run(either, "gpu", "--inventory", "--gpus").stdout
-    assert re.search(r"^gpu1 +4 +1600 +1 +6\.8\.0$", text, re.M)
+    assert re.search(r"^gpu1 +4 +1600 +1 +6\.8\.0 +node_exporter +dcgm-exporter +15$", text, re.M)
     assert re.search(r"^gpu3 +mlx5_3/1 +rail +ACTIVE .* MT_0000000838 +28.39.1002 +400", text, re.M)
     text = run(either, "flap", "--summary").stdout
     assert re.search(r"flap1 +mlx5_0/1 +4.50 TB", text)

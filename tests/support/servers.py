@@ -51,6 +51,7 @@ class Past:
         values = {"state_id": lambda *_: 4, "physical_state_id": lambda *_: 5,
                   "rate_bytes_per_second": lambda *_: 400 * GBPS,
                   "link_downed_total": lambda *_: 2, "symbol_error_total": lambda *_: 3,
+                  "port_discards_transmitted_total": lambda *_: 0,
                   "port_data_transmitted_bytes_total": lambda _, at: 2**40 + int(at * gbps * GBPS),
                   "port_data_received_bytes_total": lambda _, at: 2**40 + int(at * gbps * GBPS),
                   "port_packets_transmitted_total": lambda _, at: int(at * gbps * GBPS / 4000),
