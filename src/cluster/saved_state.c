@@ -30,7 +30,8 @@ static const struct saved_field alarm_fields[] = {
 #undef TYPE
 #define TYPE struct finding
 static const struct saved_field finding_fields[] = {
-	SAVED_UP_TO("severity", severity, SEVERITY_FAULT), SAVED("is_total", is_total), { 0 } };
+	SAVED_UP_TO("severity", severity, SEVERITY_FAULT), SAVED("is_total", is_total),
+	SAVED("is_older", is_older), { 0 } };
 #undef TYPE
 #define TYPE struct error_flow
 static const struct saved_field flow_fields[] = {

@@ -17,6 +17,8 @@ struct finding {
 	bool is_total; /* of a rise since an earlier recording; its evidence is that and the time */
 	enum holder holder; /* of the host's QPs, for its hint */
 	int64_t since_wall_ns, seen_wall_ns;
+	bool is_older; /* it stood at the first look, so it may have begun long before since_wall_ns
+			*/
 	int64_t held_ns; /* since it was last seen, if it only stays so as not to flicker; or 0 */
 	double evidence[FINDING_MOST_EVIDENCE]; /* as its rule names them; each may be UNKNOWN */
 	char names[NAME_LIST_SIZE]; /* for its message alone, and shortened to fit: never parse it
@@ -32,6 +34,12 @@ struct findings {
 };
 
 const char *severity_name(enum severity severity);
+
+/* What follows the time at which the finding was raised, wherever people read that. */
+static inline const char *finding_or_earlier(const struct finding *finding)
+{
+	return finding->is_older ? " or earlier" : "";
+}
 
 /* Or NULL. */
 const struct counter *finding_counter(const struct finding *finding);

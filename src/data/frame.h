@@ -81,6 +81,7 @@ struct frame {
 	bool with_bursts; /* it was recorded by a run that asked for them, and so judged jobs */
 	bool is_filtered; /* -d or -x has left out ports that its recording has */
 	bool is_lead_in;  /* it comes before what is asked for, and only lets the rules settle */
+	bool is_before_first; /* its problem is only that a server has had no scrape of it yet */
 
 	/* Both are borrowed, and mostly NULL. */
 	const struct saved_state

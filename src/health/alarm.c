@@ -36,8 +36,10 @@ static void stamp(const struct rule_context *context, const struct subject *subj
 	finding->holder = holder_of(&context->sample->qp_snapshots);
 	finding->seen_wall_ns = context->frame->wall_ns;
 	/* A job's verdict knows when its trouble began. */
-	if (!finding->since_wall_ns)
-		finding->since_wall_ns = finding->seen_wall_ns;
+	if (finding->since_wall_ns)
+		return;
+	finding->since_wall_ns = finding->seen_wall_ns;
+	finding->is_older = context->is_first_look && finding->rule >= RULE_FIRST_CONDITION;
 }
 
 void alarm_note(struct rule_context *context, const struct subject *subject, struct finding finding)
@@ -113,8 +115,10 @@ void alarm_raise_for(struct rule_context *context, struct subject *subject, stru
 	is_news = policy_severity(&context->by.policy, &finding) !=
 		  policy_severity(&context->by.policy, &alarm->finding);
 	stamp(context, subject, &finding);
-	if (!is_news)
+	if (!is_news) {
 		finding.since_wall_ns = alarm->finding.since_wall_ns;
+		finding.is_older = alarm->finding.is_older;
+	}
 	if (speaks_for(&finding, alarm, context->now_ns)) {
 		job_verdict_ref(finding.job);
 		job_verdict_unref(alarm->finding.job);

@@ -30,9 +30,10 @@ struct rule_context {
 	struct standards by;
 	const struct usual_host *peer_hosts; /* in a review; or NULL */
 	int64_t now_ns;
-	bool link_changed; /* which is reviewed at once */
-	bool is_restored;  /* the saved state has come with this frame, and has counted its rises */
-	bool failed;	   /* out of memory */
+	bool is_first_look; /* at the start or after a gap, so what it finds may be old */
+	bool link_changed;  /* which is reviewed at once */
+	bool is_restored; /* the saved state has come with this frame, and has counted its rises */
+	bool failed;	  /* out of memory */
 };
 
 struct alarm {

@@ -260,9 +260,12 @@ static void follow_absence(struct health *health, struct rule_context *context)
 {
 	const struct frame *frame = context->frame;
 	uint64_t reason = frame->problem ? text_hash(TEXT_HASH_START, frame->problem) : 0;
+	enum severity severity =
+		frame->is_before_first ? SEVERITY_INFO : rules[RULE_UNREACHABLE].severity;
 
-	if (frame->problem && !health->absence.severity) {
+	if (frame->problem && health->absence.severity < severity) {
 		health->absence = FINDING(RULE_UNREACHABLE, NO_COUNTER, 0);
+		health->absence.severity = severity;
 		health->absence.since_wall_ns = health->absence.seen_wall_ns = frame->wall_ns;
 		alarm_log(context, &health->absence, CHANGE_RAISED, frame->problem);
 	} else if (frame->problem && reason != health->reason) {
@@ -289,7 +292,8 @@ static void emit(const struct health *health, struct rule_context *context)
 int health_step(struct health *health, const struct model *model, const struct frame *frame,
 		const struct standards *by, struct sample *sample)
 {
-	struct rule_context context = { frame, sample, *by, .now_ns = sample->end_ns };
+	struct rule_context context = { frame, sample, *by, .now_ns = sample->end_ns,
+					.is_first_look = sample->baseline };
 	bool due = sample->baseline || frame->last || cadence_is_due(sample, health->reviewed_ns);
 	bool only_traffic = true;
 
@@ -309,6 +313,8 @@ int health_step(struct health *health, const struct model *model, const struct f
 			only_traffic &= !(*port)->model->beyond_traffic;
 		}
 	}
+	/* A condition that needs a rate, or has to last, is first looked for one sample later. */
+	context.is_first_look |= health->was_baseline && !context.link_changed;
 	if (due) {
 		review(health, &context);
 	} else if (context.link_changed) {
@@ -318,6 +324,7 @@ int health_step(struct health *health, const struct model *model, const struct f
 	health->started = true;
 	health->partial = frame->partial;
 	health->doubtful = frame->doubtful;
+	health->was_baseline = sample->baseline;
 	health->file = frame->file;
 	emit(health, &context);
 	sample->routine = only_traffic && !due && !sample->events.count;

@@ -22,7 +22,7 @@ struct health {
 	uint64_t reason;	/* a hash of why it cannot */
 	int64_t reviewed_ns;
 	uint32_t file; /* these are the last frame's */
-	bool partial, doubtful;
+	bool partial, doubtful, was_baseline;
 	bool started, had_ports;
 };
 

@@ -824,7 +824,7 @@ const struct rule rules[RULE_COUNT] = {
 	[RULE_UNREACHABLE] = {
 		.name = "unreachable", .id = EVENT_UNREACHABLE, .severity = SEVERITY_WARNING,
 		.message = "The host cannot be read",
-		.when = "Raised when a host of --hosts cannot be read, with the reason as its message; noted when the reason changes; and cleared when it can" },
+		.when = "Raised when a host of --hosts cannot be read, with the reason as its message; noted when the reason changes; and cleared when it can. With --prometheus, it is an info before a host's first scrape" },
 	[RULE_DAMAGED] = {
 		.name = "damaged", .id = EVENT_DAMAGED, .severity = SEVERITY_INFO,
 		.message = "A line of its recording is damaged, so values or ports may be unknown for a while",

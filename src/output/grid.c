@@ -165,10 +165,10 @@ void grid_print_findings(struct buffer *out, const struct findings *findings, bo
 		if (!finding->severity)
 			continue;
 		grid_put_severity(out, finding->severity, color);
-		buffer_printf(out, " %s %s: %s (since %s)\n    %s\n", finding_subject(finding),
+		buffer_printf(out, " %s %s: %s (since %s%s)\n    %s\n", finding_subject(finding),
 			      finding_name(finding), finding_message(finding).text,
 			      units_timestamp(finding->since_wall_ns, false).text,
-			      finding_hint(finding));
+			      finding_or_earlier(finding), finding_hint(finding));
 	}
 }
 

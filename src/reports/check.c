@@ -68,7 +68,10 @@ static void note_finding(struct check *check, const struct host *host,
 	else
 		snprintf(text, sizeof(lines->items->text), "%s on %s: %s: %s%s%s",
 			 severity_name(finding->severity), place, finding_name(finding),
-			 finding_message(finding).text, check->tells_times ? ", at " : "",
+			 finding_message(finding).text,
+			 !check->tells_times ? ""
+			 : finding->is_older ? "; it was already so at "
+					     : ", at ",
 			 check->tells_times ? units_local_time(finding->since_wall_ns).text : "");
 }
 

@@ -36,12 +36,16 @@ static int add_device(struct episode *episode, const char *name)
 
 static void take_finding(struct episode *episode, const struct finding *finding)
 {
-	int64_t since_wall_ns = episode->finding.severity ? MIN(episode->finding.since_wall_ns,
-								finding->since_wall_ns)
-							  : finding->since_wall_ns;
+	const struct finding *first = episode->finding.severity && episode->finding.since_wall_ns <=
+									   finding->since_wall_ns
+					      ? &episode->finding
+					      : finding;
+	int64_t since_wall_ns = first->since_wall_ns;
+	bool is_older = first->is_older;
 
 	finding_replace(&episode->finding, finding);
 	episode->finding.since_wall_ns = since_wall_ns;
+	episode->finding.is_older = is_older;
 	episode->finding.held_ns = 0;
 }
 

@@ -319,6 +319,7 @@ static int take_host(struct decoder *decoder, const struct json *line, size_t nu
 		return GOT_NOTHING;
 	free(decoder->problem);
 	frame->problem = decoder->problem = allocated(strndup(problem, sizeof(why->text)));
+	frame->is_before_first = json_is(json_member(line, "before_first"), VALUE_TRUE);
 	frame->host = host->host;
 	frame->wall_ns = line_number(json_member(line, "wall"), 0);
 	decoder->remote = true;

@@ -194,6 +194,8 @@ static void put_host(struct encoder *encoder, const char *type, const struct fra
 		json_put_integer(out, "expect_mbps", (uint64_t)llround(frame->expect.gbps * 1e3));
 	if (frame->problem) {
 		json_put_text(out, "problem", frame->problem);
+		if (frame->is_before_first)
+			json_put_raw(out, "before_first", "true");
 		line_put_exact(out, "wall", MAX(frame->wall_ns, 0));
 	}
 	end_line(encoder);
@@ -567,7 +569,8 @@ static void follow_absences(struct encoder *encoder, struct written_host *own,
 	if (!frame->problem || !encoder->mark.run)
 		return;
 	own->absence = allocated(malloc(sizeof(*own->absence)));
-	*own->absence = (struct frame){ frame->host, allocated(strdup(frame->problem)) };
+	*own->absence = (struct frame){ frame->host, allocated(strdup(frame->problem)),
+					.is_before_first = frame->is_before_first };
 }
 
 static struct written_host *host_of(struct encoder *encoder, const struct frame *frame,

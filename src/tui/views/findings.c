@@ -54,8 +54,9 @@ int findings_draw_brief(const struct theme *theme, struct area area, const struc
 	if (draw_width(theme, row->message.text) <= pen_room(&pen) || area.height == 1) {
 		pen_text(&pen, severity > SEVERITY_INFO ? STYLE_PLAIN : STYLE_DIM,
 			 row->message.text);
-		pen_whole(&pen, STYLE_DIM, "  since %s",
-			  units_zoned_time(row->finding->since_wall_ns).text);
+		pen_whole(&pen, STYLE_DIM, "  since %s%s",
+			  units_zoned_time(row->finding->since_wall_ns).text,
+			  finding_or_earlier(row->finding));
 		return 1;
 	}
 	area.width -= pen.x - area.x;
@@ -68,14 +69,14 @@ int findings_draw_in_full(const struct ui *ui, struct area area, const struct fi
 {
 	enum style style = theme_severity_style(finding->severity);
 	struct pen gutter = pen_at(&ui->theme, area, 0);
-	char text[sizeof(struct sentence) + 64];
+	char text[sizeof(struct sentence) + 96];
 	int rows;
 
 	pen_text(&gutter, style, theme_severity_mark(finding->severity));
 	area.x += 2;
 	area.width -= 2;
-	snprintf(text, sizeof(text), "%s (since %s)", finding_message(finding).text,
-		 units_zoned_time(finding->since_wall_ns).text);
+	snprintf(text, sizeof(text), "%s (since %s%s)", finding_message(finding).text,
+		 units_zoned_time(finding->since_wall_ns).text, finding_or_earlier(finding));
 	rows = draw_paragraph(&ui->theme, area,
 			      finding->severity > SEVERITY_INFO ? style : STYLE_PLAIN, text);
 	area_take_top(&area, rows);
