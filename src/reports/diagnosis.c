@@ -162,6 +162,13 @@ static int conclude(struct observer *observer, const struct jobs *jobs,
 		own->is_synchronous = workload->pace.is_synchronous;
 		own->quiet_s = may_have_hung(workload, summaries) ? workload->quiet_s : 0;
 	}
+	vec_each (job, &diagnosis->jobs.all) {
+		size_t unread = 0;
+
+		vec_each (index, &job->hosts)
+			unread += diagnosis->hosts.items[*index].was_unread;
+		job->summary.unread_hosts = MAX(job->summary.unread_hosts, unread);
+	}
 	diagnosed_jobs_sort(&diagnosis->jobs);
 	if (outliers_find(&(struct job_hosts){ jobs->hosts.items, jobs->hosts.count },
 			  &diagnosis->outliers))

@@ -77,4 +77,4 @@ def test_the_all_clear_for_several_jobs_tells_of_their_unread_hosts():
     text = report(scripted(50, lambda host, rail: steps(0, 50, 1 + host // 2),
                            away=lambda host, now: host == 3 and now > 45))
     assert text.startswith("Of 2 jobs")
-    assert text.splitlines()[0].endswith("But 1 of the jobs' hosts cannot be read.")
+    assert text.splitlines()[0].endswith("But 1 of the jobs' hosts could not always be read.")

@@ -24,10 +24,11 @@ static void put_span(struct buffer *out, const struct diagnosis *diagnosis,
 					   ? (struct number_text){ "the end" }
 					   : spell(episode->until_wall_ns);
 
-	if (!strcmp(since.text, until.text))
+	if (!strcmp(since.text, until.text) && !episode->finding.is_older)
 		buffer_printf(out, "at %s", since.text);
 	else
-		buffer_printf(out, "from %s to %s", since.text, until.text);
+		buffer_printf(out, "from %s%s to %s", since.text,
+			      finding_or_earlier(&episode->finding), until.text);
 }
 
 static void put_place(struct buffer *out, const struct diagnosis *diagnosis,
@@ -217,7 +218,7 @@ static void put_no_verdict(struct buffer *out, const struct diagnosis *diagnosis
 	else
 		job_put_what_was_seen(out, &job->summary);
 	if (synchronous > 1 && unread && !muted)
-		buffer_printf(out, " But %zu of the jobs' hosts cannot be read.", unread);
+		buffer_printf(out, " But %zu of the jobs' hosts could not always be read.", unread);
 	buffer_text(out, "\n");
 }
 
@@ -321,13 +322,48 @@ static void put_jobs(struct buffer *out, const struct diagnosis *diagnosis)
 	buffer_free(&hosts);
 }
 
+/* True for the same finding of the same hosts and ports, as a link that flaps has many times. */
+static bool repeats(const struct episode *later, const struct episode *first)
+{
+	bool is_same = !later->finding.job && later->finding.rule == first->finding.rule &&
+		       later->finding.severity == first->finding.severity &&
+		       later->finding.fact == first->finding.fact &&
+		       later->finding.counter == first->finding.counter &&
+		       later->hosts.count == first->hosts.count &&
+		       later->devices.count == first->devices.count &&
+		       !memcmp(later->hosts.items, first->hosts.items,
+			       first->hosts.count * sizeof(*first->hosts.items));
+
+	for (size_t i = 0; is_same && i < first->devices.count; i++)
+		is_same = !strcmp(later->devices.items[i], first->devices.items[i]);
+	return is_same;
+}
+
 static void put_episodes(struct buffer *out, const struct diagnosis *diagnosis, bool color)
 {
-	size_t count = diagnosis->episodes.all.count;
+	struct {
+		const struct episode *first, *last;
+		size_t repeats;
+	} listed[MOST_LISTED] = { 0 };
+	size_t count = 0, unlisted = 0;
 
+	vec_each (episode, &diagnosis->episodes.all) {
+		size_t at = 0;
+
+		while (at < count && !repeats(episode, listed[at].first))
+			at++;
+		if (at == MOST_LISTED) {
+			unlisted++;
+		} else if (at == count) {
+			listed[count++].first = episode;
+		} else {
+			listed[at].last = episode;
+			listed[at].repeats++;
+		}
+	}
 	buffer_text(out, "\nEpisodes\n");
-	for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
-		const struct episode *episode = &diagnosis->episodes.all.items[i];
+	for (size_t i = 0; i < count; i++) {
+		const struct episode *episode = listed[i].first;
 
 		buffer_text(out, "  ");
 		grid_put_severity(out, episode->finding.severity, color);
@@ -335,14 +371,19 @@ static void put_episodes(struct buffer *out, const struct diagnosis *diagnosis, 
 		put_place(out, diagnosis, episode);
 		buffer_text(out, ", ");
 		put_span(out, diagnosis, episode);
+		if (listed[i].repeats) {
+			buffer_printf(out, "; and %zu more time%s, last ", listed[i].repeats,
+				      listed[i].repeats > 1 ? "s" : "");
+			put_span(out, diagnosis, listed[i].last);
+		}
 		buffer_text(out, "\n      ");
 		episode_put_message(out, diagnosis, episode, true);
 		buffer_text(out, ".\n");
 		if (!episode->finding.job)
 			buffer_printf(out, "      %s\n", episode_hint(episode));
 	}
-	if (count > MOST_LISTED)
-		buffer_printf(out, "  and %zu more, which --json lists\n", count - MOST_LISTED);
+	if (unlisted)
+		buffer_printf(out, "  and %zu more, which --json lists\n", unlisted);
 }
 
 void diagnosis_write_text(const struct diagnosis *diagnosis, const struct diagnosis *against,

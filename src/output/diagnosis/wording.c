@@ -104,7 +104,8 @@ void job_put_what_was_seen(struct buffer *out, const struct job_summary *job)
 			      job->compares_rails ? ", and no rail was slow"
 						  : "; its rails could not be compared");
 	if (job->unread_hosts)
-		buffer_printf(out, " But %zu of its hosts cannot be read.", job->unread_hosts);
+		buffer_printf(out, " But %zu of its hosts could not always be read.",
+			      job->unread_hosts);
 }
 
 void diagnosis_put_hosts(struct buffer *out, const struct diagnosis *diagnosis,
