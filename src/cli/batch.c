@@ -27,10 +27,10 @@ static int tell_what_stands(struct observer *observer, const struct sample *samp
 {
 	vec_each (finding, &sample->findings)
 		if (finding->severity > SEVERITY_INFO && !sample_has_raised(sample, finding))
-			fprintf(stderr, "rdmatop: standing since %s: %s on %s%s%s: %s: %s\n",
+			fprintf(stderr, "rdmatop: standing since %s%s: %s on %s%s%s: %s: %s\n",
 				units_local_time(finding->since_wall_ns).text,
-				severity_name(finding->severity), sample->host.name,
-				finding->entity ? " " : "",
+				finding_or_earlier(finding), severity_name(finding->severity),
+				sample->host.name, finding->entity ? " " : "",
 				finding->entity ? finding->entity->label : "",
 				finding_name(finding), finding_message(finding).text);
 	return 0;
@@ -166,7 +166,8 @@ static int judge_end(const struct batch *batch, int end, struct error *error)
 		return error_set(error, -ERANGE, "%s", batch->session->input.refusal.text);
 	if (end && plan_has_period(batch->plan) && !check->samples)
 		return error_set(error, -ENOMSG,
-				 "there is no sample in that time, since none begins in it%s%s",
+				 "there is no sample in that time: a sample counts only if it "
+				 "starts between --from and --to%s%s",
 				 span.to_ns ? "; " : "",
 				 span.to_ns ? period_describe(span).text : "");
 	if (check->threshold && !check->samples)
@@ -232,13 +233,14 @@ static int run(struct batch *batch, struct error *error)
 	end = take_samples(batch, error);
 	progress_end(&batch->progress);
 	session_stop(batch->session);
-	if (batch->plan->prints && (end || batch->printer.holds))
-		printer_add_unfinished(&batch->printer);
+
 	/* What was seen before an interrupt or some damage is still worth its report. */
 	has_report = !end || end == -ENODATA || end == -EBADMSG;
 	err = session_conclude(batch->session, end == -ENODATA,
 			       has_report ? &batch->printer.writer : NULL,
 			       end == -EBADMSG ? NULL : error);
+	if (batch->plan->prints && (end || batch->printer.holds))
+		printer_add_unfinished(&batch->printer);
 	if (!err && has_report && batch->plan->prints && plan_reports_at_end(batch->plan))
 		printer_commit(&batch->printer);
 	else if (!err && has_report && end)

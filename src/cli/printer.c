@@ -38,8 +38,9 @@ int printer_open(struct printer *printer, const struct session *session, int def
 	err = destination_open(&printer->destination, &config, error);
 	if (err)
 		return err;
-	printer->writer =
-		(struct writer){ .format = plan->format, .options = plan->format_options };
+	printer->writer = (struct writer){ .format = plan->format,
+					   .options = plan->format_options,
+					   .coverage = &session->coverage };
 	printer->writer.options.color = plan_has_color(plan, isatty(printer->destination.fd));
 	if (!ioctl(printer->destination.fd, TIOCGWINSZ, &size))
 		printer->writer.options.width = size.ws_col;

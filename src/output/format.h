@@ -16,6 +16,8 @@ struct format_options {
 	const struct choice *choices; /* for the table, by enum table_id; or NULL */
 };
 
+struct coverage;
+
 struct writer {
 	const struct format *format;
 	struct format_options options;
@@ -24,7 +26,8 @@ struct writer {
 	process_rows processes; /* these two are kept between samples, to save allocations */
 	peer_rows peers;
 	struct backlog backlog;
-	void *state; /* the format's */
+	const struct coverage *coverage; /* optional, for the overview: the gaps in a replay */
+	void *state;			 /* the format's */
 };
 
 struct format {

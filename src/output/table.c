@@ -1,9 +1,13 @@
 /* A plain table a sample, for people and their logs. */
+#include "health/rules.h"
 #include "output/chosen_grid.h"
 #include "output/columns/gpu.h"
 #include "output/columns/host.h"
 #include "output/columns/port_line.h"
 #include "output/format.h"
+#include "reports/coverage.h"
+
+#include <stdio.h>
 
 _Static_assert(PORT_COLUMN_COUNT + 1 + CHOICE_MOST_COLUMNS <= GRID_MOST_COLUMNS,
 	       "the widest table fits a grid");
@@ -220,6 +224,47 @@ static void write_sample(struct writer *writer, const struct sample *sample)
 			put_counters(&writer->out, grid, port);
 }
 
+/* A host's last sample may be sound, though a part of the run was not seen or was not sound. */
+static void recall_run(const struct writer *writer, struct host_line *line)
+{
+	uint32_t index = line->sample->host.index;
+	const struct coverage *coverage = writer->coverage;
+	const struct event *worst = NULL;
+	bool is_unknown = false;
+
+	if (line->gravity)
+		return;
+	if (coverage && index < coverage->hosts.count && coverage->hosts.items[index].gaps) {
+		line->condition = "unknown";
+		line->gravity = SEVERITY_INFO;
+		snprintf(line->note, sizeof(line->note), "a part of the time is missing");
+		return;
+	}
+	if (index >= writer->backlog.hosts.count)
+		return;
+	vec_each (event, &writer->backlog.hosts.items[index].events) {
+		const struct finding *finding = &event->finding;
+
+		if (event->change != CHANGE_CLEARED || finding->job)
+			continue;
+		if (finding->rule == RULE_UNREACHABLE || finding_is_unknown(finding)) {
+			worst = event;
+			is_unknown = true;
+		} else if (!is_unknown && finding->severity > SEVERITY_INFO &&
+			   (!worst || finding->severity >= worst->finding.severity)) {
+			worst = event;
+		}
+	}
+	if (!worst)
+		return;
+	line->condition = is_unknown ? "unknown" : "recovered";
+	line->gravity = SEVERITY_INFO;
+	snprintf(line->note, sizeof(line->note), "%.60s%s%s until %s",
+		 worst->finding.entity ? worst->finding.entity->label : "",
+		 worst->finding.entity ? ": " : "", finding_name(&worst->finding),
+		 units_zoned_time(worst->wall_ns).text);
+}
+
 static void write_overview(struct writer *writer, const struct sample *samples, size_t count)
 {
 	struct room *room = room_of(writer);
@@ -231,6 +276,8 @@ static void write_overview(struct writer *writer, const struct sample *samples, 
 		struct host_line line;
 
 		host_line_fill(&line, sample, sample->host.name);
+		if (*line.name)
+			recall_run(writer, &line);
 		writer->out.failed |= *line.name && vec_push(&lines, line);
 	}
 	ADD_ROWS(writer, TABLE_HOSTS, &host_columns, &lines);
