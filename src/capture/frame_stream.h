@@ -6,6 +6,7 @@
 /* How the asking of a server is going. Positions are times of the wall clock there. */
 struct fetch_state {
 	int64_t present_ns;  /* the latest position that the server has samples for */
+	int64_t given_ns;    /* the reader has had all the frames up to here; or 0 */
 	int64_t lead_ns;     /* how long before its goal a seek should enter, to fill the graphs */
 	int64_t interval_ns; /* of the scrapes */
 	double share; /* that has been fetched: of the period, or for a screen of its next part */

@@ -25,6 +25,7 @@
 #define LONGEST_LAG_NS (120 * NS_PER_S)	 /* beyond this, the server has stopped scraping */
 #define LONGEST_SCRAPE_NS (5 * NS_PER_S) /* a scrape is stored at its end, under its start */
 #define LONGEST_RETRY_NS (60 * NS_PER_S)
+#define LONGEST_DELAY_NS (60 * NS_PER_S) /* of some series behind the others, by remote write */
 
 static struct prom_fetcher *fetcher_of(struct frame_stream *stream)
 {
@@ -34,6 +35,16 @@ static struct prom_fetcher *fetcher_of(struct frame_stream *stream)
 static int64_t overlap_ns(const struct prom_fetcher *fetcher)
 {
 	return fetcher->fleet.interval_ns * 3 / 2;
+}
+
+/* A window reaches back to the scrape of a host whose next one is late, if the server can bear it.
+ */
+static int64_t window_start_ns(const struct prom_fetcher *fetcher, int64_t fetched_ns)
+{
+	int64_t awaited_ns =
+		fetcher->pager.most_scrapes ? NEVER : prom_framer_awaited_ns(&fetcher->framer);
+
+	return MIN(fetched_ns - overlap_ns(fetcher), awaited_ns - NS_PER_MS);
 }
 
 int64_t prom_fetcher_present_ns(struct prom_fetcher *fetcher)
@@ -99,7 +110,7 @@ static bool needs_search(struct prom_fetcher *fetcher, struct period window)
 	if (window.from_ns < known.from_ns)
 		return true;
 	vec_each (host, &fetcher->framer.hosts)
-		may_change |= host->pace.is_absent;
+		may_change |= host->pace.told != ABSENCE_NONE;
 	return (may_change || !fetcher->framer.hosts.count) &&
 	       window.to_ns > known.to_ns + (fetcher->state.is_at_present ? SEARCH_AGAIN_NS : 0);
 }
@@ -129,7 +140,8 @@ static int queue_frames(struct prom_fetcher *fetcher, struct period window)
 {
 	bool has_frame = true, is_stopping = false;
 
-	prom_framer_begin(&fetcher->framer, window);
+	prom_framer_begin(&fetcher->framer, window,
+			  prom_fetcher_present_ns(fetcher) - LONGEST_DELAY_NS);
 	while (has_frame && !is_stopping) {
 		struct prom_queued_frame *slot =
 			&fetcher->queue[fetcher->queued % PROM_QUEUED_FRAMES];
@@ -179,7 +191,7 @@ static int fetch_windows(struct prom_fetcher *fetcher, struct error *error)
 	for (bool is_first = true; from_ns < end_ns;) {
 		int64_t began_ns = clock_now_ns(),
 			present_ns = end_ns == NEVER ? prom_fetcher_present_ns(fetcher) : end_ns;
-		struct period window = { is_first ? from_ns : from_ns - overlap_ns(fetcher),
+		struct period window = { is_first ? from_ns : window_start_ns(fetcher, from_ns),
 					 MIN(from_ns + prom_pager_window_ns(&fetcher->pager),
 					     present_ns) };
 		bool is_at_present = end_ns == NEVER && window.to_ns == present_ns;
@@ -191,7 +203,7 @@ static int fetch_windows(struct prom_fetcher *fetcher, struct error *error)
 
 		if (err == -ERANGE)
 			continue;
-		if (err == -EINTR || (err && end_ns != NEVER) ||
+		if (err == -EINTR || err == -EOVERFLOW || (err && end_ns != NEVER) ||
 		    (err && is_first && !fetcher->is_viewed))
 			return err;
 		tell_trouble(fetcher, err && err != -EAGAIN ? error->text : "");
@@ -246,6 +258,7 @@ void prom_fetcher_start(struct prom_fetcher *fetcher, struct period period)
 	fetcher->queued = fetcher->taken = fetcher->released = 0;
 	fetcher->is_stopping = fetcher->state.is_at_present = false;
 	fetcher->state.share = 0;
+	fetcher->state.given_ns = 0;
 	fetcher->fetched_ns = period.from_ns;
 	fetcher->hosts_taken = fetcher->was_taken.count = 0;
 	fetcher->end = 0;
@@ -290,6 +303,7 @@ static int read_frame(struct frame_stream *stream, struct frame **frame, int *fd
 		err = error_set(error, fetcher->end, "%s", fetcher->error.text);
 	} else {
 		eventfd_read(fetcher->ready, &count);
+		fetcher->state.given_ns = fetcher->fetched_ns;
 		*fd = fetcher->ready;
 		err = -EAGAIN;
 	}

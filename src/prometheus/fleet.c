@@ -28,12 +28,15 @@ static struct prom_key target_key(const char *instance, const char *host_label)
 	return key;
 }
 
-/* A name in small letters; or with `cut`, up to its domain and with that dot. */
+/* A name in small letters, or an IPv6 address without its brackets; or with `cut`, up to its domain
+ * and with that dot. */
 static struct prom_key name_key(const char *name, bool cut)
 {
 	struct prom_key key;
+	bool has_brackets = *name == '[' && strchr(name, '\0')[-1] == ']';
 
-	snprintf(key.text, sizeof(key.text) - 1, "%s", name);
+	snprintf(key.text, sizeof(key.text) - 1, "%.*s", (int)strlen(name) - 2 * has_brackets,
+		 name + has_brackets);
 	for (char *c = key.text; *c; c++)
 		*c = (char)tolower((unsigned char)*c);
 	if (cut && name[strspn(name, "0123456789.")])

@@ -107,7 +107,7 @@ static void find_slots(struct prom_window *window, uint32_t index, struct prom_f
 	}
 }
 
-void prom_framer_begin(struct prom_framer *framer, struct period period)
+void prom_framer_begin(struct prom_framer *framer, struct period period, int64_t stored_ns)
 {
 	struct prom_window *window = framer->window;
 
@@ -121,10 +121,20 @@ void prom_framer_begin(struct prom_framer *framer, struct period period)
 			host->slots.count = host->pace.stream = 0;
 		host->lead = lead;
 		find_slots(window, i, host);
-		prom_find_scrapes(window, i, period, framer->asked.from_ns, &host->pace,
+		prom_find_scrapes(window, i, period, framer->asked.from_ns, stored_ns, &host->pace,
 				  &framer->scrapes);
 	}
 	vec_sort(&framer->scrapes, by_time);
+}
+
+int64_t prom_framer_awaited_ns(const struct prom_framer *framer)
+{
+	int64_t earliest_ns = NEVER;
+
+	vec_each (host, &framer->hosts)
+		if (host->pace.last_ns && !host->pace.is_silent)
+			earliest_ns = MIN(earliest_ns, host->pace.last_ns);
+	return earliest_ns;
 }
 
 /* The newest scrape of an exporter beside the leading one, if that has not been used. */
@@ -415,6 +425,7 @@ bool prom_framer_next(struct prom_framer *framer, struct frame *frame, struct er
 		if (scrape->absence) {
 			explain_absence(framer, scrape, problem);
 			frame->problem = problem->text;
+			frame->is_before_first = scrape->is_before_first;
 		} else {
 			frame->time_ns = scrape->read_ns;
 			add_ports(framer, scrape, frame);

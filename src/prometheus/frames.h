@@ -33,8 +33,11 @@ struct prom_framer {
 	void *shapes;
 };
 
-/* Once the window has been filled for this period. */
-void prom_framer_begin(struct prom_framer *framer, struct period period);
+/* Once the window has been filled for this period. stored_ns is as for prom_find_scrapes. */
+void prom_framer_begin(struct prom_framer *framer, struct period period, int64_t stored_ns);
+
+/* The earliest of the last scrapes of the hosts that more are expected of; or NEVER. */
+int64_t prom_framer_awaited_ns(const struct prom_framer *framer);
 
 /* Fill an emptied frame, whose problem is kept in *problem. Returns false at the window's end. */
 bool prom_framer_next(struct prom_framer *framer, struct frame *frame, struct error *problem);

@@ -2,6 +2,9 @@
  * All the series of one scrape share its time, so a host's scrapes are the times of its leading
  * exporter's samples. With scrapes at 0, 15, 45 and 120 s, the one that is missing at 30 s is
  * bridged, the host is unknown from 82.5 s, and its counters start anew at 120 s.
+ *
+ * Through remote write, a scrape's series reach the server apart and late. So a recent scrape that
+ * has fewer series than the one before it waits for a later window, and so does a recent silence.
  */
 #include "prometheus/scrapes.h"
 #include "prometheus/search.h"
@@ -77,13 +80,17 @@ static void note_silence(const struct walk *walk, int64_t until_ns)
 	int64_t due_ns = MAX(pace->last_ns, pace->began_ns) +
 			 (int64_t)(PROM_SILENT_INTERVALS * (double)pace->interval_ns);
 	int64_t time_ns = MAX(due_ns, walk->asked_from_ns);
+	const struct prom_host *host = &walk->window->fleet->hosts.items[walk->host];
+	bool is_before_first = !pace->last_ns && !pace->sign && !walk->own->failure &&
+			       !host->is_ambiguous && host->exporter[PART_LEAD] != EXPORTER_NONE;
+	enum prom_absence absence = pace->sign ? pace->sign : ABSENCE_SILENT;
 
 	pace->is_silent |= due_ns < until_ns;
-	if (pace->is_absent || !pace->is_silent || time_ns >= until_ns)
+	if (pace->told || !pace->is_silent || time_ns >= until_ns)
 		return;
-	pace->is_absent = true;
-	vec_push(walk->scrapes, (struct prom_scrape){ time_ns, 0, 0, walk->host,
-						      pace->sign ? pace->sign : ABSENCE_SILENT });
+	pace->told = absence;
+	vec_push(walk->scrapes, (struct prom_scrape){ time_ns, 0, 0, walk->host, absence,
+						      .is_before_first = is_before_first });
 }
 
 static void consider(const struct walk *walk, struct prom_scrape scrape)
@@ -93,6 +100,11 @@ static void consider(const struct walk *walk, struct prom_scrape scrape)
 
 	note_silence(walk, scrape.time_ns);
 	if (scrape.absence) {
+		/* A silence has got its reason. */
+		if (pace->told == ABSENCE_SILENT && scrape.absence != ABSENCE_SILENT) {
+			pace->told = scrape.absence;
+			vec_push(walk->scrapes, scrape);
+		}
 		pace->sign = scrape.absence;
 		return;
 	}
@@ -126,19 +138,50 @@ static void learn_interval(const struct walk *walk, const struct prom_host *host
 								: host->interval_ns[lead];
 }
 
+static void rewind_timelines(struct prom_host_window *own)
+{
+	vec_each (timeline, &own->timelines)
+		timeline->passed = 0;
+}
+
+/* The time up to which the host's scrapes will not gain any more series. */
+static int64_t find_settled_ns(const struct walk *walk, int64_t stored_ns)
+{
+	int64_t settled_ns = MAX(stored_ns, walk->pace->last_ns);
+	uint32_t usual = 1;
+
+	for (int64_t time_ns; (time_ns = step_on(walk->own)) != NEVER;) {
+		uint32_t count = 0;
+
+		vec_each (timeline, &walk->own->timelines)
+			count += timeline->is_hit ? timeline->series_count : 0;
+		if (time_ns > settled_ns && count < usual &&
+		    judge_scrape(walk, time_ns).absence <= ABSENCE_SILENT)
+			continue;
+		settled_ns = MAX(settled_ns, time_ns);
+		usual = count ? count : usual;
+	}
+	rewind_timelines(walk->own);
+	return settled_ns;
+}
+
 void prom_find_scrapes(struct prom_window *window, uint32_t host, struct period period,
-		       int64_t asked_from_ns, struct prom_pace *pace, prom_scrapes *scrapes)
+		       int64_t asked_from_ns, int64_t stored_ns, struct prom_pace *pace,
+		       prom_scrapes *scrapes)
 {
 	struct walk walk = { window,	   vec_at(&window->hosts, host), pace, scrapes, host,
 			     asked_from_ns };
+	int64_t settled_ns =
+		period.to_ns > stored_ns ? find_settled_ns(&walk, stored_ns) : NEVER - 1;
 
 	if (!pace->last_ns && !pace->began_ns)
 		pace->began_ns = period.from_ns;
 	learn_interval(&walk, &window->fleet->hosts.items[host]);
-	for (int64_t time_ns; (time_ns = step_on(walk.own)) != NEVER;)
+	for (int64_t time_ns; (time_ns = step_on(walk.own)) <= settled_ns;)
 		if (time_ns > pace->last_ns)
 			consider(&walk, judge_scrape(&walk, time_ns));
-	note_silence(&walk, period.to_ns);
-	vec_each (timeline, &walk.own->timelines)
-		timeline->passed = 0;
+	note_silence(&walk, pace->last_ns && !pace->sign && !walk.own->failure
+				    ? MIN(settled_ns, period.to_ns)
+				    : period.to_ns);
+	rewind_timelines(walk.own);
 }

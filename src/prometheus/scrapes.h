@@ -24,8 +24,9 @@ struct prom_scrape {
 	uint64_t stream;
 	uint32_t host;
 	enum prom_absence absence;
-	bool restarts; /* its counters cannot be compared with earlier ones */
-	bool is_whole; /* the exporter vouches that it lists all the ports */
+	bool restarts;	      /* its counters cannot be compared with earlier ones */
+	bool is_before_first; /* a silence, of a host that the server has had nothing of so far */
+	bool is_whole;	      /* the exporter vouches that it lists all the ports */
 };
 
 typedef VEC(struct prom_scrape) prom_scrapes;
@@ -37,10 +38,15 @@ struct prom_pace {
 	uint64_t stream;
 	enum prom_absence sign;	   /* what has been seen since then */
 	int64_t began_ns;	   /* of its first window, until it has had a scrape */
-	bool is_silent, is_absent; /* for too long; and that has been told */
+	bool is_silent;		   /* for too long */
+	enum prom_absence told;	   /* of that silence */
 	bool saw_rival, has_rival; /* other series hold the same ports at the same time */
 };
 
-/* Append the host's scrapes and absences, up to the end of the window's period. */
+/*
+ * Append the host's scrapes and absences, up to the end of the window's period. After stored_ns,
+ * more samples may yet reach the server.
+ */
 void prom_find_scrapes(struct prom_window *window, uint32_t host, struct period period,
-		       int64_t asked_from_ns, struct prom_pace *pace, prom_scrapes *scrapes);
+		       int64_t asked_from_ns, int64_t stored_ns, struct prom_pace *pace,
+		       prom_scrapes *scrapes);

@@ -24,6 +24,25 @@ static void choose_exporters(struct prom_fleet *fleet)
 	fleet->interval_ns = longest_ns;
 }
 
+/* A host keeps its place after it has gone, so hosts that come and go reach the limit too. */
+static int refuse_too_many(const struct prom_fleet *fleet, struct error *error)
+{
+	size_t gone = 0;
+
+	vec_each (host, &fleet->hosts)
+		gone += host->search != fleet->searches;
+	if (gone)
+		return error_set(error, -EOVERFLOW,
+				 "%.200s has had more than the limit of %d hosts during this run, "
+				 "of which %zu have gone: start again, or read a shorter time or "
+				 "fewer hosts with --match",
+				 fleet->server->url, HOSTLIST_MOST_HOSTS, gone);
+	return error_set(
+		error, -EOVERFLOW,
+		"%.200s has more than the limit of %d hosts: choose among them with --match",
+		fleet->server->url, HOSTLIST_MOST_HOSTS);
+}
+
 int prom_fleet_search(struct prom_fleet *fleet, struct period period, struct error *error)
 {
 	struct search search = { fleet, period, error };
@@ -42,10 +61,7 @@ int prom_fleet_search(struct prom_fleet *fleet, struct period period, struct err
 	if (!err)
 		err = search_dead_targets(&search);
 	if (!err && search.is_over_limit)
-		err = error_set(error, -EIO,
-				"%.200s has more than the limit of %d hosts: choose among them "
-				"with --match",
-				fleet->server->url, HOSTLIST_MOST_HOSTS);
+		err = refuse_too_many(fleet, error);
 	choose_exporters(fleet);
 	fleet->searched = err ? NO_TIME : period;
 	strings_free(&search.node_names);

@@ -5,7 +5,7 @@
 
 /*
  * Find the targets that have series in this period, and those that should have. Returns as
- * prom_server_ask does.
+ * prom_server_ask does, or -EOVERFLOW for too many hosts.
  */
 int prom_fleet_search(struct prom_fleet *fleet, struct period period, struct error *error);
 

@@ -290,7 +290,8 @@ static int read_response(struct prom_server *server, struct response response, p
 	if (err == -EREMOTE && status == 200)
 		return error_set(error, -E2BIG, "%s", said.text);
 	error_set(error, 0, "%s %s%s%s%s",
-		  status == 200 ? "the answer is none to a query, with status" : "status",
+		  status == 200 ? "the reply is not from the Prometheus API, though it has status"
+				: "status",
 		  units_integer(status).text, *said.text ? ": " : "", said.text,
 		  advice_for(status));
 	/* Prometheus gives 503 for a query that took too long, too. */

@@ -29,16 +29,22 @@ static void list_portless(const struct prom_fleet *fleet, strings *sentences)
 static int refuse_empty(const struct prom_source *source, const struct prom_config *config,
 			struct period period, struct error *error)
 {
+	const char *advice = "it must scrape node_exporter, rdma_exporter, AWS's EFA exporter or "
+			     "rdmatop --listen";
 	strings portless = { 0 };
 
 	list_portless(&source->fetcher.fleet, &portless);
+	if (portless.count)
+		advice = *portless.items;
+	else if (*config->matchers)
+		advice = "check the labels and values of --match, or try without it";
+	else if (config->hosts->count)
+		advice = "check their names against the list that --inventory gives for all hosts";
 	error_set(error, 0, "%.200s has no RDMA metrics%s%s from %s to %s; %s", config->url,
 		  config->hosts->count ? " of these hosts" : "",
 		  *config->matchers ? " that fit --match" : "",
 		  units_local_time(period.from_ns).text, units_local_time(period.to_ns).text,
-		  portless.count ? *portless.items
-				 : "it must scrape node_exporter, rdma_exporter, AWS's EFA "
-				   "exporter or rdmatop --listen");
+		  advice);
 	strings_free(&portless);
 	return -ENOMSG;
 }
@@ -62,7 +68,11 @@ static int find_hosts(struct prom_source *source, const struct prom_config *conf
 		err = prom_fetcher_search(fetcher, hour, error);
 		left_ns = hour.from_ns;
 	}
-	period.from_ns = left_ns > first.to_ns ? left_ns : first.from_ns;
+	/* The message names the time that was asked for, as far as that was searched. */
+	if (left_ns > first.to_ns)
+		period.from_ns = left_ns;
+	else if (period.from_ns == period.to_ns)
+		period.from_ns = first.from_ns;
 	if (!err && !fetcher->fleet.interval_ns)
 		return refuse_empty(source, config, period, error);
 	return err;

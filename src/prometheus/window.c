@@ -326,6 +326,10 @@ static void take_as(struct prom_window *window, const struct prom_metric *metric
 	if (values.place == NO_PLACE || quantity == NOT_INDEXED || !timeline)
 		return;
 	timeline->has_ports |= !is_sign && !metric->label && !meaning_is_in_labels(metric->meaning);
+	/* rdmatop gives no speed, lanes or MTU of a port that is down. */
+	timeline->series_count +=
+		!is_sign && (exporter != EXPORTER_RDMATOP || metric->meaning != MEANS_ATTR ||
+			     metric->attr == ATTR_STATE);
 	values.quantity = (uint16_t)quantity;
 	values.timeline = (uint16_t)(timeline - own->timelines.items);
 	keep_values(window, own, &values, metric, series);

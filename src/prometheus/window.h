@@ -42,6 +42,7 @@ struct prom_timeline {
 	uint32_t first, count; /* in times_ns */
 	enum prom_part part;
 	bool has_ports;
+	uint32_t series_count; /* those of its ports that every whole scrape has */
 
 	/* These are for whoever walks through the window. */
 	uint32_t passed; /* its samples up to the time at hand */
