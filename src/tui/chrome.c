@@ -29,7 +29,8 @@ static bool is_stale(const struct ui *ui)
 
 static bool is_fetching(const struct ui *ui)
 {
-	return ui->feed->stream && ui->playback.starved && !ui->playback.fetch.is_at_present;
+	return ui->feed->stream && ui->playback.starved && !ui->playback.fetch.is_at_present &&
+	       (!ui->playback.stopped || ui->playback.seeking);
 }
 
 static bool is_live(const struct ui *ui)

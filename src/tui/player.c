@@ -125,6 +125,24 @@ static void tell_of_gap(struct ui *ui, int64_t next_ns)
 			  units_local_time(wall_ns + (next_ns - playback->shown_ns)).text);
 }
 
+/* A server's time goes on without samples, so the screen stays at the time that was asked for. */
+static void stay_in_gap(struct ui *ui)
+{
+	struct playback *playback = &ui->playback;
+	bool has_data = false;
+
+	if (playback->goal != SEEK_TIME || ui->failure ||
+	    playback->target_ns > playback->fetch.present_ns)
+		return;
+	if (playback->target_ns - playback->shown_ns > ui_stale_after_ns(ui))
+		playback->shown_ns = playback->target_ns;
+	vec_each (host, &ui->state.hosts)
+		has_data |= host->seen && !host->sample.problem;
+	if (!has_data)
+		ui_notify(ui, "The server has no data at %s",
+			  units_local_time(playback->target_ns).text);
+}
+
 /* The goal is reached, or cannot be. Keys that came on the way count from here. */
 static void arrive(struct ui *ui, int64_t next_ns)
 {
@@ -145,7 +163,10 @@ static void arrive(struct ui *ui, int64_t next_ns)
 	}
 	/* In a gap, all that came before was a lead-in. */
 	playback->shown_ns = MAX(playback->shown_ns, ui->state.position_ns);
-	tell_of_gap(ui, next_ns);
+	if (ui->feed->stream)
+		stay_in_gap(ui);
+	else
+		tell_of_gap(ui, next_ns);
 	if (playback->goal != SEEK_TIME || ui->failure || steps ||
 	    playback->target_ns - playback->shown_ns > ui_stale_after_ns(ui) ||
 	    playback->target_ns < playback->shown_ns)
@@ -271,6 +292,10 @@ static void await_server(struct ui *ui, bool *changed)
 		playback->stopped &= !playback->wants_end;
 		playback->queued_finding = playback->wants_end = playback->names_time = false;
 		playback->queued_steps = MIN(playback->queued_steps, 0);
+		arrive(ui, playback->shown_ns);
+		*changed = true;
+	} else if (playback->goal == SEEK_TIME &&
+		   fetch_state_of(ui->feed->stream).given_ns > playback->target_ns) {
 		arrive(ui, playback->shown_ns);
 		*changed = true;
 	}

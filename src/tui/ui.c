@@ -180,14 +180,16 @@ int64_t ui_wall_ns(const struct ui *ui)
 	const struct sample *newest = &ui_host(ui)->sample;
 	const struct fetch_state *fetch = &ui->playback.fetch;
 
-	/* A server's hosts give no samples while they are all down. */
-	if (ui->playback.is_live && fetch->is_at_present && newest->problem &&
-	    fetch->present_ns > ui->state.position_ns)
-		return newest->end_wall_ns + fetch->present_ns - newest->position_ns;
+	/* A server's positions are times of the wall clock, which go on where it has no samples. */
+	if (ui->feed->stream && !ui->playback.is_live)
+		return MAX(ui->state.position_ns, ui->playback.shown_ns);
+	if (ui->feed->stream)
+		return MAX(ui->state.position_ns,
+			   fetch->is_at_present && !ui->paused ? fetch->given_ns : 0);
 	/* The chosen host's part of a recording may have ended, or not have begun. */
 	if (ui_host(ui)->seen &&
 	    ui->state.position_ns - newest->position_ns <= ui_stale_after_ns(ui))
-		return newest->end_wall_ns;
+		return newest->end_wall_ns + ui->state.position_ns - newest->position_ns;
 	vec_each (host, &ui->state.hosts)
 		newest = host->sample.position_ns > newest->position_ns ? &host->sample : newest;
 	return newest->end_wall_ns;
