@@ -10,6 +10,7 @@ import support
 from support import ports
 from support.metrics import free_port
 from support.servers import GBPS, Past, gateway, prometheus, victoria_metrics, without_proxy
+from support.terminal import Terminal
 
 START = int(time.time()) // 7200 * 7200 - 7200 + 600
 PERIOD = "--from", f"@{START + 120}", "--to", f"@{START + 480}"
@@ -118,6 +119,9 @@ def make_past():
         lambda *_: None))
     add_fleet(past, "cut", odd={"link_downed_total": lambda _, at: 2 if at < 300 else None})
     add_fleet(past, "blink", odd={"link_downed_total": lambda _, at: None if 300 < at < 315 else 2})
+    add_fleet(past, "flaps", odd={"link_downed_total": lambda device, at: at // 90 * (device == 1),
+                                  "symbol_error_total": lambda device, at: at * 5 * (device == 2)})
+    past.node({"cluster": "six", "instance": "[fd00::7]:9100"})
     add_fleet(past, "big", 12)
     for interval in 15, 60:
         own = Past(START - 480, 1080, interval)
@@ -221,6 +225,29 @@ def test_hosts_are_unknown_even_if_all_of_their_job_is_down(either):
     assert "1 host could not be read" in said and "scrapes come every 15s" in said
 
 
+@pytest.mark.parametrize("case, row", [("dead", "dead2 +unknown .* unreachable until"),
+                                       ("flap", "flap2 +recovered .*/1: link_down until")])
+def test_the_table_of_a_check_speaks_of_all_of_its_time(server, case, row):
+    assert re.search(row, run(server, case, "--check", status=None).stdout)
+
+
+def test_a_host_whose_recording_ends_early_is_not_ok(server, tmp_path):
+    for host, end in ("ok1", 480), ("ok2", 300):
+        run(server, "ok", "--hosts", host, "--record", tmp_path / host,
+            period=[*PERIOD[:3], f"@{START + end}"])
+    done = support.run("--replay", tmp_path / "ok1", "--replay", tmp_path / "ok2", *PERIOD,
+                       "--check", status=1)
+    assert re.search("ok1 +ok .*\nok2 +unknown .* a part of the time is missing", done.stdout)
+
+
+def test_a_fault_that_stood_at_the_first_scrape_gets_no_time_of_its_own(server):
+    later = "--from", f"@{START + 420}", *PERIOD[2:]
+    assert "is now DOWN, at " in run(server, "down", "--check", status=3).stderr
+    done = run(server, "down", "--check", period=later, status=3)
+    assert "is now DOWN; it was already so at " in done.stderr and "or earlier)" in done.stdout
+    assert "or earlier to the end" in run(server, "down", "--diagnose", period=later).stdout
+
+
 @pytest.mark.parametrize("case", ["dead", "failing"])
 def test_a_gap_accuses_nobody(either, case):
     assert news(either, case) == [(f"{case}2", None, "unreachable", change)
@@ -306,6 +333,78 @@ def test_a_recording_is_judged_as_its_server_is(server, case, args, tmp_path):
     replayed = support.run("--replay", tmp_path / "rec", *args, status=direct.returncode)
     assert (replayed.stdout, replayed.stderr) == (direct.stdout, direct.stderr)
     assert "crapes come every 15s" in replayed.stdout + replayed.stderr
+
+
+def test_the_diagnosis_counts_hosts_that_came_back_and_lists_a_flapping_port_once(server):
+    assert "1 of its hosts could not always be read" in run(server, "dead", "--diagnose").stdout
+    text = run(server, "flaps", "--diagnose").stdout
+    assert len(re.findall("link_down on flaps2 mlx5_1.*; and 3 more times, last at", text)) == 1
+    assert text.count("link_down on") == 1 and "link_errors on flaps2 mlx5_2" in text
+
+
+def test_the_screen_goes_to_times_before_the_first_scrape(server):
+    def clock(second):
+        return time.strftime("%F %T", time.gmtime(START + second))
+
+    def go_to(second):
+        screen.press("t")
+        screen.type(clock(second))
+        screen.press("Enter")
+
+    with Terminal("--prometheus", server.url, "--match", "cluster=ok", *PERIOD[:2], size=(120, 30),
+                  env={"no_proxy": "*", "TZ": "UTC"}) as screen:
+        screen.expect("ok4 +ok")
+        go_to(-10000)
+        screen.expect(f"PAUSED {clock(-10000)}", f"has no data at {clock(-10000)}")
+        go_to(110)
+        screen.expect(f"PAUSED {clock(109)}", "ok1 +ok", "ok4 +ok", without="recovered")
+        screen.press("Down")
+        screen.expect_selected("ok2")
+        screen.expect(f"PAUSED {clock(109)}")
+
+
+def test_scrapes_that_arrive_late_or_in_parts_accuse_nobody_and_lose_no_bytes(tmp_path):
+    def delay(query, body):
+        reply = json.loads(body)
+        for series in reply["data"]["result"] if "up|" in query else []:
+            labels = series["metric"]
+            if labels["instance"] == "late:9100" or labels.get("device") == "mlx5_1":
+                series["values"] = [one for one in series["values"] if one[0] < time.time() - 5]
+        return json.dumps(reply)
+
+    past = Past(int(time.time()) - 90, 200, 1)
+    for name in "torn", "late":
+        past.node({"instance": f"{name}:9100"}, name, ports=2)
+    with prometheus(tmp_path, past) as own, gateway(own, edit=delay) as door:
+        done = support.run("--prometheus", door.url, "-n", 3, "--json", env=without_proxy())
+    taken = [json.loads(line) for line in done.stdout.splitlines()]
+    assert sorted(one["host"] for one in taken) == ["late"] * 3 + ["torn"] * 3
+    for one in taken:
+        assert (one["interval_s"], one["findings"], one["events"]) == (1, [], [])
+        assert [port["tx_gbps"] for port in one["ports"]] == pytest.approx([100, 100])
+
+
+def test_hosts_that_come_and_go_end_the_run_at_the_limit(server):
+    def answer(query, _):
+        if "count_over_time(node_infiniband_state_id" in query:
+            searches.append(query)
+            result = [{"metric": {"instance": f"h{len(searches)}-{number}:9100", "job": "node"},
+                       "value": [START, "8"]} for number in range(9000)]
+        else:
+            result = []
+        return 200, {}, json.dumps({"status": "success", "data": {"result": result}})
+
+    searches = []
+    with gateway(server, answer) as door:
+        said = run(door, "ok", "--check", period=["--from", f"@{START}"], status=1).stderr
+    assert "16384 hosts during this run, of which 9000 have gone: start again" in said
+
+
+def test_an_empty_answer_names_what_was_asked(server):
+    assert run(server, "six", "--hosts", "fd00::7", "--check")
+    said = run(server, "typo", period=["--from", f"@{START}"], status=1).stderr
+    assert time.strftime("from %F %T", time.gmtime(START)) in said
+    assert "check the labels and values of --match" in said
 
 
 def test_the_diagnosis_says_what_scrapes_cannot_show(server):

@@ -145,15 +145,17 @@ def job(name, ports):
 
 
 @contextlib.contextmanager
-def gateway(server, answer=lambda query, headers: None):
+def gateway(server, answer=lambda query, headers: None, edit=lambda query, body: body):
     """Stands before a server, as a site's proxy does. Where answer gives a status, headers and a
-    body, those are sent in place of the server's. The result has `url` and `queries`."""
+    body, those are sent in place of the server's. edit may change any body.
+    The result has `url` and `queries`."""
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             form = self.rfile.read(int(self.headers["Content-Length"]))
             query = urllib.parse.parse_qs(form.decode())["query"][0]
             own.queries.append(query)
             status, headers, body = answer(query, self.headers) or self.pass_on(form)
+            body = edit(query, body)
             self.send_response(status)
             for pair in {"Content-Length": len(body.encode()), **headers}.items():
                 self.send_header(*pair)
