@@ -132,6 +132,13 @@ static inline bool plan_replays(const struct plan *plan)
 	       plan->input == INPUT_PROMETHEUS;
 }
 
+/* Reports list the hosts by name, since a recording gives them in the order of their first frames.
+ */
+static inline bool plan_sorts_hosts(const struct plan *plan)
+{
+	return plan->prometheus || (plan_replays(plan) && !plan->hosts.count);
+}
+
 static inline bool plan_watches_fabric(const struct plan *plan)
 {
 	return plan->input == INPUT_FABRIC || plan->input == INPUT_DEMO_FABRIC;

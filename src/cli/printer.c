@@ -29,8 +29,7 @@ int printer_open(struct printer *printer, const struct session *session, int def
 	int err;
 
 	*printer = (struct printer){ .cluster = session->cluster,
-				     .sorts_hosts = plan->prometheus ||
-						    (plan_replays(plan) && !plan->hosts.count) };
+				     .sorts_hosts = plan_sorts_hosts(plan) };
 	if (plan->output && strcmp(plan->output, "-") != 0 &&
 	    catalog_has_path(&session->input.catalog, plan->output))
 		return error_set(error, -EEXIST, "%s is the recording itself: choose another name",

@@ -10,10 +10,9 @@ struct printer {
 	struct cluster *cluster;
 	struct cluster_state state; /* room for its snapshots */
 	VEC(struct sample) unshown; /* each host's latest, until a later one is shown */
-	bool sorts_hosts; /* by name, since a recording gives them in the order of their first
-			     frames */
-	bool holds;	  /* them all, for an overview */
-	bool changed;	  /* a snapshot format has samples that its file lacks */
+	bool sorts_hosts;	    /* by name */
+	bool holds;		    /* them all, for an overview */
+	bool changed;		    /* a snapshot format has samples that its file lacks */
 	int64_t snapshot_due_ns;
 	int failure; /* -EPIPE is no error, but a reason to stop */
 	struct error error;

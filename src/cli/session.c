@@ -331,6 +331,7 @@ int session_open(struct session *session, struct error *error)
 		plan->hosts.count || plan_watches_fabric(plan) || plan_replays(plan);
 	session->check.tells_times = plan_replays(plan);
 	session->report.launch = plan->launch;
+	session->summary.sorts_hosts = plan_sorts_hosts(plan);
 	/* A check still judges the present, and then says that the past is unknown. */
 	if (err && plan->check)
 		fprintf(stderr, "rdmatop: warning: %s\n", error->text);

@@ -487,12 +487,20 @@ static void put_summary_text(struct buffer *out, const reports *all, struct repo
 	put_least_load(out, all);
 }
 
+static int by_host_name(const void *a, const void *b)
+{
+	return text_compare_natural((*(struct report *const *)a)->host.name,
+				    (*(struct report *const *)b)->host.name);
+}
+
 void summary_write(const struct summary *summary, struct report_style style, struct buffer *out)
 {
 	reports all = { 0 };
 
 	vec_each (report, &summary->hosts)
 		out->failed |= *report && (*report)->start_wall_ns && vec_push(&all, *report);
+	if (summary->sorts_hosts)
+		vec_sort(&all, by_host_name);
 	if (style.as_json)
 		vec_each (report, &all)
 			put_json(out, *report, (char *[]){ NULL }, NULL, style.all_counters);

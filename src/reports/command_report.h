@@ -59,6 +59,7 @@ void report_free(struct report *report);
 struct summary {
 	struct observer observer;
 	VEC(struct report *) hosts;
+	bool sorts_hosts; /* it is written in the order of their names */
 };
 
 struct observer *summary_observer(struct summary *summary);

@@ -325,8 +325,8 @@ def test_a_recording_replays_alike(server, case, tmp_path):
 
 
 @pytest.mark.parametrize("case, args", [
-    ("big", ["--check"]), ("dead", ["--diagnose"]), ("dropped", ["--check"]),
-    ("clones", ["--check"]), ("gpu", ["--check", "--gpus"])])
+    ("big", ["--check", "--summary"]), ("dead", ["--diagnose"]), ("dropped", ["--check"]),
+    ("clones", ["--check"]), ("gpu", ["--check", "--gpus"]), ("big", ["--check"])])
 def test_a_recording_is_judged_as_its_server_is(server, case, args, tmp_path):
     run(server, case, *args, "--record", tmp_path / "rec", status=None)
     direct = run(server, case, *args, status=None)
