@@ -126,9 +126,11 @@ NOT_COMPARED = {
     "port": {"guid", "iommu_type", "neighbor_name", "neighbor_port", "neighbor_id",
              "planned_neighbor", "neighbor_problem", "peer_links_gbps", "down_reason",
              "corrected_ppb", "optic_vendor", "optic_part", "optic_serial", "optic_celsius",
-             "optic_rx_dbm", "optic_tx_dbm", "optic_warning", "optic_alarm", "optic_problem"},
+             "optic_rx_dbm", "optic_tx_dbm", "optic_warning", "optic_alarm", "optic_problem",
+             "missing_metrics"},
     "gpu": {"driver", "numa_node", "iommu_type"},
-    "host": {"guest_gpus", "gpu_device_id"},
+    "host": {"guest_gpus", "gpu_device_id", "exporter", "gpu_exporter", "scrape_interval_s",
+             "namesakes"},
 }
 
 
