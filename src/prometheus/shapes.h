@@ -16,8 +16,8 @@ struct prom_shape_key {
 
 	/* These are a host's. */
 	uint32_t gpu_count, interval_ms;
-	enum prom_exporter_id exporter, gpu_exporter;
-	uint32_t namesakes; /* the other targets that give ports under its name */
+	uint16_t exporter, gpu_exporter; /* enum prom_exporter_id; a key must have no padding */
+	uint32_t namesakes;		 /* the other targets that give ports under its name */
 
 	/* Each is 1 + the index of a description, or 0. */
 	uint32_t descriptions[PART_COUNT], facts;

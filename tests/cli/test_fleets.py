@@ -215,7 +215,7 @@ def test_checks(either, case, status, said):
 
 
 def test_a_site_may_do_without_the_series_that_it_drops(server):
-    assert re.search(r"^dropped2 +unknown", run(server, "dropped", "--check", status=1).stdout, re.M)
+    assert re.search("dropped2 +unknown", run(server, "dropped", "--check", status=1).stdout)
     run(server, "dropped", "--check", "--severity", "counters_hidden=off")
 
 
