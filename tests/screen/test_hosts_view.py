@@ -199,7 +199,7 @@ def test_a_host_that_falls_silent_has_no_history_and_leaves_its_group_a_lower_bo
         os.killpg(cluster.pids("gpu1")[0], signal.SIGTERM)
         terminal.expect(r"gpu1 +unreachable +- +- +- +\?{9} +- ")
         terminal.type("vvv")
-        terminal.expect(r"gpu\* +unreachable .* [\d.]+\+ +[\d.]+\+ +\?{9} +[▁-█]+ ")
+        terminal.expect(r"gpu\* +unreachable .* [\d.]+\+ +[\d.]+\+ +\?{9} +[▁-█]+ +\S+\+ ")
 
 
 def test_a_hosts_processes_are_fetched_without_a_reconnect(tmp_path):

@@ -34,6 +34,7 @@ void host_line_begin(struct host_line *line, const struct sample *sample, const 
 	line->condition = sample->problem ? "unreachable" : severity_name(severity);
 	line->gravity = sample->problem ? SEVERITY_FAULT : (int)severity;
 	*line->note = '\0';
+	line->errors_are_partial = false;
 	vec_each (finding, &sample->findings) {
 		if (worst || !finding_is_unknown(finding))
 			continue;
@@ -79,7 +80,10 @@ static struct cell get_rate(const void *data, int column)
 
 static struct cell get_errors(const void *data, int unused)
 {
-	return cell_number(((row)data)->errors_per_s);
+	struct cell cell = cell_number(((row)data)->errors_per_s);
+
+	cell.footnote = ((row)data)->errors_are_partial ? FOOTNOTE_PARTIAL : 0;
+	return cell;
 }
 
 static struct cell get_note(const void *data, int unused)

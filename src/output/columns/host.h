@@ -9,7 +9,8 @@ struct host_line {
 	const char *name, *condition;
 	struct totals totals;
 	double errors_per_s;
-	int gravity; /* higher for a worse condition */
+	bool errors_are_partial; /* in a group's line */
+	int gravity;		 /* higher for a worse condition */
 	char note[400];
 };
 

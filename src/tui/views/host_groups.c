@@ -64,11 +64,13 @@ static void sum_up(struct host_row *group)
 	size_t counts[CONDITION_OK + 1] = { 0 };
 	struct buffer note = { 0 };
 	double errors_per_s = UNKNOWN;
+	bool errors_are_partial = false;
 
 	each_host_row (host, group) {
 		worst = host->condition < worst->condition ? host : worst;
 		counts[host->condition]++;
 		errors_per_s = add_known(errors_per_s, host->line.errors_per_s);
+		errors_are_partial |= isnan(host->line.errors_per_s);
 		totals.active_ports += host->line.totals.active_ports;
 		totals.link_gbps = add_known(totals.link_gbps, host->line.totals.link_gbps);
 		for (enum flow flow = 0; flow < FLOW_COUNT; flow++) {
@@ -85,6 +87,7 @@ static void sum_up(struct host_row *group)
 	group->line.name = group->group;
 	group->line.totals = totals;
 	group->line.errors_per_s = errors_per_s;
+	group->line.errors_are_partial = errors_are_partial;
 	text_copy(group->line.note, sizeof(group->line.note), buffer_string(&note));
 	group->host = worst->host;
 	group->condition = worst->condition;
