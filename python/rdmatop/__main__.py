@@ -2,6 +2,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 from ._library import built_file
 
@@ -13,7 +14,11 @@ def main() -> None:
     # Python ignores these, and a COMMAND would inherit that.
     for number in signal.SIGPIPE, signal.SIGXFSZ:
         signal.signal(number, signal.SIG_DFL)
-    os.execv(program, ["rdmatop", *sys.argv[1:]])
+    # Under the C locale Python sets LC_CTYPE to UTF-8, so the environment is taken as it came.
+    entries = Path("/proc/self/environ").read_bytes().split(b"\0")
+    os.execve(program, ["rdmatop", *sys.argv[1:]],
+              {name: value for name, _, value in (entry.partition(b"=") for entry in entries)
+               if name})
 
 
 if __name__ == "__main__":

@@ -444,7 +444,7 @@ const struct option_spec option_specs[OPTION_TOTAL] = {
 		.help = "Print only the report of the COMMAND that a recording was made with, as table or json" },
 	[OPTION_COUNTERS] = { .name = "counters", .help = "Add every raw counter" },
 	[OPTION_PROCESSES] = { .name = "processes",
-		.help = "Add the processes and the peers, with their packet rates. A read counts as the reader's send, though its data flows the other way",
+		.help = "Add the processes and the peers, with their packet rates; to a report, only the peers. A read counts as the reader's send, though its data flows the other way",
 		.brief = "Add the processes and peers that send" },
 	[OPTION_QPS] = { .name = "qps", .help = "Add the processes with their queue pairs" },
 	[OPTION_QP_RATE] = { .name = "qp-rate", .argument = "N", .parse = parse_qp_rate,

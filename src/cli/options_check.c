@@ -35,8 +35,7 @@ static const struct {
 	{ OPTION_TO, .excludes = BIT(LISTEN), .needs = BIT(REPLAY) | BIT(PROMETHEUS) },
 	{ OPTION_KEEP, .needs = BIT(RECORD) },
 	{ OPTION_FOR_VIEWER, .needs = BIT(RECORD) },
-	{ OPTION_COMMAND_REPORT,
-	  .excludes = LIMITS | BIT(EVENTS) | BIT(DIAGNOSE) | BIT(PROCESSES) | BIT(QPS),
+	{ OPTION_COMMAND_REPORT, .excludes = LIMITS | BIT(EVENTS) | BIT(DIAGNOSE) | BIT(QPS),
 	  .needs = BIT(REPLAY) },
 	{ OPTION_LISTEN, .excludes = BIT(ONCE) | BIT(CHECK) },
 	{ OPTION_QUIET, .needs = BIT(CHECK) },
@@ -140,8 +139,10 @@ static int check_outputs(const struct options *options, struct error *error)
 	if (format == &format_csv || format == &format_perfetto ||
 	    options_have(options, OPTION_EVENTS))
 		unshown = BIT(COUNTERS);
-	if (unshown || options->plan.command || options_have(options, OPTION_SUMMARY))
+	if (unshown)
 		unshown |= BIT(PROCESSES) | BIT(QPS);
+	if (options->plan.command || options_have(options, OPTION_SUMMARY))
+		unshown |= BIT(QPS);
 	if (format == &format_csv && strings_contain(&options->choice.columns, "address"))
 		unshown &= ~BIT(PROCESSES);
 	if (format == &format_prometheus || (!format && options_have(options, OPTION_LISTEN)))

@@ -171,7 +171,8 @@ static inline bool plan_reports_at_end(const struct plan *plan)
 static inline struct report_style plan_report_style(const struct plan *plan, bool color)
 {
 	return (struct report_style){ plan->format == &format_json, color,
-				      plan->format_options.counters };
+				      plan->format_options.counters,
+				      plan->format_options.processes };
 }
 
 static inline bool plan_has_color(const struct plan *plan, bool on_terminal)

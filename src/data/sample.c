@@ -244,6 +244,16 @@ const struct qp_snapshot *qp_snapshot_of(const struct sample *sample, const stru
 	return NULL;
 }
 
+const struct entity_sample *sample_port_of_device(const struct sample *sample, uint32_t device_id,
+						  int32_t number)
+{
+	vec_each (own, &sample->ports)
+		if (own->entity->device_id == device_id &&
+		    (number < 0 || own->entity->number == (uint32_t)number))
+			return own;
+	return NULL;
+}
+
 double port_unexplained(const struct sample *sample, const struct entity_sample *port)
 {
 	const struct qp_snapshot *qp_snapshot = qp_snapshot_of(sample, port->entity);

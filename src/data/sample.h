@@ -143,6 +143,17 @@ const char *port_role_name(enum port_role role);
 /* The port's device's QP snapshot, or NULL. */
 const struct qp_snapshot *qp_snapshot_of(const struct sample *sample, const struct entity *entity);
 
+/* With a number of -1, the device's first port. NULL if there is none. */
+const struct entity_sample *sample_port_of_device(const struct sample *sample, uint32_t device_id,
+						  int32_t number);
+
+/* A process may have QPs that the kernel does not list, but a kernel user has none. */
+static inline bool process_is_lower_bound(const struct process *process,
+					  const struct entity_sample *port)
+{
+	return port->lower_bound && process->owner->number[OWNER_PID] >= 0;
+}
+
 /* The share of its packets that no listed QP accounts for, or UNKNOWN. */
 double port_unexplained(const struct sample *sample, const struct entity_sample *port);
 

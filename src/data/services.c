@@ -17,6 +17,9 @@ static const struct {
 };
 /* clang-format on */
 
+/* These run on any kind of host, and so say nothing of its work. */
+static const char *const daemons[] = { "ibacm", "opensm", "srp_daemon" };
+
 static bool runs(const char *command, const char *program)
 {
 	const char *end = command + strcspn(command, " ");
@@ -39,17 +42,32 @@ const char *service_of(const struct owner *owner, const struct qp *qp)
 	return NULL;
 }
 
+static enum holder holder_of_process(const struct process *process)
+{
+	const struct owner *owner = process->owner;
+
+	array_each (daemon, daemons)
+		if (runs(owner->text[OWNER_COMMAND], *daemon))
+			return HOLDER_UNKNOWN;
+	for (size_t i = 0; i < MAX(process->qp_count, 1); i++)
+		if (service_of(owner, process->qp_count ? &process->qps[i] : NULL))
+			return HOLDER_STORAGE;
+	return owner->number[OWNER_PID] >= 0 ? HOLDER_JOB : HOLDER_UNKNOWN;
+}
+
 enum holder holder_of(const qp_snapshots *devices)
 {
 	enum holder holder = HOLDER_UNKNOWN;
+	bool has_unseen = false; /* an owner that cannot be seen may be a job */
 
 	vec_each (device, devices) {
 		vec_each (process, &(*device)->processes) {
-			if (service_of(process->owner, process->qp_count ? process->qps : NULL))
-				holder = HOLDER_STORAGE;
-			else if (process->owner->number[OWNER_PID] >= 0)
-				return HOLDER_JOB;
+			enum holder own = holder_of_process(process);
+
+			holder = MAX(holder, own);
+			has_unseen |=
+				!own && runs(process->owner->text[OWNER_COMMAND], "[unknown]");
 		}
 	}
-	return holder;
+	return has_unseen && holder == HOLDER_STORAGE ? HOLDER_UNKNOWN : holder;
 }

@@ -6,10 +6,10 @@
 /* The storage service, such as "NVMe-oF" or "NFS"; or NULL. qp may be NULL. */
 const char *service_of(const struct owner *owner, const struct qp *qp);
 
-/* Who uses a host's ports, which decides the advice that fits. */
+/* Who uses a host's ports, which decides the advice that fits. Of several, the last here counts. */
 enum holder {
 	HOLDER_UNKNOWN,
-	HOLDER_STORAGE, /* storage services, and no other process */
+	HOLDER_STORAGE, /* storage services, and nothing that may be a job */
 	HOLDER_JOB,
 	HOLDER_COUNT
 };

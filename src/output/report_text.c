@@ -1,4 +1,5 @@
 #include "output/report_text.h"
+#include "output/columns/process.h"
 #include "output/grid.h"
 #include "output/json_parts.h"
 #include "util/median.h"
@@ -79,18 +80,20 @@ static struct cell get_bytes_source(const void *port, int unused)
 	return cell_text(bytes_source_name(((row)port)->last.bytes_source));
 }
 
-static double link_share_of(row port)
+/* The mean Gb/s of its busier direction, or UNKNOWN if a part of the time was missed. */
+static double link_load_of(row port)
 {
 	struct cell tx = get_mean(port, FLOW_TX_BYTES), rx = get_mean(port, FLOW_RX_BYTES);
 
 	if (tx.kind == CELL_UNKNOWN || rx.kind == CELL_UNKNOWN)
 		return UNKNOWN;
-	return MAX(tx.number, rx.number) / port->capacity_gbps;
+	return MAX(tx.number, rx.number);
 }
 
 static struct cell get_link_share(const void *port, int unused)
 {
-	return marked(port, cell_number(link_share_of(port)), FLOW_TX_BYTES);
+	return marked(port, cell_number(link_load_of(port) / ((row)port)->capacity_gbps),
+		      FLOW_TX_BYTES);
 }
 
 static const struct column column[] = {
@@ -207,13 +210,30 @@ static void put_ports(struct buffer *out, struct grid *grid, const reports *all)
 	buffer_text(out, rows ? "" : "There is no RDMA port.\n");
 }
 
-static struct cell get_gpu_amount(const void *data, int which)
+static struct cell amount_cell(double amount)
+{
+	return amount < 1e19 ? cell_integer((uint64_t)amount) : cell_text(NULL);
+}
+
+static struct cell get_gpu_memory(const void *gpu, int unused)
+{
+	return amount_cell(((const struct report_gpu *)gpu)->peak_memory);
+}
+
+static struct cell show_gpu_moved(const void *data, int direction)
 {
 	const struct report_gpu *gpu = data;
-	const double amounts[] = { gpu->peak_memory, gpu->link_bytes[0], gpu->link_bytes[1] };
-	double amount = amounts[which];
+	struct cell cell = amount_cell(gpu->link_bytes[direction]);
 
-	return amount < 1e19 ? cell_integer((uint64_t)amount) : cell_text(NULL);
+	cell.footnote = gpu->is_partial ? FOOTNOTE_PARTIAL : 0;
+	return cell;
+}
+
+static struct cell get_gpu_moved(const void *gpu, int direction)
+{
+	struct cell cell = show_gpu_moved(gpu, direction);
+
+	return cell.footnote ? cell_text(NULL) : cell;
 }
 
 static struct cell get_gpu_text(const void *gpu, int which)
@@ -238,9 +258,11 @@ static const struct column gpu_column[] = {
 	{ "index", NULL, NULL, UNIT_PLAIN, get_gpu_index, 0 },
 	{ "pci_address", NULL, NULL, UNIT_TEXT, get_gpu_text, PORT_PCI_ADDRESS },
 	{ "busy_share", "BUSY", NULL, UNIT_SHARE, get_gpu_busy, 0 },
-	{ "memory_peak_bytes", "MEMORY peak", NULL, UNIT_BYTES, get_gpu_amount, 0 },
-	{ "link_tx_bytes", "LINK SENT", NULL, UNIT_BYTES, get_gpu_amount, 1 },
-	{ "link_rx_bytes", "LINK RECEIVED", NULL, UNIT_BYTES, get_gpu_amount, 2 },
+	{ "memory_peak_bytes", "MEMORY peak", NULL, UNIT_BYTES, get_gpu_memory, 0 },
+	{ "link_tx_bytes", NULL, NULL, UNIT_BYTES, get_gpu_moved, 0 },
+	{ "link_tx_bytes", "LINK SENT", NULL, UNIT_BYTES, show_gpu_moved, 0, FOR_PEOPLE },
+	{ "link_rx_bytes", NULL, NULL, UNIT_BYTES, get_gpu_moved, 1 },
+	{ "link_rx_bytes", "LINK RECEIVED", NULL, UNIT_BYTES, show_gpu_moved, 1, FOR_PEOPLE },
 };
 
 static const struct columns gpu_columns = { gpu_column, ARRAY_SIZE(gpu_column) };
@@ -266,6 +288,53 @@ static void put_gpus_json(struct buffer *out, const struct report *report)
 		json_close(out, '}');
 	}
 	json_close(out, ']');
+}
+
+static void put_peers(struct buffer *out, struct grid *grid, const reports *all)
+{
+	peer_rows peers = { 0 };
+	size_t rows = 0, unread = 0;
+
+	vec_each (report, all) {
+		unread += !(*report)->peers.has_qps;
+		out->failed |= peer_rows_of_report(*report, &peers) != 0;
+		vec_each (peer, &peers)
+			rows = add_row(grid, all, *report, &peer_columns, peer, rows);
+	}
+	buffer_text(out, rows ? "The peers, with their mean rates:\n" : "");
+	grid_print(grid, out, 0);
+	if (unread == all->count)
+		buffer_text(out, "The peers are unknown, since no QPs were read.\n");
+	else if (unread)
+		buffer_printf(out,
+			      "The peers of %zu of the hosts are unknown, since their QPs were not "
+			      "read.\n",
+			      unread);
+	else if (!rows)
+		buffer_text(
+			out,
+			"No QP was seen with a peer's address, which only the RDMA CM gives.\n");
+	buffer_text(out, "\n");
+	vec_free(&peers);
+}
+
+static void put_peers_json(struct buffer *out, const struct report *report)
+{
+	peer_rows peers = { 0 };
+
+	if (!report->peers.has_qps) {
+		json_put_raw(out, "peers", "null");
+		return;
+	}
+	out->failed |= peer_rows_of_report(report, &peers) != 0;
+	json_open(out, "peers", '[');
+	vec_each (peer, &peers) {
+		json_open(out, NULL, '{');
+		json_put_columns(out, &peer_columns, peer);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+	vec_free(&peers);
 }
 
 static void put_command(struct buffer *out, char *const *command, bool as_json)
@@ -349,6 +418,8 @@ static void put_tables(struct buffer *out, const reports *all, struct report_sty
 	put_risen(out, &grid, all, style.all_counters);
 	buffer_text(out, "\n");
 	put_gpus(out, &grid, all);
+	if (style.peers)
+		put_peers(out, &grid, all);
 	vec_each (report, all)
 		put_findings(out, *report, all->count > 1, style.color);
 	grid_free(&grid);
@@ -373,9 +444,9 @@ static void put_port_json(struct buffer *out, const struct report_port *port, bo
 	json_close(out, '}');
 }
 
-/* A summary has no result, and so no figures of a process. */
+/* A summary has no result, and so no figures of a process. A command's has every counter. */
 static void put_json(struct buffer *out, const struct report *report, char *const *command,
-		     const struct command_result *result, bool all_counters)
+		     const struct command_result *result, struct report_style style)
 {
 	json_open_line(out, "report", &report->host, report->start_wall_ns);
 	json_open(out, "command", '[');
@@ -397,9 +468,11 @@ static void put_json(struct buffer *out, const struct report *report, char *cons
 	json_put_events(out, &report->events);
 	if (report->gpus.count)
 		put_gpus_json(out, report);
+	if (style.peers)
+		put_peers_json(out, report);
 	json_open(out, "ports", '[');
 	vec_each (port, &report->ports)
-		put_port_json(out, port, all_counters);
+		put_port_json(out, port, style.all_counters || result);
 	buffer_text(out, "]}\n");
 	out->failed |= report->failed;
 }
@@ -409,7 +482,7 @@ void report_write(const struct report *report, char *const *command,
 		  struct buffer *out)
 {
 	if (style.as_json) {
-		put_json(out, report, command, result, true);
+		put_json(out, report, command, result, style);
 		return;
 	}
 	buffer_printf(out, "\nRDMA on %s%s", report->host.name,
@@ -436,11 +509,12 @@ static void put_least_load(struct buffer *out, const reports *all)
 {
 	const struct report *least_host = NULL;
 	VEC(double) loads = { 0 };
-	size_t unknown = 0;
+	size_t unknown = 0, unread_hosts = 0;
 	double least = INFINITY;
 	row least_port = NULL;
 
 	vec_each (report, all) {
+		unread_hosts += (*report)->problem && !(*report)->ports.count;
 		vec_each (port, &(*report)->ports) {
 			double load = fmax(report_mean_gbps(port, FLOW_TX_BYTES),
 					   report_mean_gbps(port, FLOW_RX_BYTES));
@@ -456,13 +530,22 @@ static void put_least_load(struct buffer *out, const reports *all)
 			}
 		}
 	}
-	if (least_port && loads.count + unknown > 1) {
+	if (least_port && loads.count + unknown + unread_hosts > 1) {
 		buffer_printf(out,
 			      "The least loaded of %zu rails is %s %s, with a mean of %s Gb/s. The "
 			      "median is %s Gb/s.\n",
 			      loads.count, least_host->host.name, least_port->last.entity->label,
 			      units_fixed(least, 1).text,
 			      units_fixed(median_of(loads.items, loads.count), 1).text);
+		if (isnan(link_load_of(least_port)))
+			buffer_text(
+				out,
+				"Its mean may be higher, since a part of its time is unknown.\n");
+		if (unread_hosts)
+			buffer_printf(
+				out,
+				"The rails of %zu of the hosts are unknown, and not among them.\n",
+				unread_hosts);
 		if (unknown)
 			buffer_printf(out, "The load of %zu more is unknown.\n", unknown);
 	}
@@ -503,7 +586,7 @@ void summary_write(const struct summary *summary, struct report_style style, str
 		vec_sort(&all, by_host_name);
 	if (style.as_json)
 		vec_each (report, &all)
-			put_json(out, *report, (char *[]){ NULL }, NULL, style.all_counters);
+			put_json(out, *report, (char *[]){ NULL }, NULL, style);
 	else if (all.count)
 		put_summary_text(out, &all, style);
 	vec_free(&all);

@@ -7,6 +7,7 @@
 struct report_style {
 	bool as_json, color;
 	bool all_counters; /* also those that count ordinary traffic */
+	bool peers;
 };
 
 /* command ends with NULL. */

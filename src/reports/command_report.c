@@ -152,14 +152,17 @@ static void add_gpus(struct report *report, const struct sample *sample)
 
 static int take_origin(struct observer *observer, const struct sample *sample)
 {
-	return sample_copy(&container_of(observer, struct report, observer)->origin, sample,
-			   WANT_COUNTERS);
+	struct report *report = container_of(observer, struct report, observer);
+	int err = report_peers_skip(&report->peers, sample);
+
+	return err ? err : sample_copy(&report->origin, sample, WANT_COUNTERS);
 }
 
 static int take_sample(struct observer *observer, const struct sample *sample)
 {
 	struct report *report = container_of(observer, struct report, observer);
 
+	report->has_gap |= sample->problem || (sample->baseline && report->start_wall_ns);
 	if (!report->start_wall_ns && sample->baseline)
 		report->failed |= take_origin(observer, sample) != 0;
 	if (!report->start_wall_ns) {
@@ -177,6 +180,9 @@ static int take_sample(struct observer *observer, const struct sample *sample)
 	    events_add(&report->events, sample->events.items, sample->events.count))
 		report->failed = true;
 	add_gpus(report, sample);
+	vec_each (own, &report->gpus)
+		own->is_partial = report->has_gap;
+	report->failed |= report_peers_add(&report->peers, sample, report->start_ns) != 0;
 	vec_each (own, &report->ports)
 		own->present = false;
 	vec_each (port, &sample->ports) {
@@ -211,6 +217,7 @@ void report_free(struct report *report)
 	}
 	free_worst(&report->worst);
 	sample_free(&report->origin);
+	report_peers_free(&report->peers);
 	free(report->problem);
 	vec_free(&report->gpus);
 	vec_free(&report->ports);
@@ -297,6 +304,9 @@ static int mark_short_hosts(struct observer *observer, const struct jobs *jobs,
 			port->present = false;
 			port->period_ns = longest_ns;
 		}
+		vec_each (gpu, &report->gpus)
+			gpu->is_partial = true;
+		report->has_gap = true;
 		snprintf(text, sizeof(text), "its samples cover only %s of %s",
 			 units_duration(seconds(own_ns)).text,
 			 units_duration(seconds(longest_ns)).text);

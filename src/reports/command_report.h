@@ -3,6 +3,7 @@
 
 #include "cluster/observer.h"
 #include "health/rules.h"
+#include "reports/report_peers.h"
 
 #define REPORT_MOST_EVENTS 100000
 
@@ -29,6 +30,7 @@ struct report_gpu {
 	double link_bytes[2], peak_memory; /* these may be UNKNOWN */
 	double first_link_bytes[2];
 	double busy_s, known_s;
+	bool is_partial; /* its bytes miss a part of the time */
 };
 
 /* Zero it, and set its launch. */
@@ -46,8 +48,10 @@ struct report {
 	VEC(struct report_port) ports; /* those that have gone too */
 	VEC(size_t) by_handle;	       /* 1 + an index in ports, or 0 */
 	VEC(struct report_gpu) gpus;
+	struct report_peers peers;
 	worst_findings worst;
 	events events; /* the first ones */
+	bool has_gap;  /* the samples miss a part of its time */
 	bool failed;
 };
 

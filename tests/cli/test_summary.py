@@ -93,6 +93,18 @@ def test_a_host_that_cannot_be_read_is_in_the_summary(tmp_path):
     assert [(each["host"], len(each["ports"]), bool(each["problem"])) for each in reports] == [
         ("a", 9, False), ("dead", 0, True)]
     assert reports[0]["ports"][0]["tx_bytes"] > 0
+    text = run(*cluster.options("a,dead"), "--demo", "--summary", "-n2", "-i20ms", status=1).stdout
+    assert text.endswith("The rails of 1 of the hosts are unknown, and not among them.\n")
+
+
+def test_a_gpus_bytes_that_miss_a_part_are_a_lower_bound(tmp_path):
+    for name in "ab":
+        run("--demo", "--gpus", "--record", tmp_path / name, "-n2", "-i20ms")
+    whole, = samples("--replay", tmp_path / "a", "--summary")
+    ask = ("--replay", tmp_path / "a", tmp_path / "b", "--summary")
+    assert whole["gpus"][0]["link_tx_bytes"] > 0
+    assert samples(*ask)[0]["gpus"][0]["link_tx_bytes"] is None
+    assert re.search(r"^GPU0 .*B\+$", run(*ask).stdout, re.M)
 
 
 def test_the_short_help_fits_a_screen():
@@ -118,6 +130,7 @@ def test_a_host_that_died_early_in_a_burn_in_is_the_least_loaded(tmp_path):
     ask = (*files(tmp_path, a=range(101), b=range(21), c=range(98)), "--summary")
     text = run(*ask).stdout
     assert "is b mlx5_0/1, with a mean of 20.0 Gb/s" in text and "only 20s of 1m40s" in text
+    assert "Its mean may be higher" in text
     assert [each["ports"][0]["tx_gbps"] for each in samples(*ask)] == [100, None, 100]
 
 

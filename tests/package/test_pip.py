@@ -55,6 +55,8 @@ def files_in_use(python):
                               env=CLEAN, cwd="/", capture_output=True, text=True, check=True)
         assert "mlx5_0/1" in done.stderr
         assert not int(done.stdout.split()[1], 16) >> signal.SIGPIPE - 1 & 1
+        assert subprocess.run([*start, "--demo", "--", "/usr/bin/env"], env={"LANG": "C"}, cwd="/",
+                              capture_output=True, text=True, check=True).stdout == "LANG=C\n"
     return said[1:]
 
 

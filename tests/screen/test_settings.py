@@ -27,6 +27,16 @@ def screen(path, *args, **options):
         yield terminal
 
 
+def test_each_title_in_the_picker_tells_its_column(path):
+    with screen(path) as terminal:
+        terminal.press("c")
+        terminal.expect(r"\] TX_BAR +tx_bar")
+        terminal.type("/state")
+        terminal.expect(r"\] PHYS_STATE")
+        terminal.until(lambda text: re.findall(r"\] STATE +(\w+)", text) == ["condition"])
+        terminal.press("Enter")
+
+
 def settings(path):
     return dict(re.findall(r"^([\w.]+) = (.*)$", path.read_text(), re.M))
 

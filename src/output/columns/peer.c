@@ -1,9 +1,13 @@
 /* Which client is loading this server: a sample's QPs, added up by the address at their far end. */
 #include "data/services.h"
 #include "output/columns/process.h"
+#include "reports/command_report.h"
 #include "util/text.h"
 
 typedef const struct peer_row *row;
+
+/* A report's last samples may share a snapshot for this long, and no packet is then missed. */
+#define LONGEST_TAIL_NS (2 * NS_PER_S)
 
 static int by_identity(const void *left, const void *right)
 {
@@ -45,6 +49,16 @@ static void add_up(peer_rows *rows)
 	rows->count = count;
 }
 
+/* A peer whose known QPs are idle may be busy on the others, so its rate is not 0. */
+static void finish(peer_rows *rows)
+{
+	vec_each (own, rows)
+		for (int direction = 0; direction < 2; direction++)
+			if (own->partial[direction] && !(own->per_s[direction] > 0))
+				own->per_s[direction] = UNKNOWN;
+	vec_sort(rows, busiest_first);
+}
+
 int peer_rows_of(const process_rows *processes, peer_rows *rows)
 {
 	rows->count = 0;
@@ -58,14 +72,39 @@ int peer_rows_of(const process_rows *processes, peer_rows *rows)
 			one.service = service_of(own->process->owner, qp);
 			for (int direction = 0; direction < 2; direction++) {
 				one.per_s[direction] = qp_per_s(qp, direction);
-				one.partial[direction] = qp->packets[direction] == PACKETS_UNKNOWN;
+				one.partial[direction] =
+					qp->packets[direction] != PACKETS_NONE &&
+					(isnan(one.per_s[direction]) || own->lower_bound);
 			}
 			if (vec_push(rows, one))
 				return -ENOMEM;
 		}
 	}
 	add_up(rows);
-	vec_sort(rows, busiest_first);
+	finish(rows);
+	return 0;
+}
+
+int peer_rows_of_report(const struct report *report, peer_rows *rows)
+{
+	rows->count = 0;
+	vec_each (peer, &report->peers.all) {
+		struct peer_row one = { peer->address, peer->service, peer->entity,
+					peer->most_qps };
+		bool is_cut = report->end_ns - peer->until_ns > LONGEST_TAIL_NS;
+		int64_t period_ns = (is_cut ? report->end_ns : peer->until_ns) - report->start_ns;
+
+		for (int direction = 0; direction < 2; direction++) {
+			one.per_s[direction] =
+				period_ns > 0 ? peer->packets[direction] / seconds(period_ns)
+					      : UNKNOWN;
+			one.partial[direction] =
+				peer->partial[direction] || is_cut || report->has_gap;
+		}
+		if (vec_push(rows, one))
+			return -ENOMEM;
+	}
+	finish(rows);
 	return 0;
 }
 
@@ -117,7 +156,7 @@ const struct column peer_column[PEER_COLUMN_COUNT] = {
 	[PEER_QPS] = { "qps", "QPS", "The number of QPs that are connected to the peer", UNIT_PLAIN, get_count, PEER_QPS },
 	[PEER_SQ_PPS] = { "sq_pps", "SEND pps", "Packets a second of this host's requests to the peer. A storage server's reads of a client's data count here", UNIT_COUNT, get_rate, 0 },
 	[PEER_RQ_PPS] = { "rq_pps", "RECV pps", "Packets a second of the peer's requests to this host", UNIT_COUNT, get_rate, 1 },
-	[PEER_LOWER_BOUND] = { "lower_bound", NULL, "True if the rate of one of those QPs is unknown", UNIT_PLAIN, get_lower_bound, 0 },
+	[PEER_LOWER_BOUND] = { "lower_bound", NULL, "True if its rates may be too low: that of one of its QPs is unknown, its process's are too low, or a report missed some of its packets", UNIT_PLAIN, get_lower_bound, 0 },
 };
 /* clang-format on */
 

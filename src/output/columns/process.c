@@ -9,16 +9,6 @@
 
 typedef const struct process_row *row;
 
-static const struct entity_sample *port_of(const struct sample *sample, uint32_t device_id,
-					   int32_t port)
-{
-	vec_each (own, &sample->ports)
-		if (own->entity->device_id == device_id &&
-		    (port < 0 || own->entity->number == (uint32_t)port))
-			return own;
-	return NULL;
-}
-
 static int busiest_first(const void *left, const void *right)
 {
 	const struct process *a = ((row)left)->process, *b = ((row)right)->process;
@@ -41,15 +31,14 @@ int process_rows_of(const struct sample *sample, process_rows *rows)
 	rows->count = 0;
 	vec_each (qp_snapshot, &sample->qp_snapshots) {
 		vec_each (process, &(*qp_snapshot)->processes) {
-			const struct entity_sample *port =
-				port_of(sample, (*qp_snapshot)->device_id, process->port);
+			const struct entity_sample *port = sample_port_of_device(
+				sample, (*qp_snapshot)->device_id, process->port);
 
 			if (port &&
 			    vec_push(rows,
 				     (struct process_row){
 					     process, port->entity,
-					     port->lower_bound &&
-						     process->owner->number[OWNER_PID] >= 0,
+					     process_is_lower_bound(process, port),
 					     gpus_of_process(sample,
 							     process->owner->number[OWNER_PID]) }))
 				return -ENOMEM;
@@ -74,7 +63,8 @@ void process_notes(const struct sample *sample, struct buffer *out)
 		buffer_text(out, "QPs are not read, so their counts and rates are unknown\n");
 	vec_each (item, &sample->qp_snapshots) {
 		const struct qp_snapshot *qp_snapshot = *item;
-		const struct entity_sample *port = port_of(sample, qp_snapshot->device_id, -1);
+		const struct entity_sample *port =
+			sample_port_of_device(sample, qp_snapshot->device_id, -1);
 		const struct entity *entity = port ? port->entity : NULL;
 		char cause[128];
 

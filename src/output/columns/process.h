@@ -74,6 +74,10 @@ typedef VEC(struct peer_row) peer_rows;
 /* Replace *rows with the processes' peers, busiest first. Returns 0 or -ENOMEM. */
 int peer_rows_of(const process_rows *processes, peer_rows *rows);
 
+/* Likewise with a report's peers, their mean rates, and the most QPs that each had at once. */
+struct report;
+int peer_rows_of_report(const struct report *report, peer_rows *rows);
+
 /* Both directions' packets a second, as a column's getter. */
 struct cell peer_load(const void *row, int unused);
 

@@ -27,6 +27,10 @@ static void update(struct ui *ui)
 
 static struct viewport draw(const struct ui *ui, struct area area)
 {
+	struct pen pen = pen_at(&ui->theme, area_take_bottom(&area, area.height > 8), 0);
+
+	pen_text(&pen, STYLE_DIM,
+		 "  A server's SEND includes what clients write to it, since it reads their data.");
 	draw_heading(&ui->theme, &area, "Peers",
 		     "the QPs, added up by the address at their far end");
 	return table_draw(

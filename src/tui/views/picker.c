@@ -86,6 +86,16 @@ static void offer_counters(struct ui *ui)
 	}
 }
 
+/* As state is of condition: the scripts' form of a column that the view has under that title. */
+static bool is_twin(const struct table *own, const struct column *column)
+{
+	for (size_t i = 0; !column->title && i < own->count; i++)
+		if (own->fields[i].column != column &&
+		    text_same(own->fields[i].column->title, column_title(column).text))
+			return true;
+	return false;
+}
+
 /* The list keeps this order while it is open, so that no row moves from under the selection. */
 static void gather_names(struct ui *ui)
 {
@@ -103,7 +113,8 @@ static void gather_names(struct ui *ui)
 	for (size_t list = ARRAY_SIZE(tables->columns); list--;)
 		for (size_t i = 0;
 		     tables[own->id].columns[list] && i < tables[own->id].columns[list]->count; i++)
-			if (tables[own->id].columns[list]->items[i].get)
+			if (tables[own->id].columns[list]->items[i].get &&
+			    !is_twin(own, &tables[own->id].columns[list]->items[i]))
 				offer(ui, tables[own->id].columns[list]->items[i].name);
 	if (own->id == TABLE_PORTS)
 		offer_counters(ui);
@@ -166,11 +177,12 @@ static void update(struct ui *ui)
 						 i || ui->picker.view != VIEW_SORT
 							 ? "This release has no such column"
 							 : "The order that this view begins with" };
+		/* A bar has an empty title, and so goes by its name, as TX_BAR. */
+		if (text_same(column.title, "") && strstr(column.name, "_bar"))
+			column.title = NULL;
 		title = column_title_in(&column, ui_unit(ui));
-		/* A bar has no title of its own, and follows its number in the list. */
 		if (!*title.text)
-			text_copy(title.text, sizeof(title.text),
-				  strstr(column.name, "_bar") ? "  its bar" : column.name);
+			text_copy(title.text, sizeof(title.text), column.name);
 		offers[i] = (struct offer){ column.name, help_of(ui, &column) };
 		snprintf(offers[i].title, sizeof(offers[i].title), "%s %.50s",
 			 mark_of(ui, column.name), title.text);
