@@ -158,6 +158,25 @@ static int take_origin(struct observer *observer, const struct sample *sample)
 	return err ? err : sample_copy(&report->origin, sample, WANT_COUNTERS);
 }
 
+/* A sample that tells of a problem has no time on its host's clock, so the shared clock stands in.
+ */
+static void follow_time(struct report *report, const struct sample *sample)
+{
+	if (report->start_wall_ns) {
+		report->end_ns += MAX(sample->position_ns - report->end_position_ns, 0);
+	} else {
+		report->start_wall_ns = sample->start_wall_ns;
+		report->end_ns = sample->end_ns - sample->start_ns;
+	}
+	report->end_position_ns = sample->position_ns;
+	if (sample->problem)
+		return;
+	if (!report->has_clock)
+		report->start_ns = sample->end_ns - report->end_ns;
+	report->end_ns = sample->end_ns;
+	report->has_clock = true;
+}
+
 static int take_sample(struct observer *observer, const struct sample *sample)
 {
 	struct report *report = container_of(observer, struct report, observer);
@@ -165,14 +184,9 @@ static int take_sample(struct observer *observer, const struct sample *sample)
 	report->has_gap |= sample->problem || (sample->baseline && report->start_wall_ns);
 	if (!report->start_wall_ns && sample->baseline)
 		report->failed |= take_origin(observer, sample) != 0;
-	if (!report->start_wall_ns) {
-		report->start_wall_ns = sample->start_wall_ns;
-		report->start_ns = sample->start_ns;
-	}
+	follow_time(report, sample);
 	if (sample->problem && !report->problem)
 		report->problem = text_dup(sample->problem);
-	report->end_ns = sample->end_ns;
-	report->end_position_ns = sample->position_ns;
 	report->host = sample->host;
 	report->longest_ns = MAX(report->longest_ns, sample->end_ns - sample->start_ns);
 	keep_worst(report, &report->worst, &sample->host_findings);

@@ -50,8 +50,9 @@ struct report {
 	VEC(struct report_gpu) gpus;
 	struct report_peers peers;
 	worst_findings worst;
-	events events; /* the first ones */
-	bool has_gap;  /* the samples miss a part of its time */
+	events events;	/* the first ones */
+	bool has_clock; /* until its host has been read, its times count from 0 */
+	bool has_gap;	/* the samples miss a part of its time */
 	bool failed;
 };
 

@@ -134,6 +134,20 @@ def test_a_host_that_died_early_in_a_burn_in_is_the_least_loaded(tmp_path):
     assert [each["ports"][0]["tx_gbps"] for each in samples(*ask)] == [100, None, 100]
 
 
+@pytest.mark.parametrize("read, lost", [(range(10, 31), 0), (range(21), 30)])
+def test_a_host_that_was_lost_at_one_end_has_the_whole_time(read, lost):
+    other, lines = {**HOST, "h": 1, "name": "b"}, [{**HEADER, "hosts": 2}, HOST, port()]
+    for at in range(31):
+        line = {**frame(at, [at * 90 * GB // 4] * 4), "at": at * 10**9}
+        lines.append(line)
+        lines += [{**other, "problem": "lost", "wall": line["wall"]}] * (at == lost)
+        lines += [other, {**port(), "h": 1}] * (at == read[0]) + [{**line, "h": 1}] * (at in read)
+    ask, text = ("--replay", "-", "--summary"), seal(lines)
+    assert [each["wall_s"] for each in samples(*ask, input=text)] == [30, 30]
+    table = run(*ask, input=text).stdout
+    assert "for 30s" in table and " 60.0+" in table
+
+
 @pytest.mark.parametrize("start, total", [(2, "200.0"), (500, "-")])
 def test_means_of_different_times_have_no_total(tmp_path, start, total):
     text = run(*files(tmp_path, a=range(31), b=range(start, start + 31)), "--summary").stdout
