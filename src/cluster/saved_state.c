@@ -72,7 +72,7 @@ static const struct saved_field detector_fields[] = {
 	SAVED_UP_TO("votes", pace.detector.votes, STEP_VOTES), SAVED("is_confirmed", pace.detector.is_confirmed), { 0 } };
 static const struct saved_field pace_fields[] = {
 	SAVED("step_s", pace.detector.step.time_s), SAVED("usual_s", pace.baseline_step.time_s),
-	SAVED("is_sure", pace.is_slowed), SAVED_TIME("since_ns", pace.since_ns), { 0 } };
+	SAVED("is_sure", pace.is_slowed), SAVED_TIME("since_ns", pace.since_ns), SAVED_TIME("sound_ns", pace.sound_ns), { 0 } };
 static const struct saved_field baseline_fields[] = {
 	SAVED("per_s", pace.baseline_per_s), SAVED("weight_s", pace.baseline_weight_s),
 	SAVED("step_bytes", pace.baseline_step.bytes), SAVED("step_is_sure", pace.baseline_step_is_sure),

@@ -261,10 +261,14 @@ static bool is_in_scope(const struct reviewed_job *job, const struct clue *clue,
 	return !clue->finding.entity || job_host_has_used(clue->host, clue->finding.entity);
 }
 
-/* A slowdown that began beside a checkpoint may have begun at any time within it. */
+/*
+ * A slowdown may have begun at any time since the job was last seen to be quick. One that began
+ * beside a checkpoint may have begun at any time within that.
+ */
 static double after_onset_s(const struct symptom *symptom, const struct clue *clue)
 {
-	const int64_t *pause_ns = clue->host->workload->last_pause_ns;
+	const struct workload *own = clue->host->workload;
+	const int64_t *pause_ns = own->last_pause_ns;
 	int64_t onset_ns = clue->rail ? clue->rail->since_position_ns : symptom->onset_ns;
 	int64_t near_ns = (int64_t)(NEAR_S * 1e9);
 
@@ -272,6 +276,10 @@ static double after_onset_s(const struct symptom *symptom, const struct clue *cl
 	    onset_ns <= pause_ns[1] + near_ns)
 		onset_ns = CLAMP(clue->position_ns, MIN(onset_ns, pause_ns[0]),
 				 MAX(onset_ns, pause_ns[1]));
+	if (symptom->kind == SYMPTOM_SLOWED && own->pace.sound_ns && clue->position_ns < onset_ns)
+		onset_ns =
+			MIN(onset_ns, MAX(clue->position_ns,
+					  own->position_ns - (own->now_ns - own->pace.sound_ns)));
 	return seconds(clue->position_ns - onset_ns);
 }
 
@@ -296,8 +304,11 @@ static bool is_in_time(const struct reviewed_job *job, double after_s, const str
 	 * With a single rail, a cause in the middle of a step shows only as the next burst's
 	 * absence.
 	 */
-	return when == NOT_LONG_BEFORE || after_s <= SEEN_WITHIN_S + lag_s(&clue->finding) +
-							     fmax(job->pace.step_s, job->window_s);
+	return when == NOT_LONG_BEFORE ||
+	       after_s <= SEEN_WITHIN_S + lag_s(&clue->finding) +
+				  fmax(job->pace.step_s,
+				       job->window_s +
+					       MIN(clue->host->workload->longest_pause_s, NEAR_S));
 }
 
 /*

@@ -120,7 +120,7 @@ static void follow_job(struct workload *workload, const struct sums *sums)
 {
 	struct pace *pace = &workload->pace;
 	double slow_per_s = sums->baseline_per_s / (1 + slowed_by(sums)),
- recovered_per_s = sums->baseline_per_s / (1 + slowed_by(sums) / 2);
+	       recovered_per_s = sums->baseline_per_s / (1 + slowed_by(sums) / 2);
 	bool is_other_work = 2 * sums->other_work > sums->hosts, was_slowed = pace->is_slowed;
 	bool is_regular = sums->hosts ? 2 * sums->regular >= sums->hosts : pace->is_regular;
 	bool is_different = is_other_work ||
@@ -133,6 +133,9 @@ static void follow_job(struct workload *workload, const struct sums *sums)
 					  : has_slowed(sums) && !is_other_work;
 		pace->is_slowing =
 			pace->is_slowed || MIN(sums->per_s, sums->latest_per_s) < slow_per_s;
+		if (!pace->is_slowing && sums->latest_per_s >= recovered_per_s)
+			pace->sound_ns =
+				workload->now_ns - (int64_t)(1e9 * pace->reading.span_s / 2);
 	} else {
 		pace->is_slowing = pace->is_slowed;
 	}

@@ -36,6 +36,8 @@ struct pace {
 	bool is_slowing;	    /* the latest interval is slow, so nothing is learnt from it */
 	bool is_slowed;
 	int64_t since_ns; /* when it slowed, by the host's clock */
+	int64_t sound_ns; /* likewise, the last time at which it was surely as quick as its
+			     baseline; or 0 */
 };
 
 /* How what a host sends relates to what it receives. */

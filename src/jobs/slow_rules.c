@@ -254,7 +254,9 @@ int job_judge_pace(const struct reviewed_job *job, struct finding *verdict)
 	clues list = { 0 };
 	int err;
 
-	if (!job->pace.is_slowed)
+	/* Hosts that were taken for a part of a slowed job have not slowed themselves. */
+	if (!job->pace.is_slowed ||
+	    job->pace.per_s * (1 + SLOWED_BY / 2) > job->pace.baseline_per_s)
 		return 0;
 	vec_each (host, &job->hosts) {
 		const struct workload *own = host->workload;

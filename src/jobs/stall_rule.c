@@ -145,13 +145,25 @@ int job_judge_stall(const struct reviewed_job *job, struct finding *verdict)
 				   silence.position_ns, .has_failed_qps = silence.failed_qps,
 				   .ranks_remain = silence.gone < MAX(silence.remaining, 1) };
 	clues list = { 0 };
-	int err;
+	int err = 0;
 
 	/* The batch system says that it runs, though we cannot see its processes. */
 	silence.is_launched |= *job->hosts.items->id && !silence.has_run;
 	if (!is_stalled(job, &silence))
 		return 0;
-	err = clues_gather(job, &symptom, &list);
+	/* Traffic that never settled may still have been seen to stop, just as something broke. */
+	if (silence.has_moved && !silence.has_run) {
+		struct symptom stop = symptom;
+
+		stop.kind = SYMPTOM_STALLED;
+		err = clues_gather(job, &stop, &list);
+		attribution_match(job, &stop, &list);
+		silence.has_run = attribution_has_cause(&list);
+		symptom.kind = silence.has_run ? stop.kind : symptom.kind;
+		list.count = 0;
+	}
+	if (!err)
+		err = clues_gather(job, &symptom, &list);
 	if (!err)
 		err = give_verdict(job, &silence, &symptom, &list, verdict);
 	vec_free(&list);

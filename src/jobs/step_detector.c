@@ -137,7 +137,7 @@ static bool has_peak_throughout(const struct window *window, const double times_
 
 	return MIN(unevenness_within_s(times_s, count, peak),
 		   unevenness_within_s(times_s + PLACES - count, count, peak)) >=
-	       (1 - ALIKE_WITHIN) * LEAST_READS * window->resolution_s;
+	       LEAST_READS * window->resolution_s / UNLIKE_FROM;
 }
 
 /* The bytes at the bottom of the first dip in the unevenness, or 0. */
