@@ -302,13 +302,12 @@ static bool is_in_time(const struct reviewed_job *job, double after_s, const str
 		return after_s <= margin_s(job) + lag_s(&clue->finding);
 	/*
 	 * With a single rail, a cause in the middle of a step shows only as the next burst's
-	 * absence.
+	 * absence, and that step may have been a slow one.
 	 */
 	return when == NOT_LONG_BEFORE ||
 	       after_s <= SEEN_WITHIN_S + lag_s(&clue->finding) +
-				  fmax(job->pace.step_s,
-				       job->window_s +
-					       MIN(clue->host->workload->longest_pause_s, NEAR_S));
+				  fmax(job->pace.step_s + fmin(job->pace.step_s, NEAR_S),
+				       job->window_s);
 }
 
 /*

@@ -84,10 +84,14 @@ static bool has_slowed(const struct sums *sums)
 }
 
 /* A quicker pace, or other work, takes the baseline's place once it has outlasted the baseline. */
-static void move_baseline(struct pace *pace, bool is_different)
+static void move_baseline(struct pace *pace, double period_s, bool is_different)
 {
 	struct step step = pace->detector.step;
 	double span_s = pace->unreviewed_s;
+	/* A read more or less in a block is not the job's own unevenness. */
+	double spread = fmax(pace->reading.spread -
+				     period_s * pace->reading.per_s / pace->reading.block_bytes,
+			     0);
 
 	if (!pace->reading.intervals || !(span_s > 0) ||
 	    pace->reading.spread > UNLIKE_FROM * ALIKE_WITHIN)
@@ -102,7 +106,7 @@ static void move_baseline(struct pace *pace, bool is_different)
 	pace->baseline_per_s +=
 		(pace->reading.per_s - pace->baseline_per_s) * span_s / pace->baseline_weight_s;
 	pace->baseline_spread +=
-		(pace->reading.spread - pace->baseline_spread) * span_s / pace->baseline_weight_s;
+		(spread - pace->baseline_spread) * span_s / pace->baseline_weight_s;
 	if (pace->baseline_step_is_sure && !is_different && step.bytes > 0) {
 		pace->baseline_step.bytes = step.bytes;
 		pace->baseline_step.time_s +=
@@ -145,7 +149,7 @@ static void follow_job(struct workload *workload, const struct sums *sums)
 	if (is_regular && pace->is_synchronous &&
 	    (is_different || !sums->holds_slow_rail || !has_baseline(pace)) &&
 	    (is_other_work || !pace->is_slowing))
-		move_baseline(pace, is_different);
+		move_baseline(pace, workload->period_s, is_different);
 	pace->unreviewed_s = 0;
 }
 
