@@ -302,12 +302,10 @@ static bool is_in_time(const struct reviewed_job *job, double after_s, const str
 		return after_s <= margin_s(job) + lag_s(&clue->finding);
 	/*
 	 * With a single rail, a cause in the middle of a step shows only as the next burst's
-	 * absence, and that step may have been a slow one.
+	 * absence.
 	 */
-	return when == NOT_LONG_BEFORE ||
-	       after_s <= SEEN_WITHIN_S + lag_s(&clue->finding) +
-				  fmax(job->pace.step_s + fmin(job->pace.step_s, NEAR_S),
-				       job->window_s);
+	return when == NOT_LONG_BEFORE || after_s <= SEEN_WITHIN_S + lag_s(&clue->finding) +
+							     fmax(job->pace.step_s, job->window_s);
 }
 
 /*

@@ -86,11 +86,13 @@ static void items_select_ports_or_say_what_exists(void **state)
 
 static void a_malformed_item_is_refused(void **state)
 {
-	static const char *const lists[] = {
-		"",	    " ",	 "a,,b",       "a,",	       "/1",
-		"a/",	    "a/x",	 "a/-1",       "a/1/2",	       "a/4294967296",
-		"a[12-10]", "a[!10-12]", "a[0-16384]", "a[0-99][0-99]"
-	};
+	static const char *const lists[] = { "",	   " ",
+					     "a,,b",	   "a,",
+					     "/1",	   "a/",
+					     "a/x",	   "a/-1",
+					     "a/1/2",	   "a/4294967296",
+					     "a[12-10]",   "a[!10-12]",
+					     "a[0-16384]", "a[0-199][0-99]" };
 
 	array_each (list, lists) {
 		struct filter filter = { 0 };
