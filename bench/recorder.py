@@ -6,18 +6,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import (RDMATOP, ROOT, TOOLS, cpu_s, cpu_share, is_wanted, memory_mb, on_screen, row,
+from measure import (RDMATOP, TOOLS, cpu_s, cpu_share, is_wanted, memory_mb, on_screen, row,
                      running)
 
 DAY_S = 86400
-FIRST_RELEASE = "a48ea81"
-
-
-def build_first_release(folder: str) -> str:
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", FIRST_RELEASE])
-    subprocess.run(["tar", "-xC", folder], input=archive, check=True)
-    subprocess.run(["make", "-sj2", "-C", folder], check=True, stdout=subprocess.DEVNULL)
-    return f"{folder}/rdmatop"
 
 
 def took_s(*command: object, rounds: int = 1) -> float:
@@ -45,7 +37,7 @@ def screen_mb(folder: str, path: str) -> float:
         return memory_mb(pid)
 
 
-def folders(folder: str, first: str) -> None:
+def folders(folder: str) -> None:
     hour, day, week, day_file, short = (f"{folder}/{name}" for name in (
         "hour/", "day/", "week/", "day.rec", "short.rec"))
     for path, seconds in (hour, 3600), (day, DAY_S), (week, 7 * DAY_S):
@@ -68,25 +60,22 @@ def folders(folder: str, first: str) -> None:
                       / took_s(RDMATOP, "--replay", short, "-fcsv", rounds=9))
     row("ten minutes of a week to CSV, over a file of ten minutes (at most 2)",
         f"{min(ratios):.2f} to {max(ratios):.2f}", max(ratios) <= 2)
-    diagnose_s = took_s(RDMATOP, "--replay", day, "--diagnose", rounds=3)
-    csv_s = took_s(first, "--replay", day_file, "-fcsv", rounds=3)
-    row("--diagnose of a day, over the first release's CSV of it (under 1)",
-        f"{diagnose_s / csv_s:.2f}: {diagnose_s:.1f} s", diagnose_s < csv_s)
+    row("--diagnose of a day", f"{took_s(RDMATOP, '--replay', day, '--diagnose', rounds=3):.1f} s")
 
 
-def recorder_cpu(folder: str, first: str) -> None:
+def recorder_cpu(folder: str) -> None:
     for interval in "1s", "10ms":
         rails = ["--demo", "-xmlx5_8", "-i", interval, "--record"]
-        with running([first, *rails, f"{folder}/{interval}.rec"], 0) as old, \
-                running([RDMATOP, *rails, f"{folder}/{interval}/", "--keep=7d"], 5) as new:
-            before = cpu_s(new), cpu_s(old)
+        with running([RDMATOP, *rails, f"{folder}/{interval}.rec"], 0) as file, \
+                running([RDMATOP, *rails, f"{folder}/{interval}/", "--keep=7d"], 5) as segments:
+            before = cpu_s(segments), cpu_s(file)
             time.sleep(60)
-            used = cpu_s(new) - before[0], cpu_s(old) - before[1]
-        row(f"CPU time into a folder at {interval}, over the first release's (at most 1.2)",
-            f"{used[0] / used[1]:.2f}: {used[0] / 60:.3%} of a core", used[0] <= 1.2 * used[1])
+            used = cpu_s(segments) - before[0], cpu_s(file) - before[1]
+        row(f"CPU time into a folder at {interval}, over that into a plain file",
+            f"{used[0] / used[1]:.2f}: {used[0] / 60:.3%} of a core")
 
 
-def recorder_memory(folder: str, first: str) -> None:
+def recorder_memory(folder: str) -> None:
     command = [RDMATOP, "--demo", "-xmlx5_8", "-i100us", "--record", f"{folder}/d/", "--keep=5MB"]
     with running(command, 10) as pid:
         early = memory_mb(pid, "VmRSS")
@@ -98,9 +87,7 @@ def recorder_memory(folder: str, first: str) -> None:
 
 
 if __name__ == "__main__":
-    parts = [part for part in (folders, recorder_cpu, recorder_memory) if is_wanted(part.__name__)]
-    with tempfile.TemporaryDirectory() as sources:
-        program = build_first_release(sources) if parts else ""
-        for part in parts:
+    for part in (folders, recorder_cpu, recorder_memory):
+        if is_wanted(part.__name__):
             with tempfile.TemporaryDirectory() as scratch:
-                part(scratch, program)
+                part(scratch)

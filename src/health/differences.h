@@ -5,7 +5,7 @@
 #include "health/usual.h"
 
 enum basis {
-	BASIS_PEERS, /* like rails or GPUs, on this host and the others */
+	BASIS_PEERS, /* peer rails or GPUs, on this host and the others */
 	BASIS_HOSTS, /* the other hosts, or what is in the same slot of each */
 	BASIS_PAST,
 };

@@ -182,6 +182,10 @@ static void append_figure(struct sentence *sentence, char style, double figure)
 	case 'n':
 		append(sentence, units_count(figure).text);
 		break;
+	case 'b':
+		append(sentence,
+		       (figure < 1000 ? units_count(figure) : units_fixed(figure, 0)).text);
+		break;
 	case 'p':
 		append(sentence, units_percent(figure).text);
 		break;

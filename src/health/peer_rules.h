@@ -1,4 +1,4 @@
-/* The rules that compare a port with the like ports beside it. */
+/* The rules that compare a port with the peer ports beside it. */
 #pragma once
 
 #include "health/port_health.h"

@@ -68,7 +68,7 @@ struct port_health {
 	struct port_place place;
 	uint64_t sort_key;
 
-	/* Compared with its like ports. */
+	/* Compared with its peer ports. */
 	uint64_t reviewed_rise[FLOW_COUNT];
 	double gbps;		  /* both directions, since the last review */
 	double one_way_gbps;	  /* the busier of them */

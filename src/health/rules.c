@@ -203,13 +203,13 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "Its totals show that it was active, so a restart of rdmatop changes nothing: 1 GB is enough. It is an info on a virtual function beside its adapter, on a representor and on a fabric manager's function." },
 	[RULE_RAIL_DOWN] = {
 		.name = "rail_down", .id = FINDING_LINK_DOWN, .blame = BLAME_BROKEN, .severity = SEVERITY_WARNING,
-		.message = "The link is down[, while %g like ports are up]", .evidence = { "active_twins" },
+		.message = "The link is down[, while %g peer ports are up]", .evidence = { "active_twins" },
 		.hint = "Check the cable, the transceiver and the switch port. If it is meant to be unused, leave it out with -x.",
 		.when = "A rail is down, and has carried no traffic since its driver was loaded",
 		.reason = "It may have been taken out of use. --expect-ports makes it a fault." },
 	[RULE_SPARE_DOWN] = {
 		.name = "spare_down", .id = FINDING_LINK_DOWN, .severity = SEVERITY_INFO, .info = INFO_STAYS,
-		.message = "The link is down[, while %g like ports are up]", .evidence = { "active_twins" },
+		.message = "The link is down[, while %g peer ports are up]", .evidence = { "active_twins" },
 		.hint = "It is taken for a spare. If it is not, check its cable.",
 		.when = "A spare is down beside three or more active ports like it",
 		.reason = "The rails are complete without it." },
@@ -238,14 +238,14 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "Once may be maintenance." },
 	[RULE_SLOWER_THAN_PEERS] = {
 		.name = "slower_than_peers", .id = FINDING_LINK_DEGRADED, .blame = BLAME_NARROW, .severity = SEVERITY_WARNING, .hold_s = 7, .ratio = 0.8, .for_s = 5,
-		.message = "The link runs at %g Gb/s beside like ports at %g[, on %a]",
+		.message = "The link runs at %g Gb/s, and its peer ports at %g[. It is on %a]",
 		.evidence = { "link_gbps", "peers_gbps", "lanes" },
 		.hint = "It trained to a lower speed or width: reseat the cable, and compare the switch port's settings.",
 		.when = "A rail's speed is under 80% of the other rails', and not so on every host",
 		.reason = "A collective runs at its slowest rail's pace." },
 	[RULE_SLOWER_BY_DESIGN] = {
 		.name = "slower_by_design", .id = FINDING_LINK_DEGRADED, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 7,
-		.message = "The link runs at %g Gb/s beside like ports at %g", .evidence = { "link_gbps", "peers_gbps" },
+		.message = "The link runs at %g Gb/s, and its peer ports at %g", .evidence = { "link_gbps", "peers_gbps" },
 		.hint = "It is taken for a storage or management port. If it is a rail, reseat its cable.",
 		.when = "Likewise, a port of the rails' model that is no rail",
 		.reason = "The rails are complete without it, or it idles while they work and has not been busy for 15 s." },
@@ -284,14 +284,14 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "Nearly every cable has two lanes or four. It shows even when all rails are alike." },
 	[RULE_PCIE_DEGRADED] = {
 		.name = "pcie_degraded", .id = FINDING_PCIE_DEGRADED, .blame = BLAME_NARROW, .severity = SEVERITY_WARNING, .info = INFO_FOLLOWS_POLICY, .hold_s = 7,
-		.message = "PCIe runs at %g GT/s x%g, and the adapter can do %g GT/s x%g. That carries %g Gb/s[, and the port needs %g]",
+		.message = "PCIe runs at %g GT/s x%g, and the adapter can do %g GT/s x%g. As it runs, it carries %g Gb/s[, and the port needs %g]",
 		.evidence = { "pcie_gtps", "pcie_lanes", "max_gtps", "max_lanes", "pcie_gbps", "link_gbps" },
 		.hint = "Reseat the adapter, and check that its slot and the BIOS allow the full speed and width.",
 		.when = "An active port's PCIe link is below the adapter's maximum, and cannot carry the port's rate; an info if it can",
 		.reason = "Virtual functions are not judged." },
 	[RULE_UPSTREAM_DEGRADED] = {
 		.name = "upstream_degraded", .id = FINDING_PCIE_DEGRADED, .blame = BLAME_NARROW, .severity = SEVERITY_WARNING, .info = INFO_FOLLOWS_POLICY, .hold_s = 7,
-		.message = "The PCIe link{ of bridge %w} above the adapter runs at %g GT/s x%g. That carries %g Gb/s[, and the port needs %g]",
+		.message = "The PCIe link{ of bridge %w} above the adapter runs at %g GT/s x%g. As it runs, it carries %g Gb/s[, and the port needs %g]",
 		.evidence = { "pcie_gtps", "pcie_lanes", "pcie_gbps", "link_gbps" },
 		.hint = "Reseat the riser or the cable to that PCIe switch, and check the BIOS.",
 		.when = "A narrower link between the adapter and the root cannot carry the port's rate; an info if it can and is below its maximum, or if it is 32 GT/s x16",
@@ -351,7 +351,7 @@ const struct rule rules[RULE_COUNT] = {
 	[RULE_IDLE_RAIL] = {
 		.name = "idle_rail", .id = FINDING_IDLE_RAIL, .severity = SEVERITY_WARNING, .info = INFO_FOLLOWS_POLICY, .hold_s = 4, .ratio = 0.75,
 		.for_s = 5,
-		.message = "Idle while %g of %g like rails carry %n Gb/s each",
+		.message = "Idle while %g of %g peer rails carry %b Gb/s each",
 		.evidence = { "busy_peers", "peers", "peer_gbps" },
 		.hint = "Check which ports the job or the storage service is set to use. --processes shows who has connections on this one.",
 		.hint_for[HOLDER_JOB] = "The job may not be using this rail: check NCCL_IB_HCA or UCX_NET_DEVICES, and whether a rank has hung.",
@@ -413,7 +413,7 @@ const struct rule rules[RULE_COUNT] = {
 		.name = "refused", .id = FINDING_UNREADABLE, .severity = SEVERITY_INFO, .info = INFO_STAYS,
 		.message = "Traffic is unknown: the firmware refuses this port's counters",
 		.hint = "That is normal for a function that manages NVSwitches. They are asked for again when the port's state changes.",
-		.when = "An InfiniBand port's counters have been refused from the start, as have those of its like ports, while another that is as fast gives them",
+		.when = "An InfiniBand port's counters have been refused from the start, as have those of its peer ports, while another that is as fast gives them",
 		.reason = "The management functions of a sound HGX B200 do so. Such a port's speed is not judged, and it does not make up for a rail in --expect-ports." },
 	[RULE_STUCK_IN_ETHTOOL] = {
 		.name = "stuck_in_ethtool", .id = FINDING_UNREADABLE, .is_unknown = true, .severity = SEVERITY_WARNING, .hold_s = 4, .for_s = 3,
@@ -676,23 +676,23 @@ const struct rule rules[RULE_COUNT] = {
 
 	[RULE_SLOW_RAIL] = {
 		.name = "slow_rail", .id = FINDING_SLOW_RAIL, .severity = SEVERITY_WARNING, .hold_s = 6, FIND_LINK,
-		.message = "Rail %w is the limit: %n Gb/s while busy, against %n on the others",
+		.message = "Rail %w is the limit: %b Gb/s while busy, against %b on the others",
 		.evidence = { "busy_gbps", "other_rails_gbps", "step_s", "usual_step_s" },
 		.when = "For 12 s or three steps, a synchronous job's rail moves about the bytes of its host's other rails at 80% of their busy rate or less, and takes longer over it",
 		.reason = "A synchronous job moves the same bytes on a slow rail as on the others, so mean rates show nothing." },
 	[RULE_SLOW_RAILS] = {
 		.name = "slow_rails", .id = FINDING_SLOW_RAIL, .severity = SEVERITY_WARNING, .hold_s = 6, FIND_LINK,
-		.message = "Rails %w are the limit: down to %n Gb/s while busy, against %n on the others",
+		.message = "Rails %w are the limit: down to %b Gb/s while busy, against %b on the others",
 		.evidence = { "busy_gbps", "other_rails_gbps", "step_s", "usual_step_s" } },
 	[RULE_RAIL_SLOWED] = {
 		.name = "rail_slowed", .id = FINDING_SLOW_RAIL, .severity = SEVERITY_WARNING, .hold_s = 6, FIND_LINK,
-		.message = "Rail %w is the limit: %n Gb/s while busy, down from %n",
+		.message = "Rail %w is the limit: %b Gb/s while busy, down from %b",
 		.evidence = { "busy_gbps", "usual_gbps", "step_s", "usual_step_s" },
 		.when = "Likewise, it keeps its share of the bytes at 80% of its own earlier rate or less. If all rails do, the job must have slowed with no clue on a host, and that rate have been half of the link or more",
 		.reason = "Below half of the link a burst may be many shorter ones, whose gaps a slow GPU widens too." },
 	[RULE_RAILS_SLOWED] = {
 		.name = "rails_slowed", .id = FINDING_SLOW_RAIL, .severity = SEVERITY_WARNING, .hold_s = 6, FIND_LINK,
-		.message = "Rails %w have slowed alike: %n Gb/s while busy, down from %n",
+		.message = "Rails %w have slowed alike: %b Gb/s while busy, down from %b",
 		.evidence = { "busy_gbps", "usual_gbps", "step_s", "usual_step_s" } },
 	[RULE_JOB_SLOWED] = {
 		.name = "job_slowed", .id = FINDING_JOB_SLOWED, .severity = SEVERITY_WARNING, .hold_s = 6,
@@ -705,10 +705,10 @@ const struct rule rules[RULE_COUNT] = {
 		.name = "job_slowed_somehow", .id = FINDING_JOB_SLOWED, .severity = SEVERITY_WARNING, .hold_s = 6,
 		.message = "Steps take %d, up from %d. The reads do not show whether the rails are the cause",
 		.evidence = { "step_s", "usual_step_s" },
-		.hint = "Read faster, as with --bursts=2ms. Then compare the hosts' GPU clocks and CPU load." },
+		.hint = "Use --bursts, or --bursts=2ms for short steps, to compare the rails. Then compare the hosts' GPU clocks and CPU load." },
 	[RULE_THROUGHPUT_FELL] = {
 		.name = "throughput_fell", .id = FINDING_JOB_SLOWED, .severity = SEVERITY_WARNING, .hold_s = 6,
-		.message = "The job's throughput has fallen by %p, to %n Gb/s a host from %n",
+		.message = "The job's throughput has fallen by %p, to %b Gb/s for each host, down from %b",
 		.evidence = { "fall", "gbps", "usual_gbps" },
 		.hint = "Run --diagnose on the job's hosts: its bursts tell a slow rail from a slow host.",
 		.when = "Likewise where no steps are seen, if the throughput was even before and is steady now",
@@ -722,7 +722,7 @@ const struct rule rules[RULE_COUNT] = {
 		.reason = "They do the same work, so this needs no earlier pace." },
 	[RULE_RDMA_UNUSED] = {
 		.name = "rdma_unused", .id = FINDING_RDMA_UNUSED, .severity = SEVERITY_WARNING, .hold_s = 6,
-		.message = "The job runs over TCP, at %n Gb/s a host, beside idle RDMA rails (%g a host)",
+		.message = "The job runs over TCP, at %b Gb/s a host, beside idle RDMA rails (%g a host)",
 		.evidence = { "gbps", "idle_rails" },
 		.hint = "Start it with NCCL_DEBUG=INFO to see why it chose sockets. Check NCCL_IB_DISABLE and NCCL_IB_HCA, and that its container has /dev/infiniband and libibverbs.",
 		.when = "Synchronous traffic of 100 Mb/s or more each way is on the netdevs or IPoIB, and none is on the rails",
@@ -744,7 +744,7 @@ const struct rule rules[RULE_COUNT] = {
 	[RULE_JOB_STALLED] = {
 		.name = "job_stalled", .id = FINDING_JOB_STALLED, .severity = SEVERITY_WARNING, .hold_s = 3, STALL_EVIDENCE, FIND_RANK,
 		.message = "The job has moved no data for %t[; processes that remain: %g][; QPs in error: %g]",
-		.when = "A synchronous job's rails have been quiet for 30 s, five steps and twice its longest pause, and its processes remain or a fault came first. The wait starts again while another network carries a checkpoint, or the GPUs' tensor cores work",
+		.when = "A synchronous job's rails have been quiet for 30 s, twice its longest pause, and five steps unless those take over a minute, and its processes remain or a fault came first. The wait starts again while another network carries a checkpoint, or the GPUs' tensor cores work",
 		.reason = "From bytes alone it is an info, for ten minutes, since the job may have ended." },
 	[RULE_JOB_QUIET] = {
 		.name = "job_quiet", .id = FINDING_JOB_STALLED, .severity = SEVERITY_INFO, .info = INFO_STAYS, .hold_s = 3, STALL_EVIDENCE,
@@ -813,9 +813,9 @@ const struct rule rules[RULE_COUNT] = {
 		.hint = "Read its console, or its BMC's log." },
 	[RULE_GPU_IDLE] = {
 		.name = "gpu_idle", .id = ID_OF_CLUES, .severity = SEVERITY_INFO, .for_s = 5,
-		.message = "It has been idle for %t while %g other GPUs are busy, as those that wait for it would be",
+		.message = "It has been idle for %t while %g other GPUs are busy, probably waiting for it",
 		.evidence = { "idle_s", "busy_gpus" },
-		.hint = "Take the stack of the rank on that GPU, as with py-spy dump or gdb, before the job is ended." },
+		.hint = "Get a stack trace of the rank on that GPU, as with py-spy dump or gdb, before the job is ended." },
 	[RULE_ERROR_TOTAL] = {
 		.name = "error_total", .id = ID_OF_CLUES, .severity = SEVERITY_INFO,
 		.message = "Its %c is at %g since boot, and that of most rails at %g%w", .evidence = { "total", "usual" },

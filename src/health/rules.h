@@ -89,10 +89,10 @@ struct rule {
 	/*
 	 * The message is a format. %c is the counter, %h its meaning, %l the port, %N its
 	 * neighbour, %P the planned one, %w the names and %T the time at which the finding began.
-	 * The others take the next evidence: %n as a count, %r as a rate, %g in full, %e as a power
-	 * of ten, %p as a percentage, %t as a duration, %d as seconds, %a as lanes and %s as a port
-	 * state. A part in [brackets] is left out if its evidence is unknown, and a part in
-	 * {braces} if there are no names.
+	 * The others take the next evidence: %n as a count, %b as Gb/s, %r as a rate, %g in full,
+	 * %e as a power of ten, %p as a percentage, %t as a duration, %d as seconds, %a as lanes
+	 * and %s as a port state. A part in [brackets] is left out if its evidence is unknown, and
+	 * a part in {braces} if there are no names.
 	 */
 	const char *message;
 	/* The names of its numbers, in JSON and in saved state. */

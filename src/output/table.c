@@ -65,7 +65,7 @@ static void note_absent_counter(struct buffer *out, const struct column *column,
 	vec_each (port, &sample->ports)
 		if (counter_column_index(column, port->entity) != NO_COUNTER)
 			return;
-	buffer_printf(out, "No port here has %s: --counters lists those that there are\n",
+	buffer_printf(out, "No port here has %s: --counters lists the available counters\n",
 		      column->name);
 }
 

@@ -15,7 +15,7 @@
 /* clang-format off */
 const struct prom_exporter prom_exporters[EXPORTER_COUNT] = {
 	[EXPORTER_RDMATOP] = { "rdmatop", { "rdmatop_port_stale" }, KIND_PORT, NEED_STATE | NEED_BYTES | NEED_ERRORS, "PCIe faults or temperatures, and every port that is not active as DOWN" },
-	[EXPORTER_RDMA] = { "rdma_exporter", { "rdma_port_info" }, KIND_PORT, NEED_BYTES | NEED_ERROR_COUNTERS, "PCIe links or temperatures" },
+	[EXPORTER_RDMA] = { "rdma_exporter", { "rdma_port_info" }, KIND_PORT, NEED_BYTES | NEED_ERRORS, "PCIe links or temperatures" },
 	[EXPORTER_EFA] = { "the EFA exporter", { "node_amazonefa_tx_bytes", "node_amazonefa_tx_bytes_total" }, KIND_PORT, NEED_BYTES | NEED_ERRORS, "PCIe links, and no state or speed without node_exporter", "efa" },
 	[EXPORTER_NODE] = { "node_exporter", { "node_infiniband_state_id" }, KIND_PORT, NEED_ALL, "link layers, cards, PCIe links or pauses, and no retransmissions before its release 1.11" },
 	[EXPORTER_RDMATOP_GPUS] = { "rdmatop --gpus", { "rdmatop_gpu_stale" }, KIND_GPU, 0, "GPU faults or throttling" },
@@ -126,7 +126,7 @@ const struct prom_metric prom_metrics[] = {
 
 	BOTH(PMA, "port_xmit_packets", "port_packets_transmitted"),
 	BOTH(PMA, "port_rcv_packets", "port_packets_received"),
-	BOTH(PMA, "link_downed", "link_downed", .meets = NEED_OUTAGES),
+	BOTH(PMA, "link_downed", "link_downed", .meets = NEED_ERRORS),
 	BOTH(PMA, "link_error_recovery", "link_error_recovery"),
 	BOTH(PMA, "symbol_error", "symbol_error", .meets = NEED_ERRORS),
 	BOTH(PMA, "port_rcv_errors", "port_errors_received", .meets = NEED_ERRORS),
@@ -134,7 +134,7 @@ const struct prom_metric prom_metrics[] = {
 	BOTH(PMA, "port_rcv_switch_relay_errors", "port_receive_switch_relay_errors"),
 	BOTH(PMA, "local_link_integrity_errors", "local_link_integrity_errors"),
 	BOTH(PMA, "excessive_buffer_overrun_errors", "excessive_buffer_overrun_errors"),
-	BOTH(PMA, "port_xmit_discards", "port_discards_transmitted", .meets = NEED_DISCARDS),
+	BOTH(PMA, "port_xmit_discards", "port_discards_transmitted", .meets = NEED_ERRORS),
 	BOTH(PMA, "port_xmit_constraint_errors", "port_constraint_errors_transmitted"),
 	BOTH(PMA, "port_rcv_constraint_errors", "port_constraint_errors_received"),
 	BOTH(PMA, "port_xmit_wait", "port_transmit_wait"),

@@ -20,11 +20,8 @@ enum prom_need {
 	NEED_STATE = 1 << 0,
 	NEED_SPEED = 1 << 1,
 	NEED_BYTES = 1 << 2,
-	NEED_OUTAGES = 1 << 3,
-	NEED_ERRORS = 1 << 4,
-	NEED_DISCARDS = 1 << 5,
-	NEED_ERROR_COUNTERS = NEED_OUTAGES | NEED_ERRORS | NEED_DISCARDS,
-	NEED_ALL = (1 << 6) - 1,
+	NEED_ERRORS = 1 << 3, /* any counter of them */
+	NEED_ALL = (1 << 4) - 1,
 };
 
 struct prom_exporter {

@@ -99,15 +99,14 @@ static unsigned int lacks_by_design(const struct entity *port)
 
 	array_each (driver, drivers)
 		if (port->text[PORT_DRIVER] && text_after(port->text[PORT_DRIVER], *driver))
-			return NEED_BYTES | NEED_ERROR_COUNTERS;
-	return port->flags & PORT_IS_VIRTUAL ? NEED_ERROR_COUNTERS : 0;
+			return NEED_BYTES | NEED_ERRORS;
+	return port->flags & PORT_IS_VIRTUAL ? NEED_ERRORS : 0;
 }
 
 static void name_missing_metrics(struct entity *port, unsigned int unmet)
 {
-	static const char *const names[] = {
-		"state", "speed", "bytes", "link drops", "errors", "discards"
-	}; /* by the bits of enum prom_need */
+	/* By the bits of enum prom_need. */
+	static const char *const names[] = { "state", "speed", "bytes", "errors" };
 	struct buffer list = { 0 };
 
 	unmet &= ~lacks_by_design(port);

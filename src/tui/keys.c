@@ -22,6 +22,16 @@ static bool can_toggle_bursts(const struct ui *ui)
 	return ui->feed->toggle_bursts;
 }
 
+static bool can_start_bursts(const struct ui *ui)
+{
+	return can_toggle_bursts(ui) && !sample_has_bursts(&ui_host(ui)->sample);
+}
+
+static bool can_stop_bursts(const struct ui *ui)
+{
+	return can_toggle_bursts(ui) && !can_start_bursts(ui);
+}
+
 static bool can_seek(const struct ui *ui)
 {
 	return ui->survey || ui->feed->stream;
@@ -68,7 +78,9 @@ const struct binding bindings[] = {
 	{ { 'e' }, "e", "Show the event log", "events", action_show, VIEW_EVENTS, .views = IN(VIEW_HEALTH) },
 	{ { 'e' }, "e", "Show the event log", .run = action_show, .argument = VIEW_EVENTS, .views = ~(IN(VIEW_HEALTH) | IN(VIEW_EVENTS) | PICKERS) },
 	{ { 'b' }, "b", "Read bursts, which show steps and slow rails; or stop that", "bursts", action_bursts,
-	  .views = IN(VIEW_HOSTS), .mode = WHEN_LIVE, .has_use = can_toggle_bursts },
+	  .views = IN(VIEW_HOSTS), .mode = WHEN_LIVE, .has_use = can_start_bursts },
+	{ { 'b' }, "b", "Read bursts, which show steps and slow rails; or stop that", "stop bursts", action_bursts,
+	  .views = IN(VIEW_HOSTS), .mode = WHEN_LIVE, .has_use = can_stop_bursts },
 	{ { 'b' }, "b", "Read bursts, which show steps and slow rails; or stop that", .run = action_bursts,
 	  .views = ~(IN(VIEW_HOSTS) | PICKERS), .mode = WHEN_LIVE, .has_use = can_toggle_bursts },
 	{ { 'o', KEY_F(6) }, "o", "Choose what to sort by; or click a column's title", "sort", picker_open, VIEW_SORT, .views = LISTS },

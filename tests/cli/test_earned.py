@@ -58,7 +58,7 @@ def test_worse_never_looks_better(tmp_path, layout, harm):
     assert results == sorted(results) and results[0] == 0
     if "speed" not in harm:
         assert results[-1] == (1 if (layout, harm) == ("aws_p6e", "down") else 2)
-    elif layout not in ("aws_p5", "aws_p6e"):
+    elif not layout.startswith("aws"):  # AWS sets an EFA device's speed
         assert results[1] == 1
 
 

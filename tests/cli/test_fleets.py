@@ -114,11 +114,13 @@ def make_past():
     add_fleet(past, "lost", odd={"listed": lambda device, at: device or at < 300})
     add_fleet(past, "reset", odd={"port_data_transmitted_bytes_total":
                                   lambda _, at: int(at % 300 * 100 * GBPS) + 2**40})
-    add_fleet(past, "dropped", odd=dict.fromkeys(
-        ["link_downed_total", "symbol_error_total", "port_discards_transmitted_total"],
-        lambda *_: None))
-    add_fleet(past, "cut", odd={"link_downed_total": lambda _, at: 2 if at < 300 else None})
-    add_fleet(past, "blink", odd={"link_downed_total": lambda _, at: None if 300 < at < 315 else 2})
+    errors = ["link_downed_total", "symbol_error_total", "port_errors_received_total",
+              "port_discards_transmitted_total"]
+    add_fleet(past, "dropped", odd=dict.fromkeys(errors, lambda *_: None))
+    add_fleet(past, "thinned", odd={"port_discards_transmitted_total": lambda *_: None})
+    add_fleet(past, "cut", odd=dict.fromkeys(errors, lambda _, at: 2 if at < 300 else None))
+    add_fleet(past, "blink",
+              odd=dict.fromkeys(errors, lambda _, at: None if 300 < at < 315 else 2))
     add_fleet(past, "flaps", odd={"link_downed_total": lambda device, at: at // 90 * (device == 1),
                                   "symbol_error_total": lambda device, at: at * 5 * (device == 2)})
     past.node({"cluster": "six", "instance": "[fd00::7]:9100"})
@@ -205,8 +207,9 @@ def test_hosts_are_found_in_the_middle_of_a_period(server):
     ("twice", 0, "has the series of twice1 twice"),
     ("clones", 1, "several targets go by the name of clone"),
     ("bare", 1, "10.0.0.1 rdmap80s0/1: The server has no series of its bytes, link drops, errors"),
-    ("dropped", 1, "dropped2 mlx5_3/1: The server has no series of its link drops, errors or disc"),
-    ("cut", 1, "cut2 mlx5_0/1: The server has no series of its link drops\n"),
+    ("dropped", 1, "dropped2 mlx5_3/1: The server has no series of its errors\n"),
+    ("thinned", 0, ""),
+    ("cut", 1, "cut2 mlx5_0/1: The server has no series of its errors\n"),
     ("blink", 0, ""),
     ("efa", 0, ""),
     ("none", 1, "has no RDMA metrics that fit --match")])

@@ -176,7 +176,7 @@ static void a_link_that_was_slow_from_the_start_is_found(void **state)
 		rig_run(rig, 10);
 		check_seen("slow", &port->findings[FINDING_LINK_DEGRADED], SEVERITY_WARNING, 1);
 		check_message(rig, port, FINDING_LINK_DEGRADED,
-			      "200 Gb/s beside like ports at 400, on 2 lanes");
+			      "200 Gb/s, and its peer ports at 400. It is on 2 lanes");
 		rig_check_quiet(rig, port, "slow");
 	}
 }

@@ -51,7 +51,7 @@ static const struct {
 	{ was_unread, "Not read, for all or a part of the time: ", ". The cause may lie there." },
 	{ has_gap, "A part of the time is missing on ", ", where the recording has a gap or the clock was stepped." },
 	{ has_no_bytes, "No byte counter follows the traffic on ", ", so steps and rails are not judged there." },
-	{ was_read_slowly, "The reads of ", " were too slow to show bursts, so a slow rail is not told from a slow host there. Record with --bursts." },
+	{ was_read_slowly, "The reads of ", " were too slow to show bursts, so a slow rail cannot be told from a slow host there. Record with --bursts." },
 	{ has_gone_quiet, "The traffic of ", " has stopped, but not yet for long enough to tell a stall from a pause. Watch for longer." },
 	{ has_risky_kernel, "QPs were not read on ", ", where reading QPs can crash the kernel (CVE-2026-92512). --processes takes that risk, and would add QPs in error." },
 	{ has_unchecked_kernel, "QPs were not read on ", ", where rdmatop could not read the kernel's symbols, and so cannot tell whether reading QPs can crash it (CVE-2026-92512). --processes takes that risk, and would add QPs in error." },

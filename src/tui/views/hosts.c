@@ -7,7 +7,7 @@
 #include "util/text.h"
 
 #define LEAST_TABLE_ROWS 6
-#define MOST_VERDICT_ROWS 4
+#define MOST_VERDICT_ROWS 6
 #define LEAST_NOTE_ROWS 2
 #define TABLE_ROWS_BESIDE_NOTE 3
 
