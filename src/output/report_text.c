@@ -1,4 +1,5 @@
 #include "output/report_text.h"
+#include "output/columns/gpu.h"
 #include "output/columns/process.h"
 #include "output/grid.h"
 #include "output/json_parts.h"
@@ -210,70 +211,13 @@ static void put_ports(struct buffer *out, struct grid *grid, const reports *all)
 	buffer_text(out, rows ? "" : "There is no RDMA port.\n");
 }
 
-static struct cell amount_cell(double amount)
-{
-	return amount < 1e19 ? cell_integer((uint64_t)amount) : cell_text(NULL);
-}
-
-static struct cell get_gpu_memory(const void *gpu, int unused)
-{
-	return amount_cell(((const struct report_gpu *)gpu)->peak_memory);
-}
-
-static struct cell show_gpu_moved(const void *data, int direction)
-{
-	const struct report_gpu *gpu = data;
-	struct cell cell = amount_cell(gpu->link_bytes[direction]);
-
-	cell.footnote = gpu->is_partial ? FOOTNOTE_PARTIAL : 0;
-	return cell;
-}
-
-static struct cell get_gpu_moved(const void *gpu, int direction)
-{
-	struct cell cell = show_gpu_moved(gpu, direction);
-
-	return cell.footnote ? cell_text(NULL) : cell;
-}
-
-static struct cell get_gpu_text(const void *gpu, int which)
-{
-	return cell_text(((const struct report_gpu *)gpu)->entity->text[which]);
-}
-
-static struct cell get_gpu_index(const void *gpu, int unused)
-{
-	return cell_integer(((const struct report_gpu *)gpu)->entity->number);
-}
-
-static struct cell get_gpu_busy(const void *data, int unused)
-{
-	const struct report_gpu *gpu = data;
-
-	return cell_number(gpu->known_s > 0 ? gpu->busy_s / gpu->known_s : UNKNOWN);
-}
-
-static const struct column gpu_column[] = {
-	{ "label", "GPU", NULL, UNIT_TEXT, get_gpu_text, PORT_DEVICE, FOR_PEOPLE },
-	{ "index", NULL, NULL, UNIT_PLAIN, get_gpu_index, 0 },
-	{ "pci_address", NULL, NULL, UNIT_TEXT, get_gpu_text, PORT_PCI_ADDRESS },
-	{ "busy_share", "BUSY", NULL, UNIT_SHARE, get_gpu_busy, 0 },
-	{ "memory_peak_bytes", "MEMORY peak", NULL, UNIT_BYTES, get_gpu_memory, 0 },
-	{ "link_tx_bytes", NULL, NULL, UNIT_BYTES, get_gpu_moved, 0 },
-	{ "link_tx_bytes", "LINK SENT", NULL, UNIT_BYTES, show_gpu_moved, 0, FOR_PEOPLE },
-	{ "link_rx_bytes", NULL, NULL, UNIT_BYTES, get_gpu_moved, 1 },
-	{ "link_rx_bytes", "LINK RECEIVED", NULL, UNIT_BYTES, show_gpu_moved, 1, FOR_PEOPLE },
-};
-
-static const struct columns gpu_columns = { gpu_column, ARRAY_SIZE(gpu_column) };
-
 static void put_gpus(struct buffer *out, struct grid *grid, const reports *all)
 {
 	size_t rows = 0;
 
 	vec_each (report, all)
 		vec_each (gpu, &(*report)->gpus)
-			rows = add_row(grid, all, *report, &gpu_columns, gpu, rows);
+			rows = add_row(grid, all, *report, &report_gpu_columns, gpu, rows);
 	grid_print(grid, out, 0);
 	buffer_text(out, rows ? "\n" : "");
 }
@@ -283,7 +227,7 @@ static void put_gpus_json(struct buffer *out, const struct report *report)
 	json_open(out, "gpus", '[');
 	vec_each (gpu, &report->gpus) {
 		json_open(out, NULL, '{');
-		json_put_columns(out, &gpu_columns, gpu);
+		json_put_columns(out, &report_gpu_columns, gpu);
 		json_put_findings(out, WORST(gpu));
 		json_close(out, '}');
 	}

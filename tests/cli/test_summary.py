@@ -97,6 +97,13 @@ def test_a_host_that_cannot_be_read_is_in_the_summary(tmp_path):
     assert text.endswith("The rails of 1 of the hosts are unknown, and not among them.\n")
 
 
+def test_each_host_has_its_peers(tmp_path):
+    reports = samples(*Cluster(tmp_path / "cluster").options("a,b"), "--demo", "--summary",
+                      "--processes", "-n2", "-i50ms")
+    assert [[peer["service"] for peer in each["peers"] if peer["rq_pps"] > 1000]
+            for each in reports] == [["NVMe-oF"]] * 2
+
+
 def test_a_gpus_bytes_that_miss_a_part_are_a_lower_bound(tmp_path):
     for name in "ab":
         run("--demo", "--gpus", "--record", tmp_path / name, "-n2", "-i20ms")

@@ -49,3 +49,6 @@ struct number_text gpus_of_process(const struct sample *sample, int64_t pid);
 
 /* Append a line for each reason why GPUs cannot be read. */
 void gpu_notes(const struct sample *sample, struct buffer *out);
+
+/* Of a struct report_gpu. */
+extern const struct columns report_gpu_columns;
