@@ -132,7 +132,7 @@ static int add(struct ring *ring, const struct sample *sample)
 	struct entry *entry;
 
 	if (!vec_at(&ring->hosts, sample->host.index))
-			return -ENOMEM;
+		return -ENOMEM;
 	queue = &ring->hosts.items[sample->host.index];
 	entry = ring->spare_count ? ring->spares[--ring->spare_count] : calloc(1, sizeof(*entry));
 	if (!entry || sample_copy(&entry->sample, sample, WANT_COUNTERS)) {

@@ -37,7 +37,7 @@ int backlog_keep(struct backlog *backlog, const struct sample *sample)
 	struct host_backlog *host;
 
 	if (!vec_at(&backlog->hosts, sample->host.index))
-			return -ENOMEM;
+		return -ENOMEM;
 	host = &backlog->hosts.items[sample->host.index];
 	host->lost += sample->lost;
 	if (events_add(&host->events, sample->events.items, sample->events.count) ||

@@ -30,7 +30,7 @@ struct planted {
 	int host, rail;
 	double after_s; /* the onset */
 	double figure;	/* the errors a second; or the lanes that PCIe has left */
-	double gbps; /* of the slow rail, if not 200 */
+	double gbps;	/* of the slow rail, if not 200 */
 };
 
 static void set_up_port(struct scene *scene, int host, int rail)

@@ -14,7 +14,7 @@
 #define LONG_GRACE_NS (600 * NS_PER_S)
 #define SHORT_GRACE_NS (100 * NS_PER_MS)
 
-struct task {
+struct chore {
 	struct task task;
 	struct crew *crew;
 	bool sticks;
@@ -25,31 +25,31 @@ struct task {
 struct crew {
 	const struct pool_context *context;
 	struct pool *pool;
-	struct task tasks[MOST_TASKS];
+	struct chore chores[MOST_TASKS];
 	size_t count;
 	sem_t stuck, released, freed;
 };
 
-static void run_task(struct task *task, void *context)
+static void run_chore(struct task *task, void *context)
 {
-	struct task *task = container_of(task, struct task, task);
+	struct chore *chore = container_of(task, struct chore, task);
 
-	task->runs++;
-	if (task->sticks) {
-		sem_post(&task->crew->stuck);
-		sem_wait(&task->crew->released);
+	chore->runs++;
+	if (chore->sticks) {
+		sem_post(&chore->crew->stuck);
+		sem_wait(&chore->crew->released);
 	}
 }
 
-static void free_task(struct task *task)
+static void free_chore(struct task *task)
 {
-	struct task *task = container_of(task, struct task, task);
+	struct chore *chore = container_of(task, struct chore, task);
 
-	task->frees++;
-	sem_post(&task->crew->freed);
+	chore->frees++;
+	sem_post(&chore->crew->freed);
 }
 
-/* The first few tasks stick. */
+/* The first few chores stick. */
 static void open_crew(struct crew *crew, size_t count, size_t sticking)
 {
 	crew->pool = pool_new(crew->context);
@@ -58,16 +58,16 @@ static void open_crew(struct crew *crew, size_t count, size_t sticking)
 	sem_init(&crew->released, 0, 0);
 	sem_init(&crew->freed, 0, 0);
 	for (size_t i = 0; i < count; i++)
-		crew->tasks[i] = (struct task){ .task = { .run = run_task, .free = free_task },
-						.crew = crew,
-						.sticks = i < sticking };
+		crew->chores[i] = (struct chore){ .task = { .run = run_chore, .free = free_chore },
+						  .crew = crew,
+						  .sticks = i < sticking };
 }
 
-static void run_idle_tasks(struct crew *crew, int64_t grace_ns)
+static void run_idle_chores(struct crew *crew, int64_t grace_ns)
 {
 	for (size_t i = 0; i < crew->count; i++)
-		if (!task_is_busy(&crew->tasks[i].task))
-			pool_add(crew->pool, &crew->tasks[i].task, true);
+		if (!task_is_busy(&crew->chores[i].task))
+			pool_add(crew->pool, &crew->chores[i].task, true);
 	assert_int_equal(pool_run(crew->pool, INTERVAL_NS, grace_ns), 0);
 }
 
@@ -80,11 +80,11 @@ static void await_stuck(struct crew *crew, int count)
 static void close_crew(struct crew *crew)
 {
 	for (size_t i = 0; i < crew->count; i++)
-		pool_drop(crew->pool, &crew->tasks[i].task);
+		pool_drop(crew->pool, &crew->chores[i].task);
 	pool_close(crew->pool);
 }
 
-/* Once the stuck calls return, every task has been freed once. */
+/* Once the stuck calls return, every chore has been freed once. */
 static void release_crew(struct crew *crew)
 {
 	for (size_t i = 0; i < crew->count; i++)
@@ -92,65 +92,65 @@ static void release_crew(struct crew *crew)
 	for (size_t i = 0; i < crew->count; i++)
 		await_post(&crew->freed);
 	for (size_t i = 0; i < crew->count; i++)
-		assert_int_equal(crew->tasks[i].frees, 1);
+		assert_int_equal(crew->chores[i].frees, 1);
 }
 
-static void each_job_runs_once_a_pass(void **state)
+static void each_task_runs_once_a_pass(void **state)
 {
 	static struct crew crew;
 
 	open_crew(&crew, 8, 0);
 	for (int pass = 1; pass <= 200; pass++) {
-		run_idle_tasks(&crew, LONG_GRACE_NS);
+		run_idle_chores(&crew, LONG_GRACE_NS);
 		for (size_t i = 0; i < crew.count; i++)
-			assert_int_equal(crew.tasks[i].runs, pass);
+			assert_int_equal(crew.chores[i].runs, pass);
 	}
 	close_crew(&crew);
 	release_crew(&crew);
 }
 
-static void stuck_jobs_do_not_hold_up_the_others(void **state)
+static void stuck_tasks_do_not_hold_up_the_others(void **state)
 {
 	static struct crew crew;
 
 	open_crew(&crew, 8, 3);
-	run_idle_tasks(&crew, 5 * SHORT_GRACE_NS);
+	run_idle_chores(&crew, 5 * SHORT_GRACE_NS);
 	await_stuck(&crew, 3);
 	for (int pass = 2; pass <= 20; pass++) {
-		run_idle_tasks(&crew, LONG_GRACE_NS);
+		run_idle_chores(&crew, LONG_GRACE_NS);
 		for (size_t i = 0; i < crew.count; i++)
-			assert_int_equal(crew.tasks[i].runs, i < 3 ? 1 : pass);
+			assert_int_equal(crew.chores[i].runs, i < 3 ? 1 : pass);
 	}
 	close_crew(&crew);
 	release_crew(&crew);
 }
 
-static void threads_stay_bounded_when_every_job_sticks(void **state)
+static void threads_stay_bounded_when_every_task_sticks(void **state)
 {
 	static struct crew crew;
 	int started = 0;
 
 	open_crew(&crew, MOST_TASKS, MOST_TASKS);
 	for (int pass = 0; pass < 3; pass++)
-		run_idle_tasks(&crew, SHORT_GRACE_NS);
+		run_idle_chores(&crew, SHORT_GRACE_NS);
 	await_stuck(&crew, POOL_MOST_READERS);
 	close_crew(&crew);
 	release_crew(&crew);
-	array_each (task, crew.tasks)
-		started += task->runs;
+	array_each (chore, crew.chores)
+		started += chore->runs;
 	assert_int_equal(started, POOL_MOST_READERS);
 }
 
-static void a_busy_job_that_is_dropped_is_freed_by_its_reader(void **state)
+static void a_busy_task_that_is_dropped_is_freed_by_its_reader(void **state)
 {
 	static struct crew crew;
 
 	open_crew(&crew, 1, 1);
-	pool_add(crew.pool, &crew.tasks[0].task, false);
+	pool_add(crew.pool, &crew.chores[0].task, false);
 	assert_int_equal(pool_run(crew.pool, INTERVAL_NS, LONG_GRACE_NS), 0);
 	await_stuck(&crew, 1);
 	close_crew(&crew);
-	assert_int_equal(crew.tasks[0].frees, 0);
+	assert_int_equal(crew.chores[0].frees, 0);
 	release_crew(&crew);
 }
 
@@ -163,16 +163,16 @@ static void *interrupt_when_stuck(void *argument)
 	return NULL;
 }
 
-static void an_interrupt_ends_the_wait_for_a_stuck_job(void **state)
+static void an_interrupt_ends_the_wait_for_a_stuck_task(void **state)
 {
 	static struct crew crew;
 	pthread_t thread;
 
 	open_crew(&crew, 1, 1);
 	assert_int_equal(pthread_create(&thread, NULL, interrupt_when_stuck, &crew), 0);
-	run_idle_tasks(&crew, LONG_GRACE_NS);
+	run_idle_chores(&crew, LONG_GRACE_NS);
 	pthread_join(thread, NULL);
-	assert_true(task_is_busy(&crew.tasks[0].task));
+	assert_true(task_is_busy(&crew.chores[0].task));
 	close_crew(&crew);
 	release_crew(&crew);
 }
@@ -199,14 +199,14 @@ static void run_through_a_pause(struct task *task, void *context)
 static void a_pause_of_the_whole_process_uses_up_no_grace(void **state)
 {
 	static struct crew crew;
-	struct task *task = &crew.tasks[0].task;
+	struct task *task = &crew.chores[0].task;
 	int64_t began_ns = clock_now_ns(), paused_until_ns;
 
 	submitter = pthread_self();
 	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = stand_still }, NULL);
 	open_crew(&crew, 1, 0);
 	task->run = run_through_a_pause;
-	run_idle_tasks(&crew, SHORT_GRACE_NS);
+	run_idle_chores(&crew, SHORT_GRACE_NS);
 	paused_until_ns = resumed_ns;
 	assert_true(!task_is_busy(task) ||
 		    clock_now_ns() - MAX(paused_until_ns, began_ns) >= SHORT_GRACE_NS);
@@ -234,7 +234,7 @@ static void close_reader(struct crew *crew, void (*ending)(void *))
 	assert_int_equal(pthread_key_create(&thread_data, ending), 0);
 	crew->context = &context;
 	open_crew(crew, 1, 0);
-	run_idle_tasks(crew, LONG_GRACE_NS);
+	run_idle_chores(crew, LONG_GRACE_NS);
 	close_crew(crew);
 }
 
@@ -275,11 +275,11 @@ static void a_reader_that_sticks_as_it_ends_is_left_behind(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(each_job_runs_once_a_pass),
-		cmocka_unit_test(stuck_jobs_do_not_hold_up_the_others),
-		cmocka_unit_test(threads_stay_bounded_when_every_job_sticks),
-		cmocka_unit_test(a_busy_job_that_is_dropped_is_freed_by_its_reader),
-		cmocka_unit_test(an_interrupt_ends_the_wait_for_a_stuck_job),
+		cmocka_unit_test(each_task_runs_once_a_pass),
+		cmocka_unit_test(stuck_tasks_do_not_hold_up_the_others),
+		cmocka_unit_test(threads_stay_bounded_when_every_task_sticks),
+		cmocka_unit_test(a_busy_task_that_is_dropped_is_freed_by_its_reader),
+		cmocka_unit_test(an_interrupt_ends_the_wait_for_a_stuck_task),
 		cmocka_unit_test(a_pause_of_the_whole_process_uses_up_no_grace),
 		cmocka_unit_test(closing_waits_until_an_idle_reader_is_gone),
 		cmocka_unit_test(a_reader_that_sticks_as_it_ends_is_left_behind),
