@@ -276,10 +276,10 @@ static double after_onset_s(const struct symptom *symptom, const struct clue *cl
 	    onset_ns <= pause_ns[1] + near_ns)
 		onset_ns = CLAMP(clue->position_ns, MIN(onset_ns, pause_ns[0]),
 				 MAX(onset_ns, pause_ns[1]));
-	if (symptom->kind == SYMPTOM_SLOWED && own->pace.sound_ns && clue->position_ns < onset_ns)
-		onset_ns =
-			MIN(onset_ns, MAX(clue->position_ns,
-					  own->position_ns - (own->now_ns - own->pace.sound_ns)));
+	if (symptom->kind == SYMPTOM_SLOWED && own->pace.sound_ns &&
+	    clue->position_ns >=
+		    own->position_ns - (own->now_ns - own->pace.sound_ns) - near_ns / 2)
+		onset_ns = MIN(onset_ns, clue->position_ns);
 	return seconds(clue->position_ns - onset_ns);
 }
 

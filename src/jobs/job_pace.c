@@ -89,9 +89,8 @@ static void move_baseline(struct pace *pace, double period_s, bool is_different)
 	struct step step = pace->detector.step;
 	double span_s = pace->unreviewed_s;
 	/* A read more or less in a block is not the job's own unevenness. */
-	double spread = fmax(pace->reading.spread -
-				     period_s * pace->reading.per_s / pace->reading.block_bytes,
-			     0);
+	double by_reads = period_s * pace->reading.per_s / pace->reading.block_bytes;
+	double spread = sqrt(fmax(pow(pace->reading.spread, 2) - pow(by_reads, 2), 0));
 
 	if (!pace->reading.intervals || !(span_s > 0) ||
 	    pace->reading.spread > UNLIKE_FROM * ALIKE_WITHIN)

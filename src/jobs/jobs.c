@@ -90,7 +90,8 @@ static void sum_up(const struct reviewed_job *job, struct job_summary *summary)
 			!host->is_read || (workload_has_run(own) && !job_host_shows_traffic(host));
 		vec_each (gpu, &host->sample->gpus)
 			summary->reads_gpus |= gpu_is_measured(gpu->entity);
-		summary->compares_rails &= !isnan(rail_speeds_least_share(&own->rails));
+		/* Rails that have slowed without a verdict are not known to be sound. */
+		summary->compares_rails &= rail_speeds_least_share(&own->rails) > 1 - SLOW_RAIL_BY;
 		if (!job_host_shows_traffic(host) || !workload_has_run(own))
 			continue;
 		summary->is_running |= workload_is_running(own);

@@ -109,6 +109,14 @@ void pace_forget_baseline(struct pace *pace)
 	pace->baseline_step_is_sure = pace->is_slowing = pace->is_slowed = false;
 }
 
+/* True if the baseline's step is so small beside the one now known that it was one of its layers.
+ */
+static bool was_layer(const struct pace *pace)
+{
+	return pace->baseline_step.bytes > 0 &&
+	       pace->baseline_step.bytes < MINOR_BELOW * pace->detector.step.bytes;
+}
+
 /* A baseline from before a long step was found may be that of only a part of the step. */
 static bool has_outgrown_baseline(const struct pace *pace)
 {
@@ -120,7 +128,7 @@ static bool has_outgrown_baseline(const struct pace *pace)
 	/*
 	 * A slow host opens gaps in level traffic too. Those are short beside the rests of a cycle.
 	 */
-	return pace->baseline_step.bytes > 0 ||
+	return (pace->baseline_step.bytes > 0 && !was_layer(pace)) ||
 	       UNLIKE_FROM * step.bytes > pace->baseline_per_s * pace->baseline_weight_s ||
 	       step.time_s - step.bytes / pace->baseline_per_s > NEAR_S;
 }
@@ -134,6 +142,7 @@ void pace_update(struct pace *pace, double span_s, double resolution_s, enum dir
 	 * A pattern in a model's layers may have passed for the step, while the work stayed the
 	 * same.
 	 */
+	pace->baseline_step_is_sure &= !was_layer(pace);
 	if (!pace->baseline_step_is_sure && pace->baseline_per_s > 0 &&
 	    pace->detector.step.bytes > 0)
 		pace_fit_baseline_step(pace);

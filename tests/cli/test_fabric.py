@@ -15,10 +15,12 @@ pytestmark = pytest.mark.skipif(not HAS_IBSIM, reason="needs ibsim, opensm and i
 SWITCHES = ["leaf00", "leaf01", "leaf02", "spine00", "spine01"]
 
 
-@pytest.fixture(autouse=True)
-def without_sanitizer(monkeypatch):
+@pytest.fixture(autouse=True, scope="module")
+def without_sanitizer():
     """The simulator's library reads beyond its own buffers."""
-    monkeypatch.setattr(support, "RDMATOP", str(support.ROOT / "build/release/rdmatop"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(support, "RDMATOP", str(support.ROOT / "build/release/rdmatop"))
+        yield
 
 
 @pytest.fixture

@@ -206,7 +206,7 @@ def test_hosts_are_found_in_the_middle_of_a_period(server):
     ("portless", 0, "node_exporter shows no ports on portless2"),
     ("twice", 0, "has the series of twice1 twice"),
     ("clones", 1, "several targets go by the name of clone"),
-    ("bare", 1, "10.0.0.1 rdmap80s0/1: The server has no series of its bytes, link drops, errors"),
+    ("bare", 1, "10.0.0.1 rdmap80s0/1: The server has no series of its bytes or errors"),
     ("dropped", 1, "dropped2 mlx5_3/1: The server has no series of its errors\n"),
     ("thinned", 0, ""),
     ("cut", 1, "cut2 mlx5_0/1: The server has no series of its errors\n"),

@@ -124,7 +124,7 @@ def test_each_job_has_a_verdict_of_its_own():
         "Job 7 on gpu[01-02]", "Job 8 on gpu[03-04]"]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_verdict_stands_while_all_rails_stay_slow(seed):
     chance, bursts, now = random.Random(seed), [], 0
     while now < 240:

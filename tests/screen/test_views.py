@@ -169,7 +169,7 @@ def test_health_lists_the_worst_first_and_logs_events_while_paused(tree):
     with Terminal("--sysfs", tree, "-i", "100ms", size=(120, 40)) as terminal, \
             Terminal("--sysfs", tree, "-i", "100ms") as witness:
         for screen in terminal, witness:
-            screen.expect(r"^i a_note/1", r"^! b_warning/1", r"Health \(2\)")
+            screen.expect(r"^i a_note/1", r"^! b_warning/1", r"Health \(3\)")
         terminal.press("Space")
         terminal.expect("PAUSED")
         port.down()
@@ -182,7 +182,8 @@ def test_health_lists_the_worst_first_and_logs_events_while_paused(tree):
         terminal.expect(r"c_fault/1 +fault +link_down +\d\d:\d\d:\d\d.*\n"
                         r".*node +warning +ports_missing.*\n"
                         r".*b_warning/1 +warning +pcie_degraded.*\n"
-                        r".*a_note/1 +info +counter_saturated", "Check the cable")
+                        r".*a_note/1 +info .*\n.*a_note/1 +info ",
+                        "counter_saturated", "errors_stand_out", "Check the cable")
         terminal.press("j", "j", "Enter")
         terminal.expect("─ b_warning/1", "Reseat the adapter")
         terminal.press("e")

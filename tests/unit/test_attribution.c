@@ -56,7 +56,7 @@ static struct scene *scene_new(void)
 
 	check(scene, "memory");
 	for (int rail = 0; rail < RAILS; rail++) {
-		char name[16];
+		char name[24];
 
 		snprintf(name, sizeof(name), "mlx5_%d", rail);
 		scene->entities[rail] = entity_new(rail, name, 1);
