@@ -122,7 +122,7 @@ static void find_origin(struct prom_quantity *quantity)
 		const char *rest = text_after(name, origin_names[origin]);
 
 		if (rest && *rest == '/') {
-			memmove(name, rest + 1, strlen(rest));
+			memmove(name, rest + 1, strlen(rest + 1) + 1);
 			quantity->origin = origin;
 			return;
 		}

@@ -116,6 +116,7 @@ double json_scan_number(struct json_scanner *in)
 	return 0;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded. */
 static void skip_value(struct json_scanner *in, int depth)
 {
 	static const char *const words[] = { "true", "false", "null" };

@@ -76,6 +76,7 @@ static inline void push(struct builder *builder, struct json value)
 
 static struct json read_value(struct builder *builder, int depth);
 
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded. */
 static struct json read_items(struct builder *builder, enum json_kind kind, int depth)
 {
 	struct json_scanner *in = &builder->in;
@@ -101,6 +102,7 @@ static struct json read_items(struct builder *builder, enum json_kind kind, int 
 	return (struct json){ kind, (uint32_t)count, .first = builder->tree->values.count - count };
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded. */
 static struct json read_value(struct builder *builder, int depth)
 {
 	char first = json_peek(&builder->in);

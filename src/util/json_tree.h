@@ -82,7 +82,7 @@ static inline const struct json *json_member(const struct json *object, const ch
 {
 	size_t length = strlen(key);
 
-	for (size_t i = json_is(object, VALUE_OBJECT) ? object->count : 0; i; i -= 2)
+	for (size_t i = object && object->kind == VALUE_OBJECT ? object->count : 0; i; i -= 2)
 		if (object->items[i - 2].count == length &&
 		    !memcmp(object->items[i - 2].text, key, length))
 			return &object->items[i - 1];

@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded. */
 static bool are_same(const struct json *ours, const json_t *theirs)
 {
 	bool same = true;

@@ -273,17 +273,26 @@ static void check_host(const struct world *world, const char *routes, struct out
 	      (unsigned long long)b->samples[host]);
 }
 
+static bool have_same_lines(const struct check_lines *a, const struct check_lines *b)
+{
+	bool are_same = a->count == b->count && a->has_more == b->has_more;
+
+	for (size_t i = 0; are_same && i < a->count; i++)
+		are_same = a->items[i].key == b->items[i].key &&
+			   a->items[i].since_wall_ns == b->items[i].since_wall_ns &&
+			   !strcmp(a->items[i].text, b->items[i].text);
+	return are_same;
+}
+
 static void check_same(const struct world *world, const char *routes, struct outcome *a,
 		       struct outcome *b)
 {
 	for (size_t host = 0; host < world->site->host_count; host++)
 		check_host(world, routes, a, b, host, false);
 	check(a->verdict.absences == b->verdict.absences &&
-		      !memcmp(&a->verdict.faults, &b->verdict.faults, sizeof(a->verdict.faults)) &&
-		      !memcmp(&a->verdict.warnings, &b->verdict.warnings,
-			      sizeof(a->verdict.warnings)) &&
-		      !memcmp(&a->verdict.unknowns, &b->verdict.unknowns,
-			      sizeof(a->verdict.unknowns)),
+		      have_same_lines(&a->verdict.faults, &b->verdict.faults) &&
+		      have_same_lines(&a->verdict.warnings, &b->verdict.warnings) &&
+		      have_same_lines(&a->verdict.unknowns, &b->verdict.unknowns),
 	      "seed %d, %s: the verdict", world->seed, routes);
 }
 
