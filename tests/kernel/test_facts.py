@@ -5,7 +5,7 @@ import pytest
 
 from support import ports, run, samples
 from support.guest import (MLX5_STATISTICS, UNPRIVILEGED, add_rail, add_roce, driver_calls, hca,
-                           netdev_calls, sh)
+                           netdev_calls, setting_calls, sh)
 from support.watch import Watch
 
 SENT = "tx_prio0_bytes,tx_prio3_bytes,tx_vport_rdma_unicast_bytes"
@@ -59,8 +59,7 @@ def test_settings_are_read_once_again_after_a_change_of_state_and_never_without_
     add_rail("ib0")
 
     def calls():
-        rows = open("/proc/fakehca-netdevs").read().split()
-        return int(rows[-2]), int(rows[-1]), driver_calls()["ib0"]["pkey"]
+        return *setting_calls("e_r0"), driver_calls()["ib0"]["pkey"]
 
     before, all_before = calls(), netdev_calls()
     assert inventory("--no-ethtool", "-d", "r0")["r0/1"]["pfc"] is None

@@ -125,7 +125,8 @@ def test_no_false_alarm(story, name):
 
 def test_saturation_and_congestion_are_notes(story):
     found = ports(story.faulty[-1])
-    assert findings(found["ok_saturated/1"]) == {"counter_saturated": "info"}
+    assert findings(found["ok_saturated/1"]) == {"counter_saturated": "info",
+                                                 "errors_stand_out": "info"}
     assert findings(found["ok_ecn/1"]) == {"congestion": "info"}
 
 
@@ -141,7 +142,9 @@ def test_check_fails_a_link_that_goes_down_and_says_why(story):
 
 
 def test_a_port_left_in_init_or_down_from_the_start_is_named():
-    sh("gpu-node")
+    # A port that has carried traffic would have lost its link, so these are idle.
+    for number in range(8):
+        add_rail(f"mlx5_{number}", rates=IDLE)
     hca("link mlx5_2 1 state=init", "link mlx5_5 1 state=down")
     sample, = samples("--once", "-i", "200ms", "--check", "--expect-ports", 8, status=3)
     assert alarms(sample) == {"mlx5_2/1": {"link_inactive"}, "mlx5_5/1": {"link_down"}}

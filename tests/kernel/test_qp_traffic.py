@@ -260,7 +260,7 @@ def test_on_an_old_kernel_the_screen_shows_owners_and_asks_before_it_reads_qps(
     job = jobs.user("-q", 3)
     options = {"prefix": old_kernel, "size": (100, 50), "env": {"XDG_CONFIG_HOME": str(tmp_path)}}
     with Terminal("-i", "250ms", **options) as terminal:
-        terminal.expect("rxe0/1 +ACTIVE")
+        terminal.expect("rxe0/1 .*ACTIVE")
         terminal.press("w")
         terminal.expect(f"{job.pid} ")
         terminal.press("Enter")
@@ -286,7 +286,7 @@ def test_on_an_old_kernel_the_screen_shows_owners_and_asks_before_it_reads_qps(
     before = queries()
     assert "processes" in (tmp_path / "rdmatop/settings").read_text()
     with Terminal("-i", "250ms", **options) as terminal:
-        terminal.expect("rxe0/1 +ACTIVE")
+        terminal.expect("rxe0/1 .*ACTIVE")
         terminal.press("2")
         terminal.expect(f"{job.pid} ", "QPs are not read")
     assert queries() == before
@@ -310,7 +310,7 @@ def test_each_host_with_an_old_kernel_is_asked_about(jobs, queries, old_kernel, 
 def test_a_ports_detail_reads_qps_on_a_kernel_with_the_fix(jobs):
     jobs.user()
     with Terminal("-i", "250ms", prefix=UNPRIVILEGED) as terminal:
-        terminal.expect("rxe0/1 +ACTIVE")
+        terminal.expect("rxe0/1 .*ACTIVE")
         terminal.press("Enter")
         terminal.expect(r"Processes.*\d in all", without="not read")
 

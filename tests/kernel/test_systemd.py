@@ -41,7 +41,7 @@ def systemctl():
           f"[Service]\nStandardOutput=null\nStandardError=append:{UNITS}/errors\n")
     write(Path("/etc/default/rdmatop-recorder"),
           f'RDMATOP_OPTIONS="--keep 7d,1GB --bursts --processes --listen {RECORDER}"\n')
-    with running("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c",
+    with running("unshare", "--pid", "--uts", "--kill-child", "--mount-proc", "sh", "-c",
                  f"mount -t cgroup2 none /sys/fs/cgroup && exec {SYSTEMD} --log-target=null",
                  env={"container": "other", "SYSTEMD_UNIT_PATH": str(UNITS),
                       "PATH": os.environ["PATH"]}) as namespace:

@@ -89,6 +89,12 @@ def optic_calls(netdev):
     return row["optic"], row["optic_flags"]
 
 
+def setting_calls(netdev):
+    """The reads of its DCB settings, and those of its FEC mode."""
+    row = _calls("/proc/fakehca-netdevs")[netdev]
+    return row["dcb"], row["fec"]
+
+
 def netdev_calls():
     """For each fake netdev, all the ethtool calls that reached its driver."""
     return {name: sum(row.values()) for name, row in _calls("/proc/fakehca-netdevs").items()}
