@@ -32,10 +32,19 @@ def tree(tmp_path):
 
 
 @pytest.fixture
-def inject(monkeypatch):
-    """inject(NAME=VALUE) gives an environment with these faults of shims/faults.c."""
+def without_sanitizer(monkeypatch):
+    """For a sweep of hundreds of runs, each of which would spend most of its time starting one."""
     import support
 
-    # The shim has a malloc, as the sanitizer does.
     monkeypatch.setattr(support, "RDMATOP", str(support.ROOT / "build/release/rdmatop"))
+
+
+@pytest.fixture
+def inject(without_sanitizer):
+    """inject(NAME=VALUE) gives an environment with these faults of shims/faults.c.
+
+    The shim has a malloc, as the sanitizer does.
+    """
+    import support
+
     return lambda **faults: {**os.environ, "LD_PRELOAD": support.FAULTS_SHIM, **faults}

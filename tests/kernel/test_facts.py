@@ -4,8 +4,8 @@ import os
 import pytest
 
 from support import ports, run, samples
-from support.guest import (MLX5_STATISTICS, UNPRIVILEGED, add_rail, add_roce, driver_calls, hca,
-                           netdev_calls, setting_calls, sh)
+from support.guest import (MLX5_STATISTICS, UNPRIVILEGED, add_rail, add_roce, dcb_calls,
+                           driver_calls, hca, netdev_calls, sh)
 from support.watch import Watch
 
 SENT = "tx_prio0_bytes,tx_prio3_bytes,tx_vport_rdma_unicast_bytes"
@@ -59,14 +59,14 @@ def test_settings_are_read_once_again_after_a_change_of_state_and_never_without_
     add_rail("ib0")
 
     def calls():
-        return *setting_calls("e_r0"), driver_calls()["ib0"]["pkey"]
+        return dcb_calls("e_r0"), driver_calls()["ib0"]["pkey"]
 
     before, all_before = calls(), netdev_calls()
     assert inventory("--no-ethtool", "-d", "r0")["r0/1"]["pfc"] is None
     assert netdev_calls() == all_before
     with Watch("-i", "250ms", "--columns", "+pfc,pkeys", prefix=UNPRIVILEGED) as watch:
         watch.take(20)
-        assert [now - then for now, then in zip(calls(), before)] == [1, 1, 4]
+        assert [now - then for now, then in zip(calls(), before)] == [1, 4]
         hca("link r0 1 state=down", "link ib0 1 state=down")
         watch.until(lambda sample: all(port["state"] == "DOWN" for port in sample["ports"]))
         hca("netdev link e_r0 pfc=0x28", "link r0 1 state=active",

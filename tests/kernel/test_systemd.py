@@ -2,6 +2,7 @@
 import contextlib
 import os
 import shutil
+import socket
 import stat
 from pathlib import Path
 
@@ -41,13 +42,15 @@ def systemctl():
           f"[Service]\nStandardOutput=null\nStandardError=append:{UNITS}/errors\n")
     write(Path("/etc/default/rdmatop-recorder"),
           f'RDMATOP_OPTIONS="--keep 7d,1GB --bursts --processes --listen {RECORDER}"\n')
-    with running("unshare", "--pid", "--uts", "--kill-child", "--mount-proc", "sh", "-c",
+    name = socket.gethostname()  # systemd sets another
+    with running("unshare", "--pid", "--kill-child", "--mount-proc", "sh", "-c",
                  f"mount -t cgroup2 none /sys/fs/cgroup && exec {SYSTEMD} --log-target=null",
                  env={"container": "other", "SYSTEMD_UNIT_PATH": str(UNITS),
                       "PATH": os.environ["PATH"]}) as namespace:
         wait_until(Path("/run/systemd/private").exists, "systemd")
         pid, = children(namespace)
         yield lambda words: sh(f"nsenter --pid --mount --target {pid} systemctl {words}")
+    socket.sethostname(name)
     os.unlink("/usr/local/bin/rdmatop")
 
 
@@ -69,7 +72,7 @@ def test_both_units_see_the_devices_and_the_hosts_name(systemctl):
         taken = wait_until(lambda: samples("--replay", "/var/log/rdmatop", status=None,
                                            prefix=UNPRIVILEGED), "a recording")
         assert list(ports(taken[-1])) == ["mlx5_0/1"]
-        exporter, recorder = sh("pgrep -x rdmatop").split()
+        exporter, recorder = sh("pgrep -x rdmatop -P $(pgrep -x systemd)").split()
         for pid in exporter, recorder:
             assert os.readlink(f"/proc/{pid}/ns/uts") == os.readlink("/proc/self/ns/uts")
             assert support.proc_status(pid, "Uid") != 0

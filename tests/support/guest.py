@@ -89,10 +89,8 @@ def optic_calls(netdev):
     return row["optic"], row["optic_flags"]
 
 
-def setting_calls(netdev):
-    """The reads of its DCB settings, and those of its FEC mode."""
-    row = _calls("/proc/fakehca-netdevs")[netdev]
-    return row["dcb"], row["fec"]
+def dcb_calls(netdev):
+    return _calls("/proc/fakehca-netdevs")[netdev]["dcb"]
 
 
 def netdev_calls():
