@@ -69,7 +69,7 @@ static inline size_t json_text_length(const struct json *value)
 
 static inline size_t json_item_count(const struct json *list)
 {
-	return json_is(list, VALUE_LIST) ? list->count : 0;
+	return list && list->kind == VALUE_LIST ? list->count : 0;
 }
 
 static inline const struct json *json_item(const struct json *list, size_t index)

@@ -41,7 +41,7 @@ HARMS = {
 
 @pytest.mark.parametrize("harm", HARMS)
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.usefixtures("")
+@pytest.mark.usefixtures("without_sanitizer")
 def test_worse_never_looks_better(tmp_path, layout, harm):
     node = make(layout, tmp_path)
     rails = random.Random(f"{layout} {harm}").sample(node.rails, len(node.rails))

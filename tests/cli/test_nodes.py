@@ -142,7 +142,7 @@ def named(sample, least="warning"):
                           if level != "info" or name == least})}
 
 
-@pytest.mark.usefixtures("")
+@pytest.mark.usefixtures("without_sanitizer")
 def test_a_standing_fault_is_named_on_its_rail_alone(node):
     tried = 0
     for title, (name, severity, files_of) in STANDING.items():
@@ -158,7 +158,7 @@ def test_a_standing_fault_is_named_on_its_rail_alone(node):
     assert tried >= len(node.rails)
 
 
-@pytest.mark.usefixtures("")
+@pytest.mark.usefixtures("without_sanitizer")
 def test_a_fault_during_a_command_is_named_on_its_rail_alone(node, tmp_path):
     draft = tmp_path / "draft"
     for title, (expected, files_of) in ARISING.items():
@@ -188,7 +188,7 @@ def test_a_shared_pcie_link_is_named_on_the_rails_behind_it(node):
         assert switch.parent.name in ports(sample)[behind[0]]["findings"][0]["message"]
 
 
-@pytest.mark.usefixtures("")
+@pytest.mark.usefixtures("without_sanitizer")
 def test_no_other_port_makes_up_for_a_rail(node):
     def told(*args):
         return run("--sysfs", node.tree, *ONCE, "--check", "-q", *args, status=3).stderr

@@ -37,7 +37,7 @@ def matrix(source):
 
 
 @pytest.mark.parametrize("source", INPUTS)
-@pytest.mark.usefixtures("")
+@pytest.mark.usefixtures("without_sanitizer")
 def test_the_output_is_as_pinned(source):
     pinned = PINNED.read_text().splitlines() if PINNED.exists() else []
     now = list(map(outcome, matrix(source)))
