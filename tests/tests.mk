@@ -73,7 +73,7 @@ check: build-release build-threads
 	@FLAVOUR=release tests/run +unit,threads cli-without-slurm
 
 test: build-unit build-threads build-lab
-	@tests/run +unit,threads cli screen python +package lab-6.12 lab-6.1
+	@tests/run +unit,threads cli screen python +lab-6.1,package lab-6.12
 test-unit: build-unit
 	@tests/run unit
 test-threads: build-threads
@@ -87,6 +87,9 @@ C_FILES = $(wildcard src/*/*.[ch] src/*/*/*.[ch] include/*.h tools/*.[ch] exampl
 	tests/unit/*.[ch] tests/fuzz/*.[ch] tests/kernel/*.c tests/cli/*.c tests/shims/*.c tests/gpus/*.c)
 SHELL_FILES = $(shell grep -rlI -m1 '^\#!/usr/bin/env bash' .ci tools tests contrib $(wildcard bench packaging))
 PYTHON_SOURCES = $(wildcard python/*.py python/*/*.py tools/*.py examples/*.py bench/*.py)
+
+# How far the analyzer follows the paths of one function. Its own 225000 takes three times as long.
+TIDY_NODES ?= 75000
 
 format:
 	clang-format -i $(C_FILES)
@@ -102,7 +105,8 @@ lint: have-deps
 	tools/check-layers src build/gcc/src
 	@echo clang-tidy
 	@printf '%s\n' $(filter-out tests/gpus/%,$(filter %.c,$(C_FILES))) $(NVML_SOURCES) $(AMD_SOURCES) | \
-		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(BASE_FLAGS) -isystem $(GPU_HEADERS) -fno-caret-diagnostics
+		xargs -P "$$(nproc)" -I FILE clang-tidy --quiet FILE -- $(BASE_FLAGS) -isystem $(GPU_HEADERS) \
+		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 
 .PHONY: gpu-tools check-deps test-deps deps-debian deps-traces build-release build-asan build-unit \
 	build-threads build-lab check test test-unit test-threads test-cli test-screen test-python test-lab format lint
