@@ -152,10 +152,24 @@ static void follow_job(struct workload *workload, const struct sums *sums)
 	pace->unreviewed_s = 0;
 }
 
+/* A fault can lay a pattern of its own over level traffic, which few searches find again. */
+static bool step_is_credible(const struct pace *pace)
+{
+	return !pace->is_slowing || pace->baseline_step_is_sure ||
+	       2 * pace->detector.votes >= STEP_VOTES;
+}
+
+static double get_step_s(const struct workload *workload)
+{
+	return step_is_credible(&workload->pace) ? workload_step_s(workload) : UNKNOWN;
+}
+
 static double get_baseline_step_s(const struct workload *workload)
 {
-	return workload->pace.baseline_step.time_s > 0 ? workload->pace.baseline_step.time_s
-						       : UNKNOWN;
+	const struct pace *pace = &workload->pace;
+
+	return step_is_credible(pace) && pace->baseline_step.time_s > 0 ? pace->baseline_step.time_s
+									: UNKNOWN;
 }
 
 static double get_is_slowed(const struct workload *workload)
@@ -196,7 +210,7 @@ struct job_pace pace_review(const struct job_hosts *hosts, double *scratch)
 
 	vec_each (host, hosts)
 		follow_job(host->workload, &sums);
-	pace.step_s = agreed_step_s(hosts, workload_step_s, scratch);
+	pace.step_s = agreed_step_s(hosts, get_step_s, scratch);
 	if (sums.hosts) {
 		pace.per_s = sums.per_s / (double)sums.hosts;
 		pace.baseline_per_s = sums.baseline_per_s / (double)sums.hosts;

@@ -53,6 +53,15 @@ def test_a_fall_in_unrelated_reads_and_writes_is_no_slowdown(is_collective, foun
     assert [episode["id"] for episode in warnings(level(240, gbps))] == found
 
 
+def test_a_passing_pattern_in_a_slowdown_is_not_given_as_the_step():
+    def gbps(host, now):
+        rate = 100 if now < 100 else 60 if now >= 132 else 120 * (now % 8 < 4)
+        return rate, rate
+
+    slowed, = warnings(level(240, gbps))
+    assert slowed["message"].startswith("The job's throughput has fallen by 40%")
+
+
 def test_counters_that_cannot_be_read_give_no_all_clear():
     text = report(level(150, lambda host, now: (100, 100) if now < 60 else None))
     assert "the job's traffic can no longer be read on any of its hosts" in text
