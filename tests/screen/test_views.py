@@ -258,3 +258,14 @@ def test_a_column_that_shows_trouble_is_kept_on_a_narrow_screen(tmp_path, counte
         terminal.expect("END", title, without="DROP/s|CONG/s")
         terminal.press("Enter")
         terminal.expect(r"port_xmit_data .* 1\.00G +4\.00 GB")
+
+
+def test_a_rate_gives_way_where_not_all_columns_of_trouble_fit(tmp_path):
+    errors = ["symbol_error", "port_xmit_discards"]
+    (tmp_path / "rec").write_text(seal([
+        HEADER, HOST, port(counters=[*PMA_TRAFFIC, "port_xmit_wait", *errors]),
+        *(frame(at, [at * 10**9] * 4 + [at * 10**8] + [at * 1000] * 2) for at in range(20))]))
+    with Terminal("--replay", tmp_path / "rec", size=(50, 24)) as terminal:
+        terminal.expect("REPLAY")
+        terminal.press("]")
+        terminal.expect("END", "PORT .*DROP/s +LINK/s +WAIT/s", without="RX Gb/s")

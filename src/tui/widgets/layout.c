@@ -20,9 +20,11 @@ void layout_fit(struct column_fit *fits, size_t count, int width)
 		fits[i].width = 0;
 	for (int priority = 1; priority <= LOWEST_PRIORITY && !full; priority++) {
 		full = needed(fits, count, priority) > spare;
-		for (size_t i = 0; i < count; i++) {
+		for (size_t turn = 0; turn < 2 * count; turn++) {
+			size_t i = turn % count;
+
 			/* Of the most important columns, as many are kept as fit. */
-			if (fits[i].priority != priority ||
+			if (fits[i].priority != priority || fits[i].yields != (turn >= count) ||
 			    (full && (priority > 1 || fits[i].least >= spare)))
 				continue;
 			fits[i].width = fits[i].least;

@@ -183,22 +183,21 @@ static bool shows_trouble(const struct drawing *drawing, const struct field *fie
 	return false;
 }
 
-/* The column that the table is sorted by, and one that shows trouble, are the last to be dropped.
- */
+/* The first column, the sorted one and those that show trouble are the last to be dropped. */
 static struct column_fit fit_of(const struct drawing *drawing, const struct field *field, int width)
 {
 	bool is_text = field->column->unit == UNIT_TEXT && !field->draw;
 	int content = field->content ? field->content(drawing->ui)
 		      : field->draw  ? 0
 				     : measure(drawing, field->column);
-	struct column_fit fit = { is_sorted_by(drawing->arrangement, field->column->name) ||
-						  shows_trouble(drawing, field)
-					  ? 1
-					  : field->priority,
-				  MAX(field->least,
-				      draw_width(&drawing->ui->theme,
-						 title_of(drawing, field->column).text)),
-				  field->most };
+	bool is_kept = is_sorted_by(drawing->arrangement, field->column->name) ||
+		       shows_trouble(drawing, field);
+	struct column_fit fit = {
+		is_kept ? 1 : field->priority,
+		MAX(field->least,
+		    draw_width(&drawing->ui->theme, title_of(drawing, field->column).text)),
+		field->most, .yields = !is_kept && field != drawing->arrangement->fields.items
+	};
 
 	if (!field->most)
 		fit.least = MAX(fit.least,

@@ -45,6 +45,7 @@ const struct field *arrangement_field(const struct arrangement *arrangement, con
 struct column_fit {
 	int priority;	 /* 1 is kept longest. Columns of one priority come and go together. */
 	int least, most; /* widths */
+	bool yields;	 /* where not all of priority 1 fit, it gets only the room that is left */
 	int x, width;	 /* the result; a width of 0 means dropped */
 };
 
