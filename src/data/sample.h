@@ -48,11 +48,13 @@ enum error_total {
 
 struct entity_sample {
 	struct entity *entity; /* a reference */
+	enum port_role role;
 
 	/* Both last through renames and reconnects. */
 	uint32_t handle; /* dense from 0 on its host, to index arrays by; reused once it has gone */
 	uint64_t serial; /* from 1, and never reused on its host */
 
+	double load_gbps; /* a rail's recent mean of both directions, or UNKNOWN */
 	struct flow_value flows[FLOW_COUNT];
 	double class_per_s[CLASS_COUNT];
 	uint64_t class_rise[CLASS_COUNT];
@@ -64,7 +66,6 @@ struct entity_sample {
 			    */
 	bool outran_speed; /* it has carried more than the speed that it may understate */
 	bool is_rail_by_model; /* by its model and speed, whatever its traffic shows */
-	enum port_role role;
 	double xmit_wait_per_s;
 	double corrected_per_s; /* bits, by FEC */
 	struct burst_figures bursts;
@@ -76,7 +77,6 @@ struct entity_sample {
 	const struct gpu_figures *gpu;	      /* NULL unless it is one */
 	struct findings findings;
 
-	double load_gbps; /* a rail's recent mean of both directions, or UNKNOWN */
 	double error_totals[ERROR_TOTAL_COUNT]; /* the highest counter of each kind, or UNKNOWN */
 };
 

@@ -37,7 +37,7 @@ static void set_up_port(struct scene *scene, int host, int rail)
 {
 	struct entity_sample *port = &scene->ports[host][rail];
 
-	*port = (struct entity_sample){ scene->entities[rail], rail, rail + 1,
+	*port = (struct entity_sample){ scene->entities[rail], .handle = rail, .serial = rail + 1,
 					.role = PORT_ROLE_RAIL };
 	array_each (attr, port->attrs)
 		*attr = ATTR_UNKNOWN;
