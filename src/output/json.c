@@ -62,13 +62,7 @@ static void put_processes(struct writer *writer, const struct sample *sample)
 	struct buffer *out = &writer->out;
 
 	writer_gather_processes(writer, sample);
-	json_open(out, "peers", '[');
-	vec_each (row, &writer->peers) {
-		json_open(out, NULL, '{');
-		json_put_columns(out, &peer_columns, row);
-		json_close(out, '}');
-	}
-	json_close(out, ']');
+	json_put_peers(out, &writer->peers);
 	json_open(out, "processes", '[');
 	vec_each (row, &writer->processes) {
 		json_open(out, NULL, '{');

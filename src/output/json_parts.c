@@ -104,3 +104,14 @@ void json_put_neighbor(struct buffer *out, const struct entity *port)
 	json_put_raw(out, "from_plan", port->flags & PORT_NEIGHBOR_IS_PLANNED ? "true" : "false");
 	json_close(out, '}');
 }
+
+void json_put_peers(struct buffer *out, const peer_rows *peers)
+{
+	json_open(out, "peers", '[');
+	vec_each (peer, peers) {
+		json_open(out, NULL, '{');
+		json_put_columns(out, &peer_columns, peer);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}

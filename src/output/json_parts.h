@@ -3,6 +3,7 @@
 
 #include "data/sample.h"
 #include "output/columns/column.h"
+#include "output/columns/process.h"
 #include "util/json_writer.h"
 
 #define JSON_VERSION 1
@@ -20,6 +21,7 @@ void json_put_event(struct buffer *out, const struct event *event);
 /* The object "neighbor", or null. */
 void json_put_neighbor(struct buffer *out, const struct entity *port);
 
-/* The lists "findings" and "events". A finding without a severity is left out. */
+/* The lists "findings", "events" and "peers". A finding without a severity is left out. */
 void json_put_findings(struct buffer *out, const struct findings *findings);
 void json_put_events(struct buffer *out, const events *list);
+void json_put_peers(struct buffer *out, const peer_rows *peers);

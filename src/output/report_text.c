@@ -271,13 +271,7 @@ static void put_peers_json(struct buffer *out, const struct report *report)
 		return;
 	}
 	out->failed |= peer_rows_of_report(report, &peers) != 0;
-	json_open(out, "peers", '[');
-	vec_each (peer, &peers) {
-		json_open(out, NULL, '{');
-		json_put_columns(out, &peer_columns, peer);
-		json_close(out, '}');
-	}
-	json_close(out, ']');
+	json_put_peers(out, &peers);
 	vec_free(&peers);
 }
 

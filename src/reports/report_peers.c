@@ -122,7 +122,6 @@ int report_peers_skip(struct report_peers *peers, const struct sample *sample)
 
 int report_peers_add(struct report_peers *peers, const struct sample *sample, int64_t start_ns)
 {
-
 	vec_each (snapshot, &sample->qp_snapshots) {
 		bool is_new = !sample->baseline && !(*snapshot)->owners_only;
 

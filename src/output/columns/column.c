@@ -42,6 +42,11 @@ struct cell cell_integer(wide_count integer)
 	return (struct cell){ .kind = CELL_INTEGER, .number = (double)integer, .integer = integer };
 }
 
+struct cell cell_whole(double number)
+{
+	return number < 1e19 ? cell_integer((uint64_t)number) : cell_text(NULL);
+}
+
 struct cell cell_optional(int64_t integer)
 {
 	return integer < 0 ? cell_text(NULL) : cell_integer((uint64_t)integer);

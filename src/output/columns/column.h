@@ -81,6 +81,7 @@ struct cell cell_text(const char *text);
 struct cell cell_ranked(const char *text, int rank);
 struct cell cell_number(double number);
 struct cell cell_integer(wide_count integer);
+struct cell cell_whole(double number); /* without its fraction; unknown if NAN or too large */
 struct cell cell_optional(int64_t integer);
 struct cell cell_bool(bool value);
 struct cell cell_time(enum cell_kind kind, int64_t wall_ns);

@@ -59,11 +59,6 @@ void gpu_notes(const struct sample *sample, struct buffer *out)
 	}
 }
 
-static struct cell whole(double number)
-{
-	return number < 1e19 ? cell_integer((uint64_t)number) : cell_text(NULL);
-}
-
 static struct cell get_text(const void *gpu, int which)
 {
 	return cell_text(((row)gpu)->entity->text[which]);
@@ -76,7 +71,7 @@ static struct cell get_index(const void *gpu, int unused)
 
 static struct cell get_level(const void *gpu, int figure)
 {
-	return whole(((row)gpu)->gpu->of[figure]);
+	return cell_whole(((row)gpu)->gpu->of[figure]);
 }
 
 static struct cell get_busy(const void *gpu, int unused)
@@ -152,7 +147,7 @@ static struct cell get_link(const void *data, int column)
 	case LINK_COLUMN_RX:
 		return cell_number(gbps(link->per_s[column - LINK_COLUMN_TX]));
 	default:
-		return whole(link->of[LINK_DAMAGES + column - LINK_COLUMN_ERRORS]);
+		return cell_whole(link->of[LINK_DAMAGES + column - LINK_COLUMN_ERRORS]);
 	}
 }
 

@@ -2,20 +2,15 @@
 #include "output/columns/gpu.h"
 #include "reports/command_report.h"
 
-static struct cell amount_cell(double amount)
-{
-	return amount < 1e19 ? cell_integer((uint64_t)amount) : cell_text(NULL);
-}
-
 static struct cell get_gpu_memory(const void *gpu, int unused)
 {
-	return amount_cell(((const struct report_gpu *)gpu)->peak_memory);
+	return cell_whole(((const struct report_gpu *)gpu)->peak_memory);
 }
 
 static struct cell show_gpu_moved(const void *data, int direction)
 {
 	const struct report_gpu *gpu = data;
-	struct cell cell = amount_cell(gpu->link_bytes[direction]);
+	struct cell cell = cell_whole(gpu->link_bytes[direction]);
 
 	cell.footnote = gpu->is_partial ? FOOTNOTE_PARTIAL : 0;
 	return cell;
